@@ -1,0 +1,70 @@
+"""What netconv raises and warns, and how a message comes to name its file."""
+
+import os
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+
+class NetconvError(Exception):
+    """A bad input, an unusable destination or a failed check."""
+
+    def __init__(self, cause: str, path: str | os.PathLike[str] | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.path = path
+
+    def __str__(self) -> str:
+        return self.cause if self.path is None else f"{os.fspath(self.path)}: {self.cause}"
+
+
+class OptionError(NetconvError, ValueError):
+    """A wrong call: an option's value is unknown, or two options do not go together."""
+
+
+class NetconvWarning(UserWarning):
+    """Something that the user should know, but that does not stop the work."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, NetconvWarning, stacklevel=2)
+
+
+def require_choice(option: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise OptionError(f"{option} must be one of {', '.join(map(str, choices))}, not {value!r}")
+
+
+@contextmanager
+def about(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Makes the errors raised inside name `path`, unless they already name a file."""
+    try:
+        yield
+    except NetconvError as error:
+        if error.path is None and not isinstance(error, OptionError):
+            error.path = path
+        raise
+    except OSError as error:
+        cause = error.strerror or str(error) or type(error).__name__
+        raise NetconvError(cause[0].lower() + cause[1:], path) from error
+    except MemoryError as error:
+        raise NetconvError("out of memory", path) from error
+
+
+@contextmanager
+def explained(failure: str) -> Iterator[None]:
+    """Turns whatever another library raises into an error that begins with `failure`."""
+    try:
+        yield
+    except (NetconvError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise NetconvError(f"{failure}: {summarize(error)}") from error
+
+
+def summarize(error: BaseException) -> str:
+    """The first line of an exception: frameworks write pages."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__

@@ -1,0 +1,123 @@
+"""Parses a protobuf net as it is unpacked.
+
+Given the whole file, the protobuf library would hold it twice and build whatever it asks for. So the
+nesting is followed here, where limits apply and fields have names, and the library parses the leaves.
+"""
+
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from netconv import wire
+from netconv.errors import NetconvError
+from netconv.lc0.container import TOO_LARGE
+from netconv.lc0.limits import MAX_FIELDS, MAX_LAYERS, MAX_TEXT_FIELD_BYTES, MAX_UNPACKED_BYTES
+from netconv.lc0.schema import Message, new_net
+
+_BULKY = {"Layer", "OnnxModel"}
+
+
+@dataclass
+class Parsed:
+    net: Message
+    unknown_fields: list[str] = field(default_factory=list)  # such as "weights.encoder[0].9"
+
+
+def parse_binary(stream: io.BufferedReader) -> Parsed:
+    parser = _Parser(stream)
+    while stream.peek(1):
+        parser.read_field(parser.parsed.net, "", end=None)
+    return parser.parsed
+
+
+def _damaged(cause: str) -> NetconvError:
+    return NetconvError(f"the file is damaged: {cause}; download it again")
+
+
+class _Parser:
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self.stream = stream
+        self.parsed = Parsed(new_net())
+        self.position = 0
+        self.fields_seen = 0
+
+    def read_field(self, message: Message, prefix: str, end: int | None) -> None:
+        self.fields_seen += 1
+        if self.fields_seen > MAX_FIELDS:
+            raise NetconvError(f"has more than {MAX_FIELDS:,} fields, which is the limit")
+        key = self.varint(prefix.rstrip(".") or "the net")
+        number, wire_type = key >> 3, key & 7
+        known = message.DESCRIPTOR.fields_by_number.get(number) if number < 2**29 else None
+        path = prefix + (known.name if known else str(number))
+
+        header, size = wire.varint(key), 0
+        if number == 0 or wire_type not in (wire.VARINT, wire.FIXED64, wire.DELIMITED, wire.FIXED32):
+            raise _damaged(f"byte {self.position:,} does not begin a protobuf field")
+        if wire_type in (wire.VARINT, wire.DELIMITED):
+            value = self.varint(path)
+            header += wire.varint(value)
+            size = value if wire_type == wire.DELIMITED else 0
+        else:
+            size = 4 if wire_type == wire.FIXED32 else 8
+        if end is not None and self.position + size > end:
+            raise _damaged(f"{path} claims {size:,} bytes, more than the message around it has")
+        if self.position + size > MAX_UNPACKED_BYTES:
+            raise NetconvError(f"is damaged, or {TOO_LARGE} (field {path} claims {size:,} bytes)")
+
+        if not known:
+            self.parsed.unknown_fields.append(path)
+            for start in range(0, size, 2**22):
+                self.take(min(2**22, size - start), path)
+        elif not known.message_type:
+            self.merge(message, header + self.take_small(size, path), path)
+        elif wire_type == wire.DELIMITED:
+            self.read_message(getattr(message, known.name), known.message_type, size, path)
+        else:
+            raise _damaged(f"{path} holds a number instead of a message")
+
+    def read_message(self, message: Message, descriptor: Any, size: int, path: str) -> None:
+        if hasattr(message, "add"):
+            if len(message) == MAX_LAYERS:
+                raise NetconvError(f"{path} has more than {MAX_LAYERS:,} layers, which is the limit")
+            message, path = message.add(), f"{path}[{len(message) - 1}]"
+        message.SetInParent()
+        if descriptor.name in _BULKY:
+            self.merge(message, self.take(size, path), path)
+        elif not any(child.message_type for child in descriptor.fields):
+            self.merge(message, self.take_small(size, path), path)
+        else:
+            end = self.position + size
+            while self.position < end:
+                self.read_field(message, f"{path}.", end)
+
+    def merge(self, message: Message, data: bytes, path: str) -> None:
+        try:
+            message.MergeFromString(data)
+        except DecodeError as error:
+            raise _damaged(f"{path} cannot be parsed") from error
+
+    def varint(self, path: str) -> int:
+        value = 0
+        for shift in range(0, 70, 7):
+            byte = self.take(1, path)[0]
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                return value
+        raise _damaged(f"a number in {path} has no end")
+
+    def take_small(self, size: int, path: str) -> bytes:
+        if size > MAX_TEXT_FIELD_BYTES:
+            raise NetconvError(f"{path} claims {size:,} bytes; the limit for such a field is 1 MiB")
+        return self.take(size, path)
+
+    def take(self, size: int, path: str) -> bytes:
+        data = self.stream.read(size)
+        self.position += len(data)
+        if len(data) < size:
+            raise NetconvError(
+                f"the file is truncated: it ends inside {path}, after {self.position:,} bytes; "
+                "download it again"
+            )
+        return data

@@ -1,0 +1,127 @@
+"""Finds the net in a file by content: bare, or inside any mix of gzip and zip."""
+
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from isal import igzip, isal_zlib
+
+from netconv import progress
+from netconv.errors import NetconvError
+from netconv.lc0.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_MEMBERS, MAX_UNPACKED_BYTES
+from netconv.lc0.schema import SIGNATURE
+
+GZIP, ZIP, EMPTY_ZIP = b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06"
+TEXT_NET = re.compile(rb"\d[ \t]*\r?\n")
+TOO_LARGE = "unpacks to more than 2 GiB, the most that a net can have"
+_HEAD_BYTES = 512
+
+_LOOKALIKES = {
+    rb"\s*$": "the file is empty; download it again",
+    rb"version https://git-lfs": "a Git LFS pointer, not a net; run `git lfs pull` to get the net",
+    rb"(\xef\xbb\xbf)?\s*<": "an HTML page, not a net; the download probably failed",
+    rb"\x08[\x01-\x10][\x12\x1a\x22\x28\x32\x3a\x42]": "an ONNX or TensorFlow model, not an Lc0 net",
+    rb"\x89HDF|\x0a.{1,5}\x0a|.{4}TFL3": "a TensorFlow or Keras file, not an Lc0 net",
+    rb"BZh|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!|.{257}ustar": "an archive other than gzip or zip; "
+    "unpack it first",
+}
+
+
+class NotANet(NetconvError):
+    """The content is something else, as opposed to a net that is damaged."""
+
+
+@contextmanager
+def open_net(path: Path) -> Iterator[io.BufferedReader]:
+    """The unpacked bytes of the net, as a stream that starts like a protobuf net or a text net."""
+    if path.is_dir():
+        raise NotANet("a folder, not a net; name the net's file")
+    if path.exists() and not path.is_file():
+        raise NotANet("a pipe or a device, not a file; save the net first")
+    with ExitStack() as stack:
+        file = stack.enter_context(path.open("rb"))
+        try:
+            yield _Unpacker(stack, file, path.stat().st_size).unpack(file, depth=0)
+        except EOFError as error:
+            raise NetconvError("the file is truncated: its archive ends early; download it again") from error
+        except (igzip.BadGzipFile, zipfile.BadZipFile, isal_zlib.error, zlib.error, lzma.LZMAError) as error:
+            raise NetconvError(f"the archive is damaged ({error}); download it again") from error
+
+
+class _Unpacker:
+    def __init__(self, stack: ExitStack, file: IO[bytes], size: int) -> None:
+        self.stack, self.file, self.size = stack, file, size
+        self.members_seen = 0
+        self.bytes_held = 0
+
+    def unpack(self, stream: io.BufferedReader, depth: int) -> io.BufferedReader:
+        head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
+        if head.startswith(SIGNATURE) or TEXT_NET.match(head):
+            return stream
+        if not head.startswith((GZIP, ZIP, EMPTY_ZIP)):
+            causes = (cause for start, cause in _LOOKALIKES.items() if re.match(start, head, re.DOTALL))
+            raise NotANet(next(causes, "not an Lc0 net: it does not begin with Lc0's magic number"))
+        if depth == MAX_ARCHIVE_DEPTH:
+            raise NetconvError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep, which is the limit")
+        if head.startswith(GZIP):
+            return self._descend(igzip.IGzipFile(fileobj=stream, mode="rb"), depth)
+        try:
+            return self._only_net(zipfile.ZipFile(stream if depth == 0 else self._hold(stream)), depth)
+        except (RuntimeError, ValueError) as error:  # encrypted, an exotic method, or a mangled index
+            raise NetconvError(f"the zip archive cannot be read ({error}); unpack it first") from error
+
+    def _descend(self, unpacked: Any, depth: int) -> io.BufferedReader:
+        self.stack.enter_context(unpacked)
+        return self.unpack(io.BufferedReader(_Metered(unpacked, self)), depth + 1)
+
+    def _hold(self, stream: IO[bytes]) -> io.BytesIO:
+        """A zip's index is at its end, so a zip inside another archive has to be read whole."""
+        held = io.BytesIO()
+        while chunk := stream.read(2**20):
+            self.bytes_held += held.write(chunk)
+            if self.bytes_held > MAX_UNPACKED_BYTES:
+                raise NetconvError(TOO_LARGE)
+        return held
+
+    def _only_net(self, archive: zipfile.ZipFile, depth: int) -> io.BufferedReader:
+        self.members_seen += len(archive.infolist())
+        if self.members_seen > MAX_ARCHIVE_MEMBERS:
+            raise NetconvError(f"the zip archive has more than {MAX_ARCHIVE_MEMBERS} files, the limit")
+        nets = []
+        for member in archive.infolist():
+            try:
+                nets.append((member.filename, self._descend(archive.open(member), depth)))
+            except NotANet:
+                continue
+        if not nets:
+            is_keras = "model.weights.h5" in archive.namelist()
+            raise NotANet("a Keras model, not an Lc0 net" if is_keras else "a zip archive with no net in it")
+        if len(nets) > 1:
+            names = ", ".join(name for name, _ in nets[:5]) + (", ..." if len(nets) > 5 else "")
+            raise NetconvError(f"a zip archive with several nets ({names}); unpack it and name one")
+        return nets[0][1]
+
+
+class _Metered(io.RawIOBase):
+    """Stops a bomb at every level of the archives, and reports how far the file has been read."""
+
+    def __init__(self, stream: io.BufferedIOBase, unpacker: _Unpacker) -> None:
+        self.stream, self.unpacker = stream, unpacker
+        self.count = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self.stream.readinto(memoryview(buffer)[: 2**22])
+        self.count += count
+        if self.count > MAX_UNPACKED_BYTES:
+            raise NetconvError(TOO_LARGE)
+        progress.report("reading", self.unpacker.file.tell() / self.unpacker.size)
+        return count

@@ -1,0 +1,140 @@
+"""Turns the flat tensors of a message into layers, checking every size and number on the way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from netconv.errors import NetconvError
+from netconv.lc0.schema import Message
+from netconv.model.layers import Conv, Dense, Norm
+from netconv.model.tensor import Array, Tensor
+
+LINEAR16, FLOAT16, BFLOAT16, FLOAT32 = 1, 2, 3, 4
+_BYTES_PER_NUMBER = {0: 2, LINEAR16: 2, FLOAT16: 2, BFLOAT16: 2, FLOAT32: 4}
+_BATCH_NORM_EPSILON = np.float32(1e-5)
+_DECODE_STEP = 2**15  # keeps the arithmetic within the processor's cache
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A message of weights, and the path by which errors name it."""
+
+    message: Message
+    path: str
+
+    def child(self, field: str) -> "Fields":
+        return Fields(getattr(self.message, field), f"{self.path}.{field}")
+
+    def children(self, field: str) -> list["Fields"]:
+        items = getattr(self.message, field)
+        return [Fields(item, f"{self.path}.{field}[{index}]") for index, item in enumerate(items)]
+
+    def has(self, field: str) -> bool:
+        """Whether a tensor, or any tensor of a message, has numbers."""
+        return any(layer.params for layer in _layers(getattr(self.message, field)))
+
+    def parameters(self) -> int:
+        return sum(len(x.params) // _BYTES_PER_NUMBER.get(x.encoding, 2) for x in _layers(self.message))
+
+    def size(self, field: str) -> int:
+        layer, path = getattr(self.message, field), f"{self.path}.{field}"
+        if layer.encoding not in _BYTES_PER_NUMBER:
+            raise NetconvError(f"{path} has the unknown encoding {layer.encoding}")
+        size, extra_bytes = divmod(len(layer.params), _BYTES_PER_NUMBER[layer.encoding])
+        if extra_bytes:
+            raise NetconvError(f"{path} is damaged: its bytes end in the middle of a number")
+        return size
+
+    def rows(self, field: str, width: int) -> int:
+        """How many rows of `width` numbers a tensor has, where nothing else tells."""
+        size = self.size(field)
+        if size == 0:
+            raise NetconvError(f"{self.path}.{field} is missing")
+        if size % width:
+            raise NetconvError(f"{self.path}.{field} has {size} numbers, expected a multiple of {width}")
+        return size // width
+
+    def tensor(self, field: str, *shape: int) -> Tensor:
+        layer = getattr(self.message, field)
+        tensor = Tensor(f"{self.path}.{field}", shape, lambda: _decode(layer))
+        if (found := self.size(field)) != tensor.size:
+            problem = "has the wrong size" if found else "is missing"
+            factors = f" ({' x '.join(map(str, shape))})" if len(shape) > 1 else ""
+            raise NetconvError(
+                f"{tensor.name} {problem}: expected {tensor.size} numbers{factors}, found {found}"
+            )
+        if not np.isfinite(_peak(layer)):
+            raise NetconvError(f"{tensor.name} holds numbers that are not finite (NaN or infinity)")
+        return tensor
+
+    def dense(self, name: str, stem: str, inputs: int, outputs: int | None = None) -> Dense:
+        """The layer stored as `<stem>_w` and `<stem>_b`."""
+        return self.dense_of(name, f"{stem}_w", f"{stem}_b", inputs, outputs)
+
+    def dense_of(self, name: str, weight: str, bias: str | None, inputs: int, outputs: int | None) -> Dense:
+        if outputs is None:
+            outputs = (self.size(bias) if bias else 0) or self.rows(weight, inputs)
+        return Dense(name, self.tensor(weight, outputs, inputs), self.tensor(bias, outputs) if bias else None)
+
+    def norm(self, name: str, stem: str, width: int, epsilon: float) -> Norm:
+        return Norm(name, self.tensor(f"{stem}_gammas", width), self.tensor(f"{stem}_betas", width), epsilon)
+
+    def conv(self, name: str, field: str, inputs: int, kernel: int, outputs: int | None = None) -> Conv:
+        block = self.child(field)
+        outputs = outputs or block.size("biases") or block.size("bn_means")
+        outputs = outputs or block.rows("weights", inputs * kernel * kernel)
+        weight = block.tensor("weights", outputs, inputs, kernel, kernel)
+
+        def vector(field: str, default: float) -> Array:
+            if block.has(field):
+                return block.tensor(field, outputs).array()
+            return np.full(outputs, default, np.float32)
+
+        bias = vector("biases", 0)
+        if block.has("bn_means"):
+            variance = block.tensor("bn_stddivs", outputs).array()  # the field's name is wrong
+            with np.errstate(all="ignore"):
+                scale = vector("bn_gammas", 1) / np.sqrt(variance + _BATCH_NORM_EPSILON)
+                bias = (bias - vector("bn_means", 0)) * scale + vector("bn_betas", 0)
+                peaks = scale * _peak(block.message.weights)
+            if not np.isfinite([bias, peaks]).all():
+                cause = ": bn_stddivs holds a negative variance" if variance.min() < 0 else ""
+                raise NetconvError(f"{block.path} is not finite after folding its batch norm{cause}")
+            weight = weight.map(lambda values: values * scale.reshape(-1, 1, 1, 1))
+        return Conv(name, weight, Tensor.of(f"{block.path}.biases", bias))
+
+
+def _layers(message: Message) -> Iterator[Message]:
+    if message.DESCRIPTOR.name == "Layer":
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type:
+            for child in value if hasattr(value, "add") else [value]:
+                yield from _layers(child)
+
+
+def _peak(layer: Message) -> np.float32:
+    """The largest magnitude, or NaN. Linear16 tells it without being decoded."""
+    is_linear = layer.encoding in (0, LINEAR16)
+    with np.errstate(invalid="ignore"):
+        return np.float32(np.abs([layer.min_val, layer.max_val] if is_linear else _decode(layer)).max())
+
+
+def _decode(layer: Message) -> Array:
+    if layer.encoding == FLOAT32:
+        return np.frombuffer(layer.params, "<f4")
+    if layer.encoding == FLOAT16:
+        return np.frombuffer(layer.params, "<f2").astype(np.float32)
+    codes = np.frombuffer(layer.params, "<u2")
+    if layer.encoding == BFLOAT16:
+        return (codes.astype(np.uint32) << 16).view(np.float32)
+
+    # Exactly the engine's arithmetic: other arrangements move a trained net's logits by up to 1e-3.
+    low, high = np.float32(layer.min_val), np.float32(layer.max_val)
+    values = np.empty(codes.size, np.float32)
+    for start in range(0, codes.size, _DECODE_STEP):
+        t = codes[start : start + _DECODE_STEP] / np.float32(65535)
+        np.add(low * (1 - t), high * t, out=values[start : start + _DECODE_STEP])
+    return values

@@ -1,0 +1,130 @@
+"""Reads any Lc0 file into a `Net`, or says why not."""
+
+import hashlib
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from netconv.errors import NetconvError, about, warn
+from netconv.lc0.binary import Parsed, parse_binary
+from netconv.lc0.body import read_shared_smolgen, read_tower, read_transformer
+from netconv.lc0.container import open_net
+from netconv.lc0.fields import Fields
+from netconv.lc0.formats import Format, read_format
+from netconv.lc0.heads import HeadReader, choose_head, find_heads
+from netconv.lc0.schema import SIGNATURE, Message
+from netconv.lc0.text import parse_text
+from netconv.lc0.wrapped import WrappedNet, read_wrapped
+from netconv.model.net import Net, NetFile
+
+_NEWEST_VERSION = (0, 33, 0)
+_JUNK_VERSION = (97, 98, 99)  # "abc" as numbers: some published files have it, and Lc0 accepts it
+
+
+def read_net(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
+    return require_weights(read_net_or_wrapped(path, policy_head, value_head))
+
+
+def require_weights(net: Net | WrappedNet) -> Net:
+    if isinstance(net, WrappedNet):
+        raise NetconvError(
+            "wraps an ONNX model and has no Lc0 weights; use the original net, "
+            "or extract the model with `netconv onnx`",
+            net.file.path,
+        )
+    return net
+
+
+def read_net_or_wrapped(
+    path: Path, policy_head: str | None = None, value_head: str | None = None
+) -> Net | WrappedNet:
+    with about(path):
+        with open_net(path) as stream, ThreadPoolExecutor(1) as background:
+            digest = background.submit(file_sha256, path)
+            is_binary = stream.peek(len(SIGNATURE)).startswith(SIGNATURE)
+            parsed = parse_binary(stream) if is_binary else Parsed(parse_text(stream))
+        message = parsed.net
+        if not message.HasField("weights") and not message.HasField("onnx_model"):
+            raise NetconvError("the file has no weights; it is probably truncated")
+        caution = _check_version(parsed)
+        format = read_format(message)
+        file = _describe_file(message, path, digest.result())
+        net: Net | WrappedNet
+        if message.HasField("onnx_model"):
+            net = read_wrapped(message, file, format.input)
+        else:
+            net = _build(Fields(message.weights, "weights"), format, file, policy_head, value_head)
+    if caution:
+        warn(f"{path}: {caution}")
+    return net
+
+
+def file_sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        # In big pieces, since this runs beside the parser and needs the interpreter once for each.
+        while piece := file.read(2**22):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+def _build(
+    weights: Fields, format: Format, file: NetFile, policy_head: str | None, value_head: str | None
+) -> Net:
+    has_encoders = bool(weights.message.encoder)
+    shared_smolgen = read_shared_smolgen(weights)
+    tower = transformer = None
+    if weights.message.residual or not has_encoders:
+        tower = read_tower(weights)
+        width = tower.input.outputs
+    if has_encoders:
+        transformer = read_transformer(weights, format, tower, shared_smolgen)
+        width = transformer.embedding.outputs
+
+    policies, values = find_heads(weights, "policy"), find_heads(weights, "value")
+    policy_head = choose_head(policies, "policy", policy_head)
+    value_head = choose_head(values, "value", value_head)
+    heads = HeadReader(weights, format, shared_smolgen, width, has_encoders)
+    return Net(
+        replace(file, parameters=weights.parameters(), policy_heads=(*policies,), value_heads=(*values,)),
+        format.input,
+        policy_head,
+        value_head,
+        format.activation,
+        tower,
+        transformer,
+        heads.policy(policies[policy_head]),
+        heads.value(values[value_head]),
+        heads.moves_left(),
+    )
+
+
+def _min_version(net: Message) -> tuple[int, ...]:
+    """Empty if the file names none."""
+    version = (net.min_version.major, net.min_version.minor, net.min_version.patch)
+    return () if version in (_JUNK_VERSION, (0, 0, 0)) else version
+
+
+def _check_version(parsed: Parsed) -> str | None:
+    """A newer version or an unknown weights field deserves a warning; together they mean a new format."""
+    version = _min_version(parsed.net)
+    unknown = [path for path in parsed.unknown_fields if path.startswith("weights.")]
+    needs = f"asks for Lc0 {'.'.join(map(str, version))}, a newer version than netconv knows"
+    if unknown:
+        fields = f"the unknown field {unknown[0]}" + (f" and {len(unknown) - 1} more" if unknown[1:] else "")
+        if version > _NEWEST_VERSION:
+            raise NetconvError(f"{needs}, and has {fields}; a newer netconv may read it")
+        return f"ignoring {fields}, as Lc0 does"
+    return f"{needs}; all of its weights are of known kinds" if version > _NEWEST_VERSION else None
+
+
+def _describe_file(net: Message, path: Path, sha256: str) -> NetFile:
+    training: dict[str, float | str] = {}
+    for field, value in net.training_params.ListFields():
+        if isinstance(value, bytes):
+            training[field.name] = value.decode(errors="replace")
+        elif math.isfinite(value):
+            training[field.name] = value if isinstance(value, int) else float(f"{value:.7g}")
+    version = ".".join(map(str, _min_version(net))) or None
+    return NetFile(path, sha256, net.license.decode(errors="replace"), version, training, 0, (), ())

@@ -1,0 +1,86 @@
+"""A net that wraps an ONNX model, for the engine's ONNX back ends."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from isal import igzip
+
+from netconv.errors import NetconvError
+from netconv.lc0 import formats
+from netconv.lc0.fields import LINEAR16
+from netconv.lc0.schema import MAGIC, Message, new_net
+from netconv.model.contract import INTERFACES, LC0, Interface
+from netconv.model.net import NetFile
+from netconv.wire import MAX_MESSAGE_BYTES, Stream
+
+_DATA_TYPES = {"fp32": 1, "fp16": 10, "bf16": 16}
+
+
+@dataclass(frozen=True)
+class WrappedNet:
+    file: NetFile
+    input_format: int
+    precision: str
+    interface: Interface  # a tensor that the model lacks has an empty name
+    model: bytes
+
+    @property
+    def interface_name(self) -> str:
+        own = self.interface
+        for name, known in INTERFACES.items():
+            if known.matches([own.planes], [own.policy, own.wdl, own.value]):
+                return name
+        return "custom"
+
+
+def read_wrapped(net: Message, file: NetFile, input_format: int) -> WrappedNet:
+    onnx = net.onnx_model
+    names = (onnx.input_planes, onnx.output_policy, onnx.output_wdl, onnx.output_value, onnx.output_mlh)
+    planes, policy, wdl, value, moves_left = (name.decode(errors="replace") for name in names)
+    if not (model := onnx.model):
+        raise NetconvError("should wrap an ONNX model, but onnx_model.model is missing")
+    precision = {number: name for name, number in _DATA_TYPES.items()}.get(onnx.data_type, "fp32")
+    interface = Interface(planes, policy, wdl, value, moves_left, softmaxed=True)
+    return WrappedNet(file, input_format, precision, interface, model)
+
+
+def write_wrapped(
+    path: Path,
+    model: Stream,
+    *,
+    input_format: int,
+    precision: str,
+    has_wdl: bool,
+    has_moves_left: bool,
+    license: str,
+) -> None:
+    """Writes `model`, which must have the engine's interface, as a `.pb.gz`."""
+    net = new_net()
+    net.magic = MAGIC
+    if license:
+        net.license = license.encode()
+    net.min_version.major, net.min_version.minor, net.min_version.patch = 0, 28, 0
+    net.format.weights_encoding = LINEAR16
+    enums = net.format.network_format
+    enums.network, enums.input, enums.policy = formats.WRAPPED_ONNX, input_format, formats.DENSE_POLICY
+    enums.output = enums.value = formats.WDL if has_wdl else formats.ONE_NUMBER
+    enums.moves_left = int(has_moves_left)
+
+    onnx = new_net().onnx_model
+    onnx.data_type = _DATA_TYPES[precision]
+    onnx.input_planes, onnx.output_policy = LC0.planes.encode(), LC0.policy.encode()
+    if has_wdl:
+        onnx.output_wdl = LC0.wdl.encode()
+    else:
+        onnx.output_value = LC0.value.encode()
+    if has_moves_left:
+        onnx.output_mlh = LC0.moves_left.encode()
+
+    wrapper = Stream.join(model.as_field(onnx.MODEL_FIELD_NUMBER), Stream.of(onnx.SerializeToString()))
+    whole = Stream.join(Stream.of(net.SerializeToString()), wrapper.as_field(net.ONNX_MODEL_FIELD_NUMBER))
+    if whole.size > MAX_MESSAGE_BYTES:
+        raise NetconvError("the model is over 2 GiB, more than a net can wrap; try --precision fp16")
+    # Without a name or a time in the header, the same model gives the same bytes.
+    with path.open("wb") as file, igzip.IGzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+        for chunk in whole.chunks:
+            packed.write(chunk)

@@ -1,0 +1,128 @@
+"""What every model that netconv writes has in common: tensor names, shapes and metadata."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Generic, NamedTuple, TypeVar
+
+from netconv.errors import NetconvError
+from netconv.model.net import Net
+from netconv.version import VERSION
+
+T = TypeVar("T")
+
+PLANES_SHAPE = (112, 8, 8)
+POLICY_SIZE = 1858
+
+INPUT_FORMATS = {
+    1: "classical",
+    2: "castling planes",
+    3: "canonical",
+    4: "canonical, hectoplies",
+    5: "canonical v2",
+    132: "canonical, hectoplies, Armageddon",
+    133: "canonical v2, Armageddon",
+}
+
+
+class Outputs(NamedTuple, Generic[T]):
+    policy: T
+    value: T
+    moves_left: T | None
+
+
+@dataclass(frozen=True)
+class Interface:
+    """The names of a model's tensors, and whether its win/draw/loss is already softmaxed."""
+
+    planes: str
+    policy: str
+    wdl: str
+    value: str
+    moves_left: str
+    softmaxed: bool
+
+    def name_outputs(self, outputs: Outputs[T], has_wdl: bool) -> dict[str, T]:
+        named = {self.policy: outputs.policy, self.wdl if has_wdl else self.value: outputs.value}
+        if outputs.moves_left is not None:
+            named[self.moves_left] = outputs.moves_left
+        return named
+
+    def find_outputs(self, named: Mapping[str, T]) -> Outputs[T]:
+        value = named[self.wdl] if self.wdl in named else named[self.value]
+        return Outputs(named[self.policy], value, named.get(self.moves_left))
+
+    def matches(self, inputs: Collection[str], outputs: Collection[str]) -> bool:
+        has_value = self.wdl in outputs or self.value in outputs
+        return list(inputs) == [self.planes] and self.policy in outputs and has_value
+
+    def require(self, inputs: Collection[str], outputs: Collection[str]) -> None:
+        if not self.matches(inputs, outputs):
+            value = " or ".join(dict.fromkeys(filter(None, [self.wdl, self.value])))
+            raise NetconvError(
+                f"found the input {', '.join(inputs) or '(none)'} and the outputs {', '.join(outputs)}; "
+                f"needed are the input {self.planes} and the outputs {self.policy}, {value} "
+                f"and, optionally, {self.moves_left}"
+            )
+
+
+CONTRACT = Interface(
+    "input_planes", "output_policy", "output_value", "output_value", "output_moves_left", softmaxed=False
+)
+LC0 = Interface("/input/planes", "/output/policy", "/output/wdl", "/output/value", "/output/mlh", True)
+INTERFACES = {"netconv": CONTRACT, "lc0": LC0}
+
+METADATA_PREFIX = "netconv."
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """Stored as strings in every model. Keys may be added; none may go or change its meaning.
+
+    An empty string is a fact that is not known, as in a model of another converter.
+    """
+
+    source: str = ""
+    source_sha256: str = ""
+    input_format: str = ""
+    policy_head: str = ""
+    value_head: str = ""
+    value: str = ""
+    precision: str = ""
+    version: str = ""
+
+    @staticmethod
+    def of(net: Net, precision: str, softmaxed: bool = False) -> "Metadata":
+        return Metadata(
+            source=storable(net.file.path.name),
+            source_sha256=net.file.sha256,
+            input_format=str(net.input_format),
+            policy_head=net.policy_head,
+            value_head=net.value_head,
+            value=value_meaning(net.has_wdl, softmaxed),
+            precision=precision,
+            version=VERSION,
+        )
+
+    @staticmethod
+    def from_entries(entries: Mapping[str, str]) -> "Metadata":
+        known = [field.name for field in fields(Metadata) if METADATA_PREFIX + field.name in entries]
+        return Metadata(**{name: str(entries[METADATA_PREFIX + name]) for name in known})
+
+    def entries(self) -> dict[str, str]:
+        return {METADATA_PREFIX + name: value for name, value in asdict(self).items() if value}
+
+    @property
+    def description(self) -> str:
+        return f"Lc0 converted from {self.source}"
+
+
+def value_meaning(has_wdl: bool, softmaxed: bool) -> str:
+    if not has_wdl:
+        return "tanh"
+    return "wdl_probabilities" if softmaxed else "wdl_logits"
+
+
+def storable(file_name: str) -> str:
+    """A file's name may be any bytes, but protobuf stores only valid UTF-8."""
+    return os.fsencode(file_name).decode(errors="replace")

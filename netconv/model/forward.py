@@ -1,0 +1,149 @@
+"""The forward pass, written once for every back end."""
+
+from dataclasses import dataclass
+from typing import Generic
+
+from netconv.model import moves
+from netconv.model.contract import Outputs
+from netconv.model.layers import (
+    Activation,
+    Attention,
+    AttentionPolicy,
+    Block,
+    Conv,
+    ConvPolicy,
+    Dense,
+    Encoder,
+    FeedForward,
+    Norm,
+    Policy,
+    Readout,
+    Smolgen,
+    Sublayer,
+    Tower,
+    Transformer,
+)
+from netconv.model.net import Net
+from netconv.model.ops import Ops, T
+
+PIECE_PLANES = 12
+
+
+def forward(ops: Ops[T], net: Net, planes: T) -> Outputs[T]:
+    run = _Pass(ops, net.activation)
+    x = planes
+    if net.tower:
+        x = run.tower(x, net.tower)
+    if net.transformer:
+        x = run.transformer(ops.to_tokens(x, "squares"), net.transformer)
+
+    value = run.readout(x, net.value)
+    moves_left = run.readout(x, net.moves_left) if net.moves_left else None
+    if isinstance(net.policy, AttentionPolicy) and not net.transformer:
+        x = ops.to_tokens(x, "policy_squares")
+    # The policy comes last because it ends in a gather, which leaves the Neural Engine.
+    return Outputs(run.policy(x, net.policy), value, moves_left)
+
+
+def activated(layer: Conv | Dense) -> str:
+    """The name of a layer's result after its activation."""
+    return f"{layer.name}_activation"
+
+
+@dataclass(frozen=True)
+class _Pass(Generic[T]):
+    ops: Ops[T]
+    activation: Activation
+
+    def tower(self, x: T, tower: Tower) -> T:
+        x = self.layer(x, tower.input)
+        for block in tower.blocks:
+            x = self.block(x, block)
+        return x
+
+    def block(self, x: T, block: Block) -> T:
+        y = self.ops.conv(self.layer(x, block.conv1), block.conv2)
+        if se := block.se:
+            squeezed = self.layer(self.ops.board_mean(y, f"{se.name}_mean"), se.squeeze)
+            gate = self.layer(squeezed, se.gate, Activation.SIGMOID)
+            y = self.ops.excite(y, gate, self.ops.dense(squeezed, se.shift), se.name)
+        total = self.ops.add(x, y, f"{block.name}_sum")
+        return self.ops.activate(total, self.activation, f"{block.name}_activation")
+
+    def transformer(self, x: T, body: Transformer) -> T:
+        if body.preprocess:
+            pieces = self.ops.first_channels(x, PIECE_PLANES, "pieces")
+            runs = self.ops.dense(self.ops.flatten_tokens(pieces, "pieces_flat"), body.preprocess)
+            x = self.ops.append_runs(x, runs, "embedding_input")
+        x = self.layer(x, body.embedding)
+        if body.embedding_norm:
+            x = self.norm(x, body.embedding_norm)
+        if body.gates:
+            x = self.ops.gate(x, body.gates)
+        if body.embedding_feed_forward:
+            x = self.sublayer(x, body.embedding_feed_forward)
+        return self.encoders(x, body.encoders)
+
+    def encoders(self, x: T, encoders: tuple[Encoder, ...]) -> T:
+        for encoder in encoders:
+            x = self.sublayer(self.sublayer(x, encoder.attention), encoder.feed_forward)
+        return x
+
+    def sublayer(self, x: T, sublayer: Sublayer) -> T:
+        branch, name = sublayer.branch, sublayer.name
+        if isinstance(branch, FeedForward):
+            y = self.layer(x, branch.hidden, branch.activation)
+        else:
+            y = self.attention(x, branch)
+        y = self.scale(self.ops.dense(y, branch.output), sublayer.branch_scale, f"{name}_branch")
+        x = self.scale(x, sublayer.skip_scale, f"{name}_skip")
+        return self.norm(self.ops.add(x, y, f"{name}_sum"), sublayer.norm)
+
+    def attention(self, x: T, layer: Attention) -> T:
+        query = self.query(x, layer.query, depth=layer.query.outputs // layer.heads)
+        key, value = self.ops.dense(x, layer.key), self.ops.dense(x, layer.value)
+        bias = self.smolgen(x, layer.smolgen, layer.heads) if layer.smolgen else None
+        return self.ops.attention(query, key, value, layer.heads, bias, layer.name)
+
+    def smolgen(self, x: T, smolgen: Smolgen, heads: int) -> T:
+        x = self.ops.flatten_tokens(self.ops.dense(x, smolgen.compress), f"{smolgen.name}_flat")
+        x = self.norm(self.layer(x, smolgen.dense1, smolgen.activation), smolgen.norm1)
+        x = self.norm(self.layer(x, smolgen.dense2, smolgen.activation), smolgen.norm2)
+        return self.ops.attention_bias(x, heads, smolgen.shared, smolgen.name)
+
+    def policy(self, x: T, head: Policy) -> T:
+        if isinstance(head, Readout):
+            return self.readout(x, head)
+        if isinstance(head, ConvPolicy):
+            planes = self.ops.conv(self.layer(x, head.hidden), head.output)
+            scores, table = self.ops.flatten_board(planes, "policy_flat"), moves.convolution_table()
+        else:
+            x = self.encoders(self.layer(x, head.embedding, head.activation), head.encoders)
+            query, key = self.query(x, head.query, depth=head.query.outputs), self.ops.dense(x, head.key)
+            scores = self.ops.move_scores(query, key, self.ops.dense(key, head.promotion), "policy_scores")
+            table = moves.attention_table()
+        return self.ops.pick(scores, table, "policy_moves")
+
+    def readout(self, x: T, head: Readout) -> T:
+        flatten = self.ops.flatten_board if isinstance(head.embedding, Conv) else self.ops.flatten_tokens
+        x = flatten(self.layer(x, head.embedding), f"{head.name}_flat")
+        if head.hidden:
+            x = self.layer(x, head.hidden)
+        return self.layer(x, head.output, head.final_activation)
+
+    def layer(self, x: T, layer: Conv | Dense, activation: Activation | None = None) -> T:
+        """A layer and its activation: the net's own, unless another is named."""
+        x = self.ops.conv(x, layer) if isinstance(layer, Conv) else self.ops.dense(x, layer)
+        if activation is Activation.NONE:
+            return x
+        return self.ops.activate(x, activation or self.activation, activated(layer))
+
+    def query(self, x: T, layer: Dense, depth: int) -> T:
+        # Scaled before the product rather than after it, which leaves fp16 more room.
+        return self.scale(self.ops.dense(x, layer), depth**-0.5, f"{layer.name}_scaled")
+
+    def norm(self, x: T, layer: Norm) -> T:
+        return self.ops.layer_norm(self.scale(x, layer.input_scale, f"{layer.name}_scaled"), layer)
+
+    def scale(self, x: T, factor: float, name: str) -> T:
+        return x if factor == 1 else self.ops.scale(x, factor, name)

@@ -1,0 +1,178 @@
+"""The parts of a net. Every quirk of the file format is settled before one of these exists."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from netconv.model.tensor import Tensor
+
+SELU_SCALE, SELU_ALPHA = 1.05070098, 1.67326324
+
+
+class Activation(Enum):
+    NONE = "linear"
+    RELU = "ReLU"
+    RELU_SQUARED = "ReLU squared"
+    MISH = "Mish"
+    SWISH = "swish"
+    SELU = "SELU"
+    TANH = "tanh"
+    SIGMOID = "sigmoid"
+
+
+@dataclass(frozen=True)
+class Dense:
+    name: str
+    weight: Tensor  # (outputs, inputs)
+    bias: Tensor | None  # (outputs,), or (64, outputs) if each square has its own
+
+    @property
+    def outputs(self) -> int:
+        return self.weight.shape[0]
+
+    @property
+    def has_square_bias(self) -> bool:
+        return self.bias is not None and len(self.bias.shape) == 2
+
+
+@dataclass(frozen=True)
+class Conv:
+    """A convolution that keeps the board 8x8, with its batch norm folded in."""
+
+    name: str
+    weight: Tensor  # (outputs, inputs, rows, columns)
+    bias: Tensor
+
+    @property
+    def outputs(self) -> int:
+        return self.weight.shape[0]
+
+    @property
+    def kernel_size(self) -> int:
+        return self.weight.shape[-1]
+
+
+@dataclass(frozen=True)
+class Norm:
+    name: str
+    gamma: Tensor
+    beta: Tensor
+    epsilon: float
+    input_scale: float = 1.0  # other than 1 only after rescaling for fp16
+
+
+@dataclass(frozen=True)
+class SqueezeExcite:
+    name: str
+    squeeze: Dense
+    gate: Dense
+    shift: Dense
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    conv1: Conv
+    conv2: Conv
+    se: SqueezeExcite | None
+
+
+@dataclass(frozen=True)
+class Tower:
+    input: Conv
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class FeedForward:
+    hidden: Dense
+    activation: Activation
+    output: Dense
+
+
+@dataclass(frozen=True)
+class Smolgen:
+    """Makes a 64x64 attention bias for each head from the whole position."""
+
+    name: str
+    compress: Dense
+    dense1: Dense
+    norm1: Norm
+    dense2: Dense
+    norm2: Norm
+    activation: Activation
+    shared: Dense  # the same object in every encoder
+
+
+@dataclass(frozen=True)
+class Attention:
+    name: str
+    query: Dense
+    key: Dense
+    value: Dense
+    output: Dense
+    heads: int
+    smolgen: Smolgen | None
+
+
+@dataclass(frozen=True)
+class Sublayer:
+    """`norm(skip_scale * x + branch_scale * branch(x))`"""
+
+    name: str
+    branch: Attention | FeedForward
+    norm: Norm
+    branch_scale: float
+    skip_scale: float = 1.0  # other than 1 only after rescaling for fp16
+
+
+@dataclass(frozen=True)
+class Encoder:
+    attention: Sublayer
+    feed_forward: Sublayer
+
+
+@dataclass(frozen=True)
+class Gates:
+    name: str
+    multiply: Tensor  # (64, channels)
+    add: Tensor  # (64, channels)
+
+
+@dataclass(frozen=True)
+class Transformer:
+    preprocess: Dense | None
+    embedding: Dense
+    embedding_norm: Norm | None
+    gates: Gates | None
+    embedding_feed_forward: Sublayer | None
+    encoders: tuple[Encoder, ...]
+
+
+@dataclass(frozen=True)
+class Readout:
+    """A head that embeds each square, flattens the board, and ends in dense layers."""
+
+    name: str
+    embedding: Conv | Dense
+    hidden: Dense | None
+    output: Dense
+    final_activation: Activation
+
+
+@dataclass(frozen=True)
+class ConvPolicy:
+    hidden: Conv
+    output: Conv
+
+
+@dataclass(frozen=True)
+class AttentionPolicy:
+    embedding: Dense
+    activation: Activation
+    encoders: tuple[Encoder, ...]
+    query: Dense
+    key: Dense
+    promotion: Dense  # from a key to what a queen, a rook and a bishop add to a pawn's move
+
+
+Policy = Readout | ConvPolicy | AttentionPolicy

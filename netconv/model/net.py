@@ -1,0 +1,46 @@
+"""A whole net, and what its file says about it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from netconv.model.layers import Activation, Policy, Readout, Tower, Transformer
+
+
+@dataclass(frozen=True)
+class NetFile:
+    """The facts about a net's file that do not take part in the forward pass."""
+
+    path: Path
+    sha256: str
+    license: str
+    min_version: str | None
+    training: dict[str, float | str]
+    parameters: int
+    policy_heads: tuple[str, ...]
+    value_heads: tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Net:
+    """An Lc0 net with one policy head and one value head chosen.
+
+    `input_format`, `policy_head` and `value_head` are public; the other fields may change.
+    """
+
+    file: NetFile
+    input_format: int
+    policy_head: str
+    value_head: str
+    activation: Activation
+    tower: Tower | None
+    transformer: Transformer | None
+    policy: Policy
+    value: Readout
+    moves_left: Readout | None
+
+    @property
+    def has_wdl(self) -> bool:
+        return self.value.output.outputs == 3
+
+    def __repr__(self) -> str:
+        return f"<Net {self.file.path.name}: heads {self.policy_head} and {self.value_head}>"

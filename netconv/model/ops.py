@@ -1,0 +1,64 @@
+"""What a back end must be able to do.
+
+A value is a *board* (channels on 8x8), *tokens* (channels on 64 squares) or a *vector*, once for each
+position of the batch. How these are laid out is the back end's own business.
+"""
+
+from typing import Protocol, TypeVar
+
+from netconv.model.layers import Activation, Conv, Dense, Gates, Norm
+from netconv.model.tensor import Array
+
+T = TypeVar("T")
+
+
+class Ops(Protocol[T]):
+    def conv(self, board: T, layer: Conv) -> T: ...
+
+    def dense(self, x: T, layer: Dense) -> T:
+        """On a vector, or on each token."""
+
+    def layer_norm(self, x: T, layer: Norm) -> T:
+        """Over the channels of a vector or of each token."""
+
+    def activate(self, x: T, activation: Activation, name: str) -> T:
+        """Never called with `Activation.NONE`."""
+
+    def add(self, x: T, y: T, name: str) -> T: ...
+
+    def scale(self, x: T, factor: float, name: str) -> T: ...
+
+    def board_mean(self, board: T, name: str) -> T:
+        """A vector of each channel's mean."""
+
+    def excite(self, board: T, gate: T, shift: T, name: str) -> T:
+        """`board * gate + shift`, with two vectors."""
+
+    def flatten_board(self, board: T, name: str) -> T:
+        """A vector, channel after channel."""
+
+    def to_tokens(self, board: T, name: str) -> T: ...
+
+    def flatten_tokens(self, tokens: T, name: str) -> T:
+        """A vector, square after square."""
+
+    def first_channels(self, tokens: T, count: int, name: str) -> T: ...
+
+    def append_runs(self, tokens: T, vector: T, name: str) -> T:
+        """Cuts the vector into 64 runs, and gives each token one as further channels."""
+
+    def gate(self, tokens: T, layer: Gates) -> T: ...
+
+    def attention_bias(self, vector: T, heads: int, layer: Dense, name: str) -> T:
+        """Cuts the vector into a run for each head, from which `layer` makes 64x64 (query, key) numbers."""
+
+    def attention(self, query: T, key: T, value: T, heads: int, bias: T | None, name: str) -> T:
+        """`softmax(query · key + bias) · value` for each head. The query is already scaled."""
+
+    def move_scores(self, query: T, key: T, promotion: T, name: str) -> T:
+        """A vector of 64x64 products (from, to), and then 3x8x8 promotions (piece, from file, to file).
+
+        A promotion is the product of a square on rank 7 and one on rank 8, plus the latter's `promotion`.
+        """
+
+    def pick(self, vector: T, indices: Array, name: str) -> T: ...

@@ -1,0 +1,50 @@
+"""Weights that know their shape at once and decode on demand."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from netconv.errors import NetconvError
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """Nothing is cached, so that a big net is never in memory as float32 all at once."""
+
+    name: str
+    shape: tuple[int, ...]
+    decode: Callable[[], Array]
+
+    @staticmethod
+    def of(name: str, values: Array) -> "Tensor":
+        return Tensor(name, values.shape, lambda: values)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def array(self, dtype: DTypeLike = np.float32) -> Array:
+        values = self.decode().reshape(self.shape)
+        try:
+            with np.errstate(over="raise", under="ignore"):
+                return np.ascontiguousarray(values, dtype)
+        except FloatingPointError:
+            raise NetconvError(
+                f"{self.name} has weights up to {np.abs(values).max():.3g}, which fp16 cannot hold; "
+                "use --precision fp32"
+            ) from None
+
+    def map(self, function: Callable[[Array], Array], shape: tuple[int, ...] | None = None) -> "Tensor":
+        return Tensor(self.name, shape or self.shape, lambda: function(self.array()))
+
+    def scaled(self, factor: float) -> "Tensor":
+        return self if factor == 1 else self.map(lambda values: values * np.float32(factor))
+
+    def rows(self, start: int, stop: int) -> "Tensor":
+        return self.map(lambda values: values[start:stop], (stop - start, *self.shape[1:]))
