@@ -45,8 +45,7 @@ def about(path: str | os.PathLike[str]) -> Iterator[None]:
             error.path = path
         raise
     except OSError as error:
-        cause = error.strerror or str(error) or type(error).__name__
-        raise NetconvError(cause[0].lower() + cause[1:], path) from error
+        raise NetconvError(os_error_cause(error), path) from error
     except MemoryError as error:
         raise NetconvError("out of memory", path) from error
 
@@ -62,6 +61,10 @@ def explained(failure: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno:
             raise
         raise NetconvError(f"{failure}: {summarize(error)}") from error
+
+
+def os_error_cause(error: OSError) -> str:
+    return os.strerror(error.errno).lower() if error.errno else summarize(error)
 
 
 def summarize(error: BaseException) -> str:

@@ -22,3 +22,15 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def counter(stage: str, total: int) -> Callable[[int], None]:
+    """A function to call with each amount of work that is done."""
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done += amount
+        report(stage, min(done / total, 1.0))
+
+    return advance

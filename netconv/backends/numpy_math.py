@@ -34,7 +34,7 @@ def standardize(x: Array, axes: tuple[int, ...], epsilon: float) -> Array:
 
 def convolve(padded: Array, weight: Array) -> Array:
     """(batch, inputs, rows, columns) with (outputs, inputs, rows, columns), as one matrix product."""
-    windows = sliding_window_view(padded, weight.shape[2:], axis=(2, 3))  # type: ignore[call-overload]
+    windows = sliding_window_view(padded, weight.shape[2:], axis=(2, 3))
     batch, _, rows, columns = windows.shape[:4]
     patches = windows.transpose(1, 4, 5, 0, 2, 3).reshape(-1, batch * rows * columns)
     product: Array = weight.reshape(len(weight), -1) @ patches

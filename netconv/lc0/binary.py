@@ -32,6 +32,19 @@ def parse_binary(stream: io.BufferedReader) -> Parsed:
     return parser.parsed
 
 
+def begins_with_weights(stream: io.BufferedReader) -> bool:
+    """Reads only as far as the weights, or the wrapped model that stands in their place."""
+    parser = _Parser(stream)
+    net = parser.parsed.net
+    keys = {
+        number << 3 | wire.DELIMITED: number
+        for number in (net.WEIGHTS_FIELD_NUMBER, net.ONNX_MODEL_FIELD_NUMBER)
+    }
+    while (ahead := stream.peek(1)) and ahead[0] not in keys:
+        parser.read_field(net, "", end=None)
+    return bool(ahead) and keys[ahead[0]] == net.WEIGHTS_FIELD_NUMBER
+
+
 def _damaged(cause: str) -> NetconvError:
     return NetconvError(f"the file is damaged: {cause}; download it again")
 

@@ -21,6 +21,13 @@ GZIP, ZIP, EMPTY_ZIP = b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06"
 TEXT_NET = re.compile(rb"\d[ \t]*\r?\n")
 TOO_LARGE = "unpacks to more than 2 GiB, the most that a net can have"
 _HEAD_BYTES = 512
+_DAMAGE: tuple[Any, ...] = (
+    igzip.BadGzipFile,
+    zipfile.BadZipFile,
+    isal_zlib.error,
+    zlib.error,
+    lzma.LZMAError,
+)
 
 _LOOKALIKES = {
     rb"\s*$": "the file is empty; download it again",
@@ -50,7 +57,7 @@ def open_net(path: Path) -> Iterator[io.BufferedReader]:
             yield _Unpacker(stack, file, path.stat().st_size).unpack(file, depth=0)
         except EOFError as error:
             raise NetconvError("the file is truncated: its archive ends early; download it again") from error
-        except (igzip.BadGzipFile, zipfile.BadZipFile, isal_zlib.error, zlib.error, lzma.LZMAError) as error:
+        except _DAMAGE as error:
             raise NetconvError(f"the archive is damaged ({error}); download it again") from error
 
 

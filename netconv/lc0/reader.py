@@ -1,13 +1,14 @@
 """Reads any Lc0 file into a `Net`, or says why not."""
 
 import hashlib
+import io
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from netconv.errors import NetconvError, about, warn
-from netconv.lc0.binary import Parsed, parse_binary
+from netconv.lc0.binary import Parsed, begins_with_weights, parse_binary
 from netconv.lc0.body import read_shared_smolgen, read_tower, read_transformer
 from netconv.lc0.container import open_net
 from netconv.lc0.fields import Fields
@@ -42,8 +43,7 @@ def read_net_or_wrapped(
     with about(path):
         with open_net(path) as stream, ThreadPoolExecutor(1) as background:
             digest = background.submit(file_sha256, path)
-            is_binary = stream.peek(len(SIGNATURE)).startswith(SIGNATURE)
-            parsed = parse_binary(stream) if is_binary else Parsed(parse_text(stream))
+            parsed = parse_binary(stream) if _is_binary(stream) else Parsed(parse_text(stream))
         message = parsed.net
         if not message.HasField("weights") and not message.HasField("onnx_model"):
             raise NetconvError("the file has no weights; it is probably truncated")
@@ -58,6 +58,19 @@ def read_net_or_wrapped(
     if caution:
         warn(f"{path}: {caution}")
     return net
+
+
+def has_weights(path: Path) -> bool:
+    """Whether a file is a net that cannot be made again, at a glance."""
+    try:
+        with open_net(path) as stream:
+            return not _is_binary(stream) or begins_with_weights(stream)
+    except (NetconvError, OSError):
+        return False
+
+
+def _is_binary(stream: io.BufferedReader) -> bool:
+    return stream.peek(len(SIGNATURE)).startswith(SIGNATURE)
 
 
 def file_sha256(path: Path) -> str:

@@ -1,0 +1,180 @@
+"""A net as a Core ML program, shaped for the Neural Engine.
+
+A board is (batch, channels, 8, 8), tokens are (batch, channels, 1, 64) and a vector is
+(batch, channels, 1, 1), so that a dense layer is a 1x1 convolution. Every reshape leaves the batch as -1:
+no shape is ever computed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from coremltools.converters.mil import Builder as mb
+
+from netconv.model.contract import CONTRACT
+from netconv.model.forward import forward
+from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm
+from netconv.model.net import Net
+from netconv.model.tensor import Array, Tensor
+
+Var = Any
+
+
+def build_program(net: Net, precision: str, batch: Any, opset: Any, on_weights: Callable[[int], None]) -> Any:
+    ops = MilOps(np.float16 if precision == "fp16" else np.float32, on_weights)
+
+    # The parameter's name becomes the input's.
+    def main(input_planes: Var) -> tuple[Var, ...]:
+        x = mb.cast(x=input_planes, dtype="fp16", name="planes") if precision == "fp16" else input_planes
+        outputs = CONTRACT.name_outputs(forward(ops, net, x), net.has_wdl)
+        return tuple(ops.output(x, name) for name, x in outputs.items())
+
+    return mb.program(input_specs=[mb.TensorSpec((batch, 112, 8, 8))], opset_version=opset)(main)
+
+
+class MilOps:
+    def __init__(self, dtype: type[np.floating[Any]], on_weights: Callable[[int], None]) -> None:
+        self.dtype = dtype
+        self.on_weights = on_weights
+        self.shared: dict[str, Var] = {}
+
+    def conv(self, board: Var, layer: Conv) -> Var:
+        return self._convolve(board, self._array(layer.weight), self._array(layer.bias), layer.name)
+
+    def dense(self, x: Var, layer: Dense) -> Var:
+        kernel = self._array(layer.weight)[:, :, None, None]
+        if layer.bias and layer.has_square_bias:
+            product = self._convolve(x, kernel, None, f"{layer.name}_product")
+            return mb.add(x=product, y=self._per_square(layer.bias), name=layer.name)
+        return self._convolve(x, kernel, self._array(layer.bias) if layer.bias else None, layer.name)
+
+    def layer_norm(self, x: Var, layer: Norm) -> Var:
+        # A rescaled epsilon may round to zero, and equal channels would then divide by it.
+        epsilon = max(self.dtype(layer.epsilon), np.finfo(self.dtype).smallest_subnormal)
+        gamma, beta = self._array(layer.gamma), self._array(layer.beta)
+        return mb.layer_norm(x=x, axes=[1], gamma=gamma, beta=beta, epsilon=epsilon, name=layer.name)
+
+    def activate(self, x: Var, activation: Activation, name: str) -> Var:
+        if activation is Activation.MISH:
+            return self._mish(x, name)
+        if activation is Activation.RELU_SQUARED:
+            positive = mb.relu(x=x, name=f"{name}_relu")
+            return mb.mul(x=positive, y=positive, name=name)
+        if activation is Activation.SELU:
+            return self.scale(mb.elu(x=x, alpha=self.dtype(SELU_ALPHA), name=f"{name}_elu"), SELU_SCALE, name)
+        if activation is Activation.SWISH:
+            return mb.silu(x=x, name=name)
+        plain = {Activation.RELU: mb.relu, Activation.TANH: mb.tanh, Activation.SIGMOID: mb.sigmoid}
+        return plain[activation](x=x, name=name)
+
+    def _mish(self, x: Var, name: str) -> Var:
+        """`x / (1 + 2 / (e * (e + 2)))`, since the Neural Engine's softplus gives 0 above about 10.4.
+
+        Where `e` overflows or vanishes, the divisions still end at the right limit: x or 0.
+        """
+        one, two = (self._shared(f"constant_{n}", self.dtype(n)) for n in (1, 2))
+        e = mb.exp(x=x, name=f"{name}_exp")
+        product = mb.mul(x=e, y=mb.add(x=e, y=two, name=f"{name}_exp_plus_2"), name=f"{name}_product")
+        ratio = mb.real_div(x=two, y=product, name=f"{name}_ratio")
+        return mb.real_div(x=x, y=mb.add(x=ratio, y=one, name=f"{name}_divisor"), name=name)
+
+    def add(self, x: Var, y: Var, name: str) -> Var:
+        return mb.add(x=x, y=y, name=name)
+
+    def scale(self, x: Var, factor: float, name: str) -> Var:
+        return mb.mul(x=x, y=self.dtype(factor), name=name)
+
+    def board_mean(self, board: Var, name: str) -> Var:
+        return mb.reduce_mean(x=board, axes=[2, 3], keep_dims=True, name=name)
+
+    def excite(self, board: Var, gate: Var, shift: Var, name: str) -> Var:
+        return mb.add(x=mb.mul(x=board, y=gate, name=f"{name}_gated"), y=shift, name=name)
+
+    def flatten_board(self, board: Var, name: str) -> Var:
+        return self._reshape(board, (int(np.prod(board.shape[1:])), 1, 1), name)
+
+    def to_tokens(self, board: Var, name: str) -> Var:
+        return self._reshape(board, (board.shape[1], 1, 64), name)
+
+    def flatten_tokens(self, tokens: Var, name: str) -> Var:
+        return self.flatten_board(mb.transpose(x=tokens, perm=[0, 3, 2, 1], name=f"{name}_by_square"), name)
+
+    def first_channels(self, tokens: Var, count: int, name: str) -> Var:
+        return self._slice(tokens, [0, 0, 0], [count, 1, 64], name)
+
+    def append_runs(self, tokens: Var, vector: Var, name: str) -> Var:
+        runs = self._reshape(vector, (64, 1, vector.shape[1] // 64), f"{name}_by_square")
+        channels = mb.transpose(x=runs, perm=[0, 3, 2, 1], name=f"{name}_runs")
+        return mb.concat(values=[tokens, channels], axis=1, name=name)
+
+    def gate(self, tokens: Var, layer: Gates) -> Var:
+        gated = mb.mul(x=tokens, y=self._per_square(layer.multiply), name=f"{layer.name}_product")
+        return mb.add(x=gated, y=self._per_square(layer.add), name=layer.name)
+
+    def attention_bias(self, vector: Var, heads: int, layer: Dense, name: str) -> Var:
+        # On the last axis, unlike every other dense layer: as a convolution it would need two transposes.
+        runs = self._reshape(vector, (heads, vector.shape[1] // heads), f"{name}_runs")
+        if layer.name not in self.shared:
+            self._shared(layer.name, self._array(layer.weight))
+        no_bias = self._shared(f"{layer.name}_bias", np.zeros(layer.outputs, self.dtype))
+        flat = mb.linear(x=runs, weight=self.shared[layer.name], bias=no_bias, name=f"{name}_pairs")
+        return self._reshape(flat, (heads, 64, 64), name)
+
+    def attention(self, query: Var, key: Var, value: Var, heads: int, bias: Var | None, name: str) -> Var:
+        width = value.shape[1]
+        # (batch, heads, depth, 64) is only a reshape away, and matmul's flags do the transposing.
+        query, key, value = (
+            self._reshape(x, (heads, x.shape[1] // heads, 64), f"{x.name}_heads") for x in (query, key, value)
+        )
+        logits = mb.matmul(x=query, y=key, transpose_x=True, name=f"{name}_logits")
+        if bias is not None:
+            logits = mb.add(x=logits, y=bias, name=f"{name}_biased")
+        weights = mb.softmax(x=logits, axis=-1, name=f"{name}_weights")
+        mixed = mb.matmul(x=value, y=weights, transpose_y=True, name=f"{name}_mixed")
+        return self._reshape(mixed, (width, 1, 64), name)
+
+    def move_scores(self, query: Var, key: Var, promotion: Var, name: str) -> Var:
+        query, key = (self._reshape(x, (1, x.shape[1], 64), f"{x.name}_rows") for x in (query, key))
+        pairs = mb.matmul(x=query, y=key, transpose_x=True, name=f"{name}_pairs")  # (batch, 1, from, to)
+        pawn_moves = self._slice(pairs, [0, 48, 56], [1, 56, 64], f"{name}_pawn_moves")
+        offsets = self._slice(promotion, [0, 0, 56], [3, 1, 64], f"{name}_offsets")
+        promotions = mb.add(x=pawn_moves, y=offsets, name=f"{name}_promotions")
+        parts = [self.flatten_board(x, f"{x.name}_flat") for x in (pairs, promotions)]
+        return mb.concat(values=parts, axis=1, name=name)
+
+    def pick(self, vector: Var, indices: Array, name: str) -> Var:
+        row = self._reshape(vector, (vector.shape[1],), f"{name}_all")
+        return mb.gather(x=row, indices=indices, axis=1, name=name)
+
+    def output(self, x: Var, name: str) -> Var:
+        if x.rank != 2:
+            x = self._reshape(x, (x.shape[1],), f"{x.name}_row")
+        if self.dtype is np.float16:
+            return mb.cast(x=x, dtype="fp32", name=name)
+        return mb.identity(x=x, name=name)
+
+    def _convolve(self, x: Var, kernel: Array, bias: Array | None, name: str) -> Var:
+        # One set of these for the whole program: each constant costs as much to build as a layer.
+        settings = {"strides": [1, 1], "pad": [0] * 4, "dilations": [1, 1], "groups": 1, "pad_type": "same"}
+        constants = {key: self._shared(f"conv_{key}", value) for key, value in settings.items()}
+        return mb.conv(x=x, weight=kernel, name=name, **constants, **({} if bias is None else {"bias": bias}))
+
+    def _reshape(self, x: Var, shape: tuple[int, ...], name: str) -> Var:
+        constant = self._shared("shape_" + "x".join(map(str, shape)), [-1, *shape])
+        return mb.reshape(x=x, shape=constant, name=name)
+
+    def _slice(self, x: Var, begin: list[int], end: list[int], name: str) -> Var:
+        whole_batch = [True, False, False, False]
+        return mb.slice_by_index(x=x, begin=[0, *begin], end=[0, *end], end_mask=whole_batch, name=name)
+
+    def _per_square(self, table: Tensor) -> Array:
+        return np.ascontiguousarray(self._array(table).T)[None, :, None, :]
+
+    def _array(self, tensor: Tensor) -> Array:
+        self.on_weights(tensor.size)
+        return tensor.array(self.dtype)
+
+    def _shared(self, name: str, value: object) -> Var:
+        if name not in self.shared:
+            self.shared[name] = mb.const(val=value, name=name)
+        return self.shared[name]

@@ -1,0 +1,38 @@
+"""Every difference between today's libraries and the trainers' old stack (Keras 2, coremltools 7)."""
+
+from typing import Any
+
+from netconv import frameworks
+from netconv.errors import NetconvError
+from netconv.model.tensor import Array
+
+
+def _keras_ops() -> Any:
+    """None in Keras 2, where TensorFlow's own functions take Keras tensors."""
+    return getattr(frameworks.load("keras"), "ops", None)
+
+
+def matmul(x: Any, y: Any) -> Any:
+    return (_keras_ops() or frameworks.load("tensorflow")).matmul(x, y)
+
+
+def take_columns(x: Any, indices: Array) -> Any:
+    if ops := _keras_ops():
+        return ops.take(x, indices, axis=1)
+    return frameworks.load("tensorflow").gather(x, indices.tolist(), axis=1)
+
+
+def require_tensorflow_backend() -> None:
+    backend = frameworks.load("keras").backend.backend()
+    if backend != "tensorflow":
+        raise NetconvError(f"this needs Keras on TensorFlow, not on {backend}; set KERAS_BACKEND=tensorflow")
+
+
+def coreml_targets() -> dict[str, Any]:
+    """The systems with ML Programs that the installed coremltools knows, under lowercase names."""
+    target = frameworks.load("coremltools").target
+    return {
+        name.lower(): member
+        for name, member in target.__members__.items()
+        if name.startswith(("iOS", "macOS")) and member >= target.iOS15
+    }

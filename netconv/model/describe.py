@@ -1,0 +1,68 @@
+"""A net in a chess programmer's words."""
+
+from netconv.model.layers import (
+    Attention,
+    AttentionPolicy,
+    ConvPolicy,
+    Encoder,
+    FeedForward,
+    Policy,
+    Tower,
+    Transformer,
+)
+from netconv.model.net import Net
+
+
+def describe_body(net: Net) -> str:
+    parts = []
+    if net.tower:
+        parts.append(_tower(net.tower))
+    if net.transformer:
+        parts.append(_transformer(net.transformer, on_tower=net.tower is not None))
+    return ", then ".join(parts)
+
+
+def body_kind(net: Net) -> str:
+    if net.transformer:
+        return "hybrid" if net.tower else "transformer"
+    return "se" if net.tower and any(block.se for block in net.tower.blocks) else "classical"
+
+
+def policy_kind(policy: Policy) -> str:
+    if isinstance(policy, AttentionPolicy):
+        return "attention"
+    return "convolution" if isinstance(policy, ConvPolicy) else "dense"
+
+
+def encoder_parts(encoder: Encoder) -> tuple[Attention, FeedForward]:
+    attention, feed_forward = encoder.attention.branch, encoder.feed_forward.branch
+    assert isinstance(attention, Attention) and isinstance(feed_forward, FeedForward)
+    return attention, feed_forward
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _tower(tower: Tower) -> str:
+    blocks, filters = len(tower.blocks), tower.input.outputs
+    text = f"{filters}x{blocks} tower ({counted(blocks, 'residual block')} of {filters} filters"
+    se = next((block.se for block in tower.blocks if block.se), None)
+    return text + (f", squeeze-excitation of {se.squeeze.outputs})" if se else ")")
+
+
+def _transformer(body: Transformer, on_tower: bool) -> str:
+    attention, feed_forward = encoder_parts(body.encoders[0])
+    count, width = len(body.encoders), body.embedding.outputs
+    features = [
+        f"{counted(count, 'encoder')} of {width}",
+        counted(attention.heads, "head"),
+        f"FFN of {feed_forward.hidden.outputs} with {feed_forward.activation.value}",
+    ]
+    if attention.smolgen:
+        features.append("smolgen")
+    if not on_tower:
+        features.append("dense embedding" if body.preprocess else "fixed position map")
+    if body.gates:
+        features.append("input gates")
+    return f"{width}x{count} transformer ({', '.join(features)})"

@@ -1,0 +1,132 @@
+"""Makes a net fit fp16 without changing what it computes.
+
+Powers of two scale floats exactly. ReLU lets a factor pass through, and a layer norm forgets one if its
+epsilon is scaled to match. Only the layers that need it are touched: a blanket scale would push small
+activations below fp16's range.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from netconv.model.forward import activated
+from netconv.model.layers import (
+    Activation,
+    Attention,
+    AttentionPolicy,
+    Dense,
+    Encoder,
+    FeedForward,
+    Norm,
+    Smolgen,
+    Sublayer,
+    Transformer,
+)
+from netconv.model.net import Net
+
+FP16_MAX = 65504.0
+PRODUCT_LIMIT = FP16_MAX / 2  # where the Neural Engine's matrix products may start to overflow
+NORM_LIMIT = math.sqrt(FP16_MAX)  # a layer norm squares its input
+MARGIN = 4  # for positions that were not measured
+
+# `activation(k * x) == k**degree * activation(x)`
+_DEGREES = {Activation.NONE: 1, Activation.RELU: 1, Activation.RELU_SQUARED: 2}
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    net: Net
+    layers: tuple[str, ...]
+    at_risk: dict[str, float]  # the peaks of layers that are near the limit and cannot be scaled
+
+
+def rescale(net: Net, peaks: Mapping[str, float]) -> Rescaled:
+    """`peaks` holds the largest magnitude of each layer's result, as `run_net` measures it."""
+    scaler = _Scaler({name: peak for name, peak in peaks.items() if math.isfinite(peak)})
+    if net.transformer:
+        net = replace(net, transformer=scaler.transformer(net.transformer, net.activation))
+    if isinstance(net.policy, AttentionPolicy):
+        net = replace(net, policy=replace(net.policy, encoders=scaler.encoders(net.policy.encoders)))
+    at_risk = {
+        name: peak
+        for name, peak in peaks.items()
+        if name not in scaler.handled and peak * MARGIN > PRODUCT_LIMIT
+    }
+    return Rescaled(net, tuple(scaler.changed), at_risk)
+
+
+def _scaled(layer: Dense, input_factor: float, output_factor: float) -> Dense:
+    """The layer whose result is `output_factor` times this one's, from an input that is scaled too."""
+    bias = layer.bias.scaled(output_factor) if layer.bias else None
+    return replace(layer, weight=layer.weight.scaled(output_factor / input_factor), bias=bias)
+
+
+class _Scaler:
+    def __init__(self, peaks: dict[str, float]) -> None:
+        self.peaks = peaks
+        self.handled: set[str] = set()
+        self.changed: list[str] = []
+
+    def fit(self, name: str, limit: float) -> float:
+        """The largest power of two, at most 1, that keeps this result a margin below `limit`."""
+        if name not in self.peaks:
+            return 1.0
+        self.handled.add(name)
+        excess = self.peaks[name] * MARGIN / limit
+        return 2.0 ** -math.ceil(math.log2(excess)) if excess > 1 else 1.0
+
+    def note(self, name: str, *factors: float) -> None:
+        if any(factor != 1 for factor in factors):
+            self.changed.append(name)
+
+    def transformer(self, body: Transformer, activation: Activation) -> Transformer:
+        if body.embedding_norm:
+            embedding, norm = self.normalized(body.embedding, activation, body.embedding_norm)
+            body = replace(body, embedding=embedding, embedding_norm=norm)
+        if body.embedding_feed_forward:
+            body = replace(body, embedding_feed_forward=self.sublayer(body.embedding_feed_forward))
+        return replace(body, encoders=self.encoders(body.encoders))
+
+    def encoders(self, encoders: tuple[Encoder, ...]) -> tuple[Encoder, ...]:
+        return tuple(Encoder(self.sublayer(x.attention), self.sublayer(x.feed_forward)) for x in encoders)
+
+    def sublayer(self, sublayer: Sublayer) -> Sublayer:
+        branch: Attention | FeedForward = sublayer.branch
+        if isinstance(branch, FeedForward):
+            hidden, inner = self.shrunk(branch.hidden, branch.activation)
+            branch = replace(branch, hidden=hidden)
+        else:
+            value, inner = self.shrunk(branch.value, Activation.NONE)
+            branch = replace(branch, value=value, smolgen=branch.smolgen and self.smolgen(branch.smolgen))
+        output = self.fit(branch.output.name, PRODUCT_LIMIT)
+        total = self.fit(f"{sublayer.name}_sum", NORM_LIMIT)
+        self.note(sublayer.name, inner, output, total)
+        return replace(
+            sublayer,
+            branch=replace(branch, output=_scaled(branch.output, inner, output)),
+            branch_scale=sublayer.branch_scale * total / output,
+            skip_scale=sublayer.skip_scale * total,
+            norm=replace(sublayer.norm, epsilon=sublayer.norm.epsilon * total**2),
+        )
+
+    def smolgen(self, smolgen: Smolgen) -> Smolgen:
+        dense1, norm1 = self.normalized(smolgen.dense1, smolgen.activation, smolgen.norm1)
+        dense2, norm2 = self.normalized(smolgen.dense2, smolgen.activation, smolgen.norm2)
+        return replace(smolgen, dense1=dense1, norm1=norm1, dense2=dense2, norm2=norm2)
+
+    def normalized(self, layer: Dense, activation: Activation, norm: Norm) -> tuple[Dense, Norm]:
+        """Scales `norm(activation(layer(x)))`."""
+        total = self.fit(layer.name if activation is Activation.NONE else activated(layer), NORM_LIMIT)
+        layer, inner = self.shrunk(layer, activation)
+        self.note(norm.name, inner, total)
+        scale = norm.input_scale * total / inner
+        return layer, replace(norm, input_scale=scale, epsilon=norm.epsilon * total**2)
+
+    def shrunk(self, layer: Dense, activation: Activation) -> tuple[Dense, float]:
+        """Scales a layer if its activation lets a factor through. Also returns the factor behind that."""
+        if activation not in _DEGREES:
+            return layer, 1.0
+        degree = _DEGREES[activation]
+        needed = self.fit(activated(layer), PRODUCT_LIMIT)
+        factor = min(self.fit(layer.name, PRODUCT_LIMIT), 2.0 ** math.floor(math.log2(needed) / degree))
+        return _scaled(layer, 1, factor), factor**degree
