@@ -1,0 +1,1 @@
+"""Keras models, SavedModels, and the way from them to the other formats."""

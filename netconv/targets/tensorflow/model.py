@@ -1,0 +1,153 @@
+"""A Keras model or a SavedModel with the contract's names, whoever made it."""
+
+import json
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from netconv import compat, frameworks, progress
+from netconv.errors import NetconvError, explained
+from netconv.model.contract import CONTRACT, PLANES_SHAPE, Metadata
+from netconv.model.net import Net
+from netconv.model.tensor import Array
+from netconv.targets.runnable import Runnable
+
+KERAS_METADATA = "netconv.json"
+SAVED_MODEL_METADATA = "assets.extra/netconv.json"
+
+# Keras drops foreign metadata when a user saves a model again, but names survive, even into a SavedModel's
+# graph. So names carry the facts that fine-tuning does not change. These spellings are a stored format.
+_MODEL_NAME, _MODEL_NAME_PATTERN = "lc0_{}_{}", re.compile(r"\blc0_([a-z]+)_([a-z]+)")
+_FORMAT_NAME, _FORMAT_NAME_PATTERN = "input_format_{}", re.compile(r"\binput_format_(\d+)")
+
+
+@dataclass(frozen=True)
+class TensorFlowModel:
+    kind: str
+    function: Any  # concrete, from the planes to a dictionary of outputs
+    metadata: Metadata
+    precision: str
+    owner: Any  # keeps the variables alive
+
+    @property
+    def has_wdl(self) -> bool:
+        return bool(self.function.structured_outputs[CONTRACT.value].shape[-1] == 3)
+
+    @property
+    def has_moves_left(self) -> bool:
+        return CONTRACT.moves_left in self.outputs
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        names = (CONTRACT.policy, CONTRACT.value, CONTRACT.moves_left)
+        return tuple(name for name in names if name in self.function.structured_outputs)
+
+    @property
+    def parameters(self) -> int:
+        return sum(variable.shape.num_elements() for variable in self.function.variables)
+
+    def runnable(self) -> Runnable:
+        tf = frameworks.load("tensorflow")
+
+        def compute(batches: list[Array]) -> list[Any]:
+            with frameworks.quiet(), tf.device("/CPU:0"), explained("TensorFlow cannot run the model"):
+                return [self.function(**{CONTRACT.planes: tf.constant(batch)}) for batch in batches]
+
+        batches = tuple(size for size in self.function.inputs[0].shape[:1] if size)
+        return Runnable(
+            self.kind, "TensorFlow", self.precision, self.metadata, CONTRACT, self.outputs, compute, batches
+        )
+
+
+def build_keras(net: Net, precision: str) -> Any:
+    frameworks.load("keras")
+    progress.report("building the Keras model")
+    with frameworks.quiet():
+        from netconv.backends.keras_ops import build_model
+
+        name = _MODEL_NAME.format(net.policy_head, net.value_head)
+        return build_model(net, precision, name, _FORMAT_NAME.format(net.input_format))
+
+
+def from_keras(model: Any) -> TensorFlowModel:
+    compat.require_tensorflow_backend()
+    tf = frameworks.load("tensorflow")
+    if not getattr(model, "inputs", None):
+        raise NetconvError("the Keras model must be a functional one, with named inputs and outputs")
+    has_keys = isinstance(model.output, dict)
+    names = list(model.output if has_keys else model.output_names)
+    CONTRACT.require([x.name.split(":")[0] for x in model.inputs], names)
+    _require_planes(model.inputs[0].shape)
+
+    def call(input_planes: Any) -> dict[str, Any]:
+        result = model(tf.nest.pack_sequence_as(model.input, [input_planes]), training=False)
+        named = result if has_keys else dict(zip(names, tf.nest.flatten(result), strict=True))
+        outputs = CONTRACT.name_outputs(CONTRACT.find_outputs(named), has_wdl=True)
+        return {name: tf.cast(x, tf.float32) for name, x in outputs.items()}
+
+    with frameworks.quiet(), explained("TensorFlow cannot trace the model"):
+        return _describe("keras", trace(call, batch=None), model)
+
+
+def trace(function: Callable[[Any], Any], batch: int | None) -> Any:
+    tf = frameworks.load("tensorflow")
+    planes = tf.TensorSpec((batch, *PLANES_SHAPE), tf.float32, CONTRACT.planes)
+    return tf.function(function, autograph=False).get_concrete_function(planes)
+
+
+def load_tensorflow(path: Path) -> TensorFlowModel:
+    """Loads a `.keras` file or a SavedModel."""
+    tf = frameworks.load("tensorflow")
+    progress.report("loading the model")
+    with frameworks.quiet(), explained("TensorFlow cannot load the model"):
+        model, stored = _load_saved_model(tf, path) if path.is_dir() else _load_keras(path)
+        return replace(model, metadata=Metadata.from_entries(json.loads(stored))) if stored else model
+
+
+def _load_keras(path: Path) -> tuple[TensorFlowModel, bytes]:
+    with zipfile.ZipFile(path) as archive:
+        stored = archive.read(KERAS_METADATA) if KERAS_METADATA in archive.namelist() else b""
+    with tempfile.TemporaryDirectory() as folder:
+        if path.suffix != ".keras":  # Keras goes by the name
+            (Path(folder) / "model.keras").symlink_to(path.resolve())
+            path = Path(folder) / "model.keras"
+        model = frameworks.load("keras").models.load_model(str(path), compile=False, safe_mode=True)
+    return from_keras(model), stored
+
+
+def _load_saved_model(tf: Any, path: Path) -> tuple[TensorFlowModel, bytes]:
+    loaded = tf.saved_model.load(str(path))
+    if "serving_default" not in loaded.signatures:
+        raise NetconvError(f"found the signatures {', '.join(loaded.signatures)}; needed is serving_default")
+    function = loaded.signatures["serving_default"]
+    inputs = function.structured_input_signature[1]
+    CONTRACT.require(list(inputs), list(function.structured_outputs))
+    _require_planes(inputs[CONTRACT.planes].shape)
+    stored = path / SAVED_MODEL_METADATA
+    return _describe("savedmodel", function, loaded), stored.read_bytes() if stored.is_file() else b""
+
+
+def _require_planes(shape: Iterable[int | None]) -> None:
+    if tuple(shape)[1:] != PLANES_SHAPE:
+        raise NetconvError(f"{CONTRACT.planes} has the shape {tuple(shape)}; needed is (batch, 112, 8, 8)")
+
+
+def _describe(kind: str, function: Any, owner: Any) -> TensorFlowModel:
+    tf = frameworks.load("tensorflow")
+    graph = function.graph.as_graph_def()
+    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+    names = " ".join([getattr(owner, "name", ""), *(node.name for node in nodes)])
+    heads, input_format = _MODEL_NAME_PATTERN.search(names), _FORMAT_NAME_PATTERN.search(names)
+    metadata = Metadata(
+        input_format=input_format[1] if input_format else "",
+        policy_head=heads[1] if heads else "",
+        value_head=heads[2] if heads else "",
+    )
+    types = {node.attr["T"].type for node in nodes if "T" in node.attr}
+    narrow = {"bf16": tf.bfloat16, "fp16": tf.float16}
+    precision = next((name for name, dtype in narrow.items() if dtype.as_datatype_enum in types), "fp32")
+    return TensorFlowModel(kind, function, metadata, precision, owner)
