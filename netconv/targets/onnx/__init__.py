@@ -1,0 +1,1 @@
+"""ONNX files, and nets that wrap them."""
