@@ -1,0 +1,133 @@
+"""The benchmark of docs/benchmarks.md. It prints that page's tables.
+
+A child's peak memory starts at its parent's, so this process imports nothing big and does no work itself.
+"""
+
+import argparse
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from processes import Command, side_by_side
+
+HERE = Path(__file__).parent
+SIZES = ["128x10", "t1-256x10", "512x19", "bt4"]
+UNCHECKED = ("--no-verify", "--no-rescale")
+PEER = "`lc0 leela2onnx`"
+
+
+@dataclass
+class Benchmark:
+    folder: Path
+    lc0: Path | None
+    sizes: list[str]
+    runs: int
+    maia: Path | None
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    def net(self, size: str) -> Path:
+        path = self.folder / f"{size}.pb.gz"
+        if not path.exists():
+            subprocess.run([sys.executable, HERE / "random_nets.py", size, f"{path}.part"], check=True)
+            Path(f"{path}.part").rename(path)
+        return path
+
+    def netconv(self, command: str, net: Path, *options: str) -> Command:
+        return [Path(sys.executable).with_name("netconv"), command, net, "-o", f"{self.scratch}/", *options]
+
+    def peer(self, net: Path) -> Command:
+        return [self.lc0 or "", "leela2onnx", f"--input={net}", f"--output={self.scratch / 'peer.onnx'}"]
+
+    def rows(self, label: str, commands: dict[str, Command], baseline: str = "", runs: int = 0) -> None:
+        costs = side_by_side(commands, self.scratch, runs or self.runs)
+        for name, cost in costs.items():
+            row = f"| {label} | {name} | {cost.seconds:.2f} | {cost.megabytes:,.0f} |"
+            if base := costs.get(baseline):
+                row += f" {cost.seconds / base.seconds:.2f} | {cost.megabytes / base.megabytes:.2f} |"
+            print(row, flush=True)
+
+    def convert(self) -> None:
+        header("Net", "Command", "Seconds", "Peak MB", *(["Time ratio", "Memory ratio"] if self.lc0 else []))
+        for size in self.sizes:
+            net = self.net(size)
+            commands = {PEER: self.peer(net)} if self.lc0 else {}
+            commands["floor"] = [sys.executable, HERE / "floor.py", net, self.scratch / "floor"]
+            for kind in ("onnx", "coreml"):
+                commands[f"`{kind}`, unchecked"] = self.netconv(kind, net, *UNCHECKED)
+                commands[f"`{kind}`"] = self.netconv(kind, net)
+            self.rows(size, commands, PEER)
+
+    def startup(self) -> None:
+        header("Net", "Command", "Seconds", "Peak MB", "Time ratio", "Memory ratio")
+        net, bare = self.maia or self.net("64x6"), "import coremltools"
+        commands: dict[str, Command] = {
+            bare: [sys.executable, "-c", "import sys; sys.modules['tensorflow'] = None; import coremltools"],
+            "`coreml`, unchecked": self.netconv("coreml", net, *UNCHECKED),
+            "`coreml`": self.netconv("coreml", net),
+            "`info`": [Path(sys.executable).with_name("netconv"), "info", net],
+            "`--help`": [Path(sys.executable).with_name("netconv"), "--help"],
+        }
+        self.rows(net.name.removesuffix(".pb.gz"), commands, bare, runs=3 * self.runs)
+
+    def tensorflow(self) -> None:
+        header("Net", "Command", "Seconds", "Peak MB")
+        for size in self.sizes:
+            net = self.net(size)
+            commands = {
+                "`savedmodel`, unchecked": self.netconv("savedmodel", net, *UNCHECKED),
+                "`savedmodel`": self.netconv("savedmodel", net),
+            }
+            if size in SIZES[:2]:
+                commands["`keras`, unchecked"] = self.netconv("keras", net, *UNCHECKED)
+                for kind in ("onnx", "coreml"):
+                    commands[f"`{kind} --via keras`, unchecked"] = self.netconv(
+                        kind, net, "--via=keras", *UNCHECKED
+                    )
+            self.rows(size, commands, runs=1)
+
+    def depth(self) -> None:
+        header("Net", "Command", "Seconds", "Peak MB")
+        for size in ("16x20", "16x200"):
+            self.rows(size, {f"`{kind}`": self.netconv(kind, self.net(size)) for kind in ("onnx", "coreml")})
+
+    def inference(self) -> None:
+        if not self.lc0:
+            return
+        header("Net", "Batch", "netconv, ms", "`leela2onnx`, ms", "Speed-up")
+        self.scratch.mkdir(exist_ok=True)
+        for size in self.sizes:
+            net = self.net(size)
+            for command in (self.netconv("onnx", net, "--interface=lc0", *UNCHECKED), self.peer(net)):
+                subprocess.run(command, check=True, capture_output=True)
+            models = self.scratch / f"{net.name}.onnx", self.scratch / "peer.onnx"
+            subprocess.run([sys.executable, HERE / "inference.py", size, *models], check=True)
+
+
+def header(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+
+
+def main() -> None:
+    tables = ["convert", "startup", "inference", "tensorflow", "depth"]
+    parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
+    parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
+    parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")
+    parser.add_argument("--maia", type=Path, help="a real Maia net, in place of a random one of its shape")
+    parser.add_argument("--sizes", type=lambda text: text.split(","), default=SIZES)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--folder", type=Path, default=Path("build/bench"), help="for nets and outputs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.tables) - set(tables):
+        parser.error(f"no such table: {', '.join(unknown)}")
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    benchmark = Benchmark(arguments.folder, arguments.lc0, arguments.sizes, arguments.runs, arguments.maia)
+    for table in arguments.tables:
+        getattr(benchmark, table)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Runs the conversions of one call, and reports on them."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from netconv import progress
+from netconv.cli import terminal
+from netconv.cli.common import needs_front_ends, speed_up_coremltools
+from netconv.cli.task import Outcome, Task, run_task
+from netconv.conversion import Conversion
+from netconv.destinations import plan_outputs
+from netconv.targets.options import Options
+
+if TYPE_CHECKING:
+    from netconv.verification.comparison import Report
+
+
+def convert_all(
+    sources: Sequence[Path],
+    output: str | None,
+    options: Options,
+    trainer_model: dict[str, Any] | None,
+    jobs: int,
+    quiet: bool,
+    as_json: bool,
+) -> int:
+    """Returns the exit code."""
+    outputs = plan_outputs(sources, output, options.kind)
+    tasks = [
+        Task(source, path, options, trainer_model) for source, path in zip(sources, outputs, strict=True)
+    ]
+    hide_front_ends = not needs_front_ends(sources, options.via)
+    outcomes: list[Outcome] = []
+
+    def finish(outcome: Outcome) -> None:
+        outcomes.append(outcome)
+        if outcome.traceback:
+            click.echo(outcome.traceback, err=True)
+        if outcome.error:
+            terminal.error(outcome.error)
+        if as_json:
+            terminal.say_json(outcome.to_json())
+
+    with terminal.progress_bar(enabled=not quiet) as show:
+        if len(tasks) == 1:
+            if hide_front_ends:
+                speed_up_coremltools()
+            with progress.listening(lambda stage, fraction: show(f"{sources[0].name}: {stage}", fraction)):
+                finish(run_task(tasks[0], terminal.warning))
+        else:
+            from netconv.cli.workers import run_in_workers
+
+            def show_stage(task: Task, stage: str) -> None:
+                show(
+                    f"{len(outcomes)}/{len(tasks)} done, {task.source.name}: {stage}",
+                    len(outcomes) / len(tasks),
+                )
+
+            with closing(run_in_workers(tasks, jobs, hide_front_ends, show_stage)) as results:
+                for outcome in results:
+                    finish(outcome)
+
+    if not quiet and not as_json:
+        if len(tasks) > 1:
+            _print_table(sorted(outcomes, key=lambda outcome: outputs.index(outcome.task.output)))
+        elif outcomes[0].conversion:
+            _print_one(outcomes[0].conversion)
+    return max(outcome.exit_code for outcome in outcomes)
+
+
+def _print_one(done: Conversion) -> None:
+    for remark in _remarks(done):
+        terminal.say(remark[0].upper() + remark[1:])
+    if report := done.verification:
+        how = "simulated in NumPy" if report.simulated else f"run in {report.runtime}"
+        label = f"Verified with {report.compression}" if report.compression else "Verified"
+        terminal.say(
+            f"{label if report.passed else 'Drifts'} ({how}): {_agreement(report)}, "
+            f"mean KL {report.kl.mean:.1e}, value off by at most {report.value_error.worst:.1e}"
+        )
+    terminal.say(f"Wrote {done.path} ({terminal.format_size(done.size)}) in {done.seconds:.1f} s")
+
+
+def _print_table(outcomes: list[Outcome]) -> None:
+    rows: list[tuple[str, ...]] = [("net", "result", "size", "time", "top move", "output")]
+    for outcome in outcomes:
+        name, done = outcome.task.source.name, outcome.conversion
+        if not done:
+            rows.append((name, "FAILED", "", "", "", ""))
+            continue
+        for remark in _remarks(done):
+            terminal.say(f"{name}: {remark}")
+        report = done.verification
+        result = "written" if not report else "verified" if report.passed else "drifts"
+        same = f"{report.positions - report.top_move_changes}/{report.positions}" if report else ""
+        rows.append(
+            (name, result, terminal.format_size(done.size), f"{done.seconds:.1f} s", same, str(done.path))
+        )
+    terminal.say_table(rows)
+    failed = sum(outcome.conversion is None for outcome in outcomes)
+    terminal.say(f"{len(outcomes) - failed} converted, {failed} failed")
+
+
+def _remarks(done: Conversion) -> list[str]:
+    rescaled = [f"rescaled to fit fp16: {terminal.some(done.rescaled)}"] if done.rescaled else []
+    return [*done.notes, *rescaled]
+
+
+def _agreement(report: "Report") -> str:
+    return f"same top move in {report.positions - report.top_move_changes} of {report.positions} positions"

@@ -1,0 +1,107 @@
+"""What the commands share: options, and the way from an exception to an exit code."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from netconv import frameworks, progress
+from netconv.cli import process, terminal
+from netconv.errors import OptionError
+from netconv.targets.detect import is_tensorflow_model
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OWN_PROCESS = "own process"  # the context's object, when netconv was started as a program
+
+# Never checked by Click: a missing net is a bad input (exit 1), not a wrong call (exit 2).
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def _debug(context: click.Context, parameter: click.Parameter, value: bool) -> None:
+    if value:
+        process.enable_debugging()
+
+
+debug_option = click.option(
+    "--debug", is_flag=True, expose_value=False, callback=_debug, help="Show tracebacks and library logs."
+)
+input_format_option = click.option(
+    "--input-format", type=int, metavar="N", help="Lc0's input format, for a model that does not record it."
+)
+positions_option = click.option(
+    "--positions", type=PATH, metavar="FILE", help="A file of FEN lines, EPD or PGN."
+)
+
+
+def json_option(help: str) -> Callable[[F], F]:
+    return click.option("--json", "as_json", is_flag=True, help=help)
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+head_options = stacked(
+    click.option("--policy-head", metavar="NAME", help="vanilla (default), optimistic, soft or opponent."),
+    click.option("--value-head", metavar="NAME", help="winner (default), q or st."),
+)
+
+
+class Command(click.Command):
+    """Prints warnings and errors as single lines, and shows examples as they are written."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with terminal.warnings_to(terminal.warning):
+                return super().invoke(context)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as failure:
+            if frameworks.is_debugging():
+                raise
+            terminal.error(terminal.explain(failure))
+            context.exit(exit_code(failure))
+
+    def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            formatter.write(re.sub(r"(?m)^ *", "  ", (self.epilog or "").strip()) + "\n")
+
+
+def command(name: str, examples: str) -> Callable[[Callable[..., Any]], click.Command]:
+    return lambda function: debug_option(click.command(name, cls=Command, epilog=examples)(function))
+
+
+@contextmanager
+def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[None]:
+    """Shows every stage of the work, or `only` one, within which the others repeat."""
+    with terminal.progress_bar(enabled) as show:
+
+        def listener(stage: str, fraction: float) -> None:
+            if only in (None, stage):
+                show(stage, fraction)
+
+        with progress.listening(listener):
+            yield
+
+
+def exit_code(failure: Exception) -> int:
+    return 2 if isinstance(failure, OptionError) else 1
+
+
+def needs_front_ends(inputs: Iterable[Path], via: str = "direct") -> bool:
+    return via == "keras" or any(map(is_tensorflow_model, inputs))
+
+
+def speed_up_coremltools() -> None:
+    """For a command that will not convert from TensorFlow."""
+    if click.get_current_context().obj == OWN_PROCESS:
+        frameworks.hide_coremltools_front_ends()

@@ -1,0 +1,74 @@
+"""The `netconv` command."""
+
+import io
+import sys
+
+import click
+
+from netconv.cli import check, convert, evaluate, info, process, terminal, verify
+from netconv.cli.common import OWN_PROCESS, Command, debug_option
+from netconv.version import VERSION
+
+_LIBRARIES = (
+    "coremltools",
+    "onnx",
+    "onnxruntime",
+    "tensorflow",
+    "keras",
+    "tf2onnx",
+    "numpy",
+    "protobuf",
+    "chess",
+)
+
+
+class _Group(click.Group):
+    format_epilog = Command.format_epilog  # type: ignore[assignment]
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+def _print_versions(context: click.Context, parameter: click.Parameter, value: bool) -> None:
+    if not value or context.resilient_parsing:
+        return
+    from importlib import metadata
+
+    def version(name: str) -> str:
+        try:
+            return metadata.version(name)
+        except metadata.PackageNotFoundError:
+            return "not installed"
+
+    terminal.say(f"netconv {VERSION} on Python {sys.version.split()[0]}")
+    terminal.say_table([(name, version(name)) for name in _LIBRARIES], indent="  ")
+    context.exit()
+
+
+@click.group(
+    cls=_Group,
+    commands=[*convert.COMMANDS, info.info, evaluate.evaluate, verify.verify, check.check],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""netconv coreml maia-1100.pb.gz
+        netconv onnx nets/*.pb.gz -o build/
+        netconv eval maia-1100.pb.gz --moves "e4 e5"
+    """,
+)
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_versions,
+    help="Show the versions of netconv and its libraries.",
+)
+@debug_option
+def cli() -> None:
+    """Convert Leela Chess Zero networks to Core ML, ONNX and TensorFlow, and verify the result."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with process.own_process():
+        cli(prog_name="netconv", obj=OWN_PROCESS)

@@ -1,0 +1,47 @@
+"""Settings that are right for a process of netconv's own, and that a library must not make."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from netconv import frameworks
+
+
+class Stopped(BaseException):
+    """Raised by a signal, so that every `finally` on the way out still runs."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+@contextmanager
+def own_process() -> Iterator[None]:
+    # Converting needs no GPU, and must not take the memory of one that is training.
+    os.environ.update(CUDA_VISIBLE_DEVICES="-1", KERAS_BACKEND="tensorflow")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Importing a framework makes millions of objects and no garbage.
+    gc.set_threshold(200_000)
+
+    def stop(number: int, _: object) -> None:
+        raise Stopped(number)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    try:
+        yield
+    except Stopped as stopped:
+        # Dying of the signal itself is what tells make and shell loops to stop too.
+        signal.signal(stopped.number, signal.SIG_DFL)
+        signal.raise_signal(stopped.number)
+        sys.exit(128 + stopped.number)
+    finally:
+        gc.freeze()  # or the interpreter spends its exit collecting the frameworks
+
+
+def enable_debugging() -> None:
+    frameworks.LOGGER.setLevel(logging.DEBUG)

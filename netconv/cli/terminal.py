@@ -1,0 +1,116 @@
+"""Everything that reaches the user: results, warnings, errors and the progress bar."""
+
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from netconv.errors import NetconvError, NetconvWarning, summarize
+
+_bar: Any = None
+
+
+def printable(text: str) -> str:
+    """Names and licences come from strangers, and must not drive the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(*lines: str) -> None:
+    with _bar_cleared():
+        click.echo("\n".join(map(printable, lines)))
+
+
+def say_json(record: object) -> None:
+    with _bar_cleared():
+        click.echo(json.dumps(record, allow_nan=False))
+
+
+def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    say(*(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def warning(message: str) -> None:
+    _complain("warning", "yellow", message)
+
+
+def error(message: str) -> None:
+    _complain("error", "red", message)
+
+
+def _complain(label: str, color: str, message: str) -> None:
+    prefix = f"{label}:" if os.environ.get("NO_COLOR") else click.style(f"{label}:", fg=color, bold=True)
+    with _bar_cleared():
+        click.echo(f"{prefix} {printable(message)}", err=True)
+
+
+def explain(failure: Exception, subject: object = None) -> str:
+    if isinstance(failure, NetconvError):
+        return str(failure)
+    where = f"{subject}: " if subject else ""
+    return f"{where}unexpected {type(failure).__name__}: {summarize(failure)} (--debug shows the traceback)"
+
+
+def some(names: Sequence[str], shown: int = 4) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if names[shown:] else "")
+
+
+def format_size(size: int) -> str:
+    for unit, bytes_in_unit in (("GB", 1e9), ("MB", 1e6)):
+        if size >= bytes_in_unit:
+            return f"{size / bytes_in_unit:.1f} {unit}"
+    return f"{size / 1e3:.0f} kB"
+
+
+@contextmanager
+def warnings_to(receiver: Callable[[str], None]) -> Iterator[None]:
+    """Passes on netconv's own warnings as they arise, and drops the others."""
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("always", NetconvWarning)
+        warnings.showwarning = lambda message, *_, **__: receiver(str(message))
+        yield
+
+
+@contextmanager
+def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]:
+    """Gives a function that shows a label and a fraction, on a terminal only."""
+    global _bar
+    if not enabled or not sys.stderr.isatty():
+        yield lambda label, fraction: None
+        return
+    from tqdm import tqdm
+
+    def show(label: str, fraction: float) -> None:
+        bar.bar_format = (
+            "{desc} {percentage:3.0f}% |{bar:20}| {elapsed}" if fraction else "{desc} ... {elapsed}"
+        )
+        is_new = printable(label) != bar.desc
+        bar.desc = printable(label)
+        if not bar.update(fraction - bar.n) and is_new:
+            bar.refresh()
+
+    # On a descriptor of its own, because standard error is closed off while a framework works.
+    with (
+        os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="replace") as stream,
+        tqdm(total=1, file=stream, leave=False, dynamic_ncols=True, miniters=0, bar_format="{desc}") as bar,
+    ):
+        _bar = bar
+        try:
+            yield show
+        finally:
+            _bar = None
+
+
+@contextmanager
+def _bar_cleared() -> Iterator[None]:
+    if _bar is not None:
+        _bar.clear()
+    yield
+    if _bar is not None:
+        _bar.refresh()

@@ -1,0 +1,81 @@
+"""`netconv verify`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from netconv.cli import terminal
+from netconv.cli.common import (
+    PATH,
+    command,
+    head_options,
+    json_option,
+    positions_option,
+    showing_progress,
+    speed_up_coremltools,
+)
+
+if TYPE_CHECKING:
+    from netconv.verification.comparison import Report
+
+
+@command(
+    "verify",
+    """netconv verify maia-1100.pb.gz maia-1100.pb.gz.mlpackage
+    netconv verify net.pb.gz net.onnx --positions games.pgn --json""",
+)
+@click.argument("net", type=PATH)
+@click.argument("model", type=PATH)
+@positions_option
+@head_options
+@json_option("Print the report as JSON.")
+def verify(
+    net: Path,
+    model: Path,
+    positions: Path | None,
+    policy_head: str | None,
+    value_head: str | None,
+    as_json: bool,
+) -> None:
+    """Prove that a model plays like its net.
+
+    The exit code is 1 if it is further from the net than its precision explains. Heads need naming only for
+    a model that another converter made.
+    """
+    from netconv import playing
+    from netconv.verification.positions import read_positions
+
+    speed_up_coremltools()
+    with showing_progress(only="positions" if positions else None):
+        boards = read_positions(positions) if positions else None
+        report = playing.verify(net, model, boards, policy_head, value_head)
+    if as_json:
+        terminal.say_json(report.to_json())
+    else:
+        _print(report, net, model)
+    click.get_current_context().exit(0 if report.passed else 1)
+
+
+def _print(report: "Report", net: Path, model: Path) -> None:
+    errors = {
+        "Policy KL": report.kl,
+        "Logit error": report.logit_error,
+        "Value error": report.value_error,
+        "Moves left error": report.moves_left_error,
+    }
+    runtime = f"{report.runtime} (simulated, not Apple hardware)" if report.simulated else report.runtime
+    changes = f"changed in {report.top_move_changes} of {report.positions} positions"
+    terminal.say_table(
+        [
+            ("Runtime", runtime),
+            ("Precision", ", ".join(filter(None, (report.precision, report.compression)))),
+            ("Top move", f"{report.top_move_agreement:.1%} agreement ({changes})"),
+            *((label, f"mean {x.mean:.1e}, worst {x.worst:.1e}") for label, x in errors.items() if x),
+            ("Worst position", report.worst_fen),
+        ]
+    )
+    if report.passed:
+        terminal.say(f"PASS: {model} plays like {net}")
+    else:
+        terminal.say(f"FAIL: {model} does not play like {net}", *(f"  {reason}" for reason in report.reasons))

@@ -1,0 +1,118 @@
+"""Converts many nets in worker processes, each of which imports its frameworks once.
+
+The standard pools lose or fail every task when one worker is killed, as by the system for lack of memory.
+Here that costs one net.
+"""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, cast
+
+from netconv import frameworks, progress
+from netconv.cli import process, terminal
+from netconv.cli.task import Outcome, Task, run_task
+from netconv.staging import clear_abandoned
+
+_SECONDS_TO_CLEAN_UP = 3
+
+
+def run_in_workers(
+    tasks: list[Task], jobs: int, hide_front_ends: bool, on_stage: Callable[[Task, str], None]
+) -> Generator[Outcome, None, None]:
+    """Gives the outcomes as they come."""
+    jobs = min(jobs, len(tasks))
+    if jobs > 1:  # BLAS threads that outnumber the cores spin against each other
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // jobs)))
+    waiting = deque(tasks)
+    workers: dict[Connection, _Worker] = {}
+    try:
+        while waiting or workers:
+            while waiting and len(workers) < jobs:
+                worker = _Worker(hide_front_ends)
+                workers[worker.connection] = worker
+                worker.start(waiting.popleft())
+            for connection in cast(list[Connection], wait(workers)):
+                worker = workers[connection]
+                kind, content = worker.receive()
+                if kind == "stage":
+                    on_stage(worker.task, content)
+                elif kind == "warning":
+                    terminal.warning(content)
+                else:
+                    yield content
+                    if waiting and kind == "outcome":
+                        worker.start(waiting.popleft())
+                    else:
+                        workers.pop(connection).stop()
+    finally:
+        for worker in workers.values():
+            worker.process.terminate()
+        for worker in workers.values():
+            worker.stop()
+
+
+class _Worker:
+    def __init__(self, hide_front_ends: bool) -> None:
+        context = multiprocessing.get_context("spawn")  # neither TensorFlow nor Core ML survives a fork
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(
+            target=_serve, args=(theirs, hide_front_ends, frameworks.is_debugging())
+        )
+        self.process.start()
+        theirs.close()
+
+    def start(self, task: Task) -> None:
+        self.task = task
+        with suppress(OSError):  # if it is dead, `receive` will say so
+            self.connection.send(task)
+
+    def receive(self) -> tuple[str, Any]:
+        try:
+            return cast(tuple[str, Any], self.connection.recv())
+        except (EOFError, OSError):
+            self.process.join()
+            code = self.process.exitcode or 0
+            cause = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"ended with code {code}"
+            error = f"{self.task.source}: the process that converted it {cause}; is there enough memory?"
+            return "last outcome", Outcome(self.task, error=error, exit_code=1)
+
+    def stop(self) -> None:
+        self.connection.close()
+        self.process.join(_SECONDS_TO_CLEAN_UP)
+        self.process.kill()
+        self.process.join()
+        clear_abandoned(self.task.output.resolve().parent)
+
+
+def _serve(connection: Connection, hide_front_ends: bool, debug: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    if hide_front_ends:
+        frameworks.hide_coremltools_front_ends()
+    if debug:
+        process.enable_debugging()
+    stages = [""]
+
+    def send_stage(stage: str, fraction: float) -> None:
+        if stage != stages[0]:
+            stages[0] = stage
+            connection.send(("stage", stage))
+
+    with process.own_process(), progress.listening(send_stage), suppress(EOFError, OSError):
+        while True:
+            outcome = run_task(connection.recv(), lambda message: connection.send(("warning", message)))
+            gc.collect()
+            connection.send(("outcome", outcome))
+
+
+def _stop_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

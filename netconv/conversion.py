@@ -1,0 +1,144 @@
+"""One conversion, from start to end: read, measure, write aside, verify, put in place."""
+
+import gc
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from netconv import frameworks, progress
+from netconv.destinations import PathLike, output_path, require_replaceable
+from netconv.errors import NetconvError, about, warn
+from netconv.lc0.reader import require_weights
+from netconv.lc0.wrapped import WrappedNet
+from netconv.model.contract import INTERFACES
+from netconv.model.net import Net
+from netconv.sources import Source, metadata_of, open_source, source_name, source_path
+from netconv.staging import Staging, staged
+from netconv.targets.coreml.write import DEFAULT_TARGET, choose_target
+from netconv.targets.load import load_runnable
+from netconv.targets.options import SUFFIXES, Options
+from netconv.targets.tensorflow.model import TensorFlowModel
+from netconv.targets.write import write_model
+
+if TYPE_CHECKING:  # these need python-chess, which a conversion without checks does not
+    from netconv.reference import Reference
+    from netconv.verification.comparison import Report
+
+_BYTES_PER_PARAMETER_VIA_KERAS = 90
+_MUCH_MEMORY = 3e9
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """What a conversion did. It can be used wherever the output's path can."""
+
+    path: Path
+    size: int  # in bytes
+    seconds: float
+    verification: "Report | None"
+    rescaled: tuple[str, ...]  # the layers that were scaled to fit fp16
+    notes: tuple[str, ...]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+def convert(
+    given: Source, output: PathLike | None, options: Options, on_read: Callable[[Net], None] | None = None
+) -> Conversion:
+    start = time.perf_counter()
+    path = source_path(given)
+    destination = output_path(path, output, options.kind)
+    with about(source_name(given)):
+        if path and not isinstance(given, Net):
+            path.stat()  # before any folder is made for the output of a missing file
+        require_replaceable(destination, options.kind, path)
+        with staged(destination, SUFFIXES[options.kind]) as staging:
+            written = _write(given, staging, options, on_read)
+            report = None
+            if written.reference and options.verify:
+                gc.collect()  # the source's weights can go before the model is loaded
+                report = _verify(written.reference, staging.path, options, source_name(given))
+            size = staging.commit(written.external_data)
+    return Conversion(destination, size, time.perf_counter() - start, report, written.rescaled, written.notes)
+
+
+@dataclass
+class _Written:
+    reference: "Reference | None" = None
+    external_data: Path | None = None
+    rescaled: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def _write(
+    given: Source, staging: Staging, options: Options, on_read: Callable[[Net], None] | None
+) -> _Written:
+    written = _Written()
+    if options.kind == "coreml":
+        frameworks.require_coremltools_writer()
+        if choose_target(options) != (options.target or DEFAULT_TARGET):
+            written.notes = ("target raised to iOS 16 / macOS 13, which compression needs",)
+    source = open_source(given, options)
+    if isinstance(source, WrappedNet):
+        if options.kind == "onnx":
+            return _Written(notes=(_extract(source, staging.path, options),))
+        source = require_weights(source)
+
+    if on_read and isinstance(source, Net):
+        on_read(source)
+    metadata = metadata_of(source, source_path(given), options)
+    _warn_of_memory(source, options, source_name(given))
+    if options.verify or (isinstance(source, Net) and options.needs_rescaling):
+        from netconv.reference import Reference
+
+        written.reference = Reference.measure(source, int(metadata.input_format), bool(options.compress))
+        if isinstance(source, Net) and options.needs_rescaling:
+            source, written.rescaled = written.reference.rescale(source)
+    written.external_data = write_model(source, staging.path, staging.output.name, options, metadata)
+    return written
+
+
+def _verify(reference: "Reference", model: Path, options: Options, name: Path | str) -> "Report":
+    progress.report("verifying")
+    try:
+        report = reference.compare(load_runnable(model))
+    except NetconvError as error:
+        raise NetconvError(f"the converted model cannot be verified: {error.cause}") from error
+    if report.verdict == "broken":
+        advice = "; try --precision fp32" if options.precision != "fp32" and not options.compress else ""
+        raise NetconvError(f"the converted model is broken and was discarded: {report.reasons[0]}{advice}")
+    if report.verdict == "drift":
+        warn(f"{name}: the model drifts from its source: {'; '.join(report.reasons)}")
+    if options.compress and not report.compression:
+        warn(f"{name}: no tensor is large enough to be compressed")
+    return report
+
+
+def _warn_of_memory(source: Net | TensorFlowModel, options: Options, name: Path | str) -> None:
+    if isinstance(source, Net) and options.via != "keras":
+        return
+    parameters = source.file.parameters if isinstance(source, Net) else source.parameters
+    if (needed := parameters * _BYTES_PER_PARAMETER_VIA_KERAS) > _MUCH_MEMORY:
+        advice = "; without --via keras it takes seconds" if isinstance(source, Net) else ""
+        warn(f"{name}: the way through TensorFlow will need about {needed / 1e9:.0f} GB and minutes{advice}")
+
+
+def _extract(net: WrappedNet, path: Path, options: Options) -> str:
+    """Writes the model that a net wraps, and says what it is."""
+    # Verifying and rescaling have no bearing, and asking for what the model already has is fine.
+    as_it_is = Options("onnx", options.precision if options.precision == net.precision else "fp32")
+    interface = "netconv" if options.interface == net.interface_name else options.interface
+    if replace(options, verify=True, rescale=True, interface=interface) != as_it_is:
+        warn(f"{net.file.path}: its ONNX model is extracted as it is, and the options do not apply")
+    path.write_bytes(net.model)
+    own = net.interface
+    names = ", ".join(filter(None, (own.planes, own.policy, own.wdl, own.value, own.moves_left)))
+    softmax = "; win/draw/loss is softmaxed" if own.wdl else ""
+    known = f"the {net.interface_name}" if net.interface_name in INTERFACES else "a custom"
+    return (
+        f"extracted the wrapped {net.precision} model unchanged; it has {known} interface ({names}{softmax})"
+    )

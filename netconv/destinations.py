@@ -1,0 +1,85 @@
+"""Decides where an output goes, and refuses the places where it would destroy something."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from netconv.errors import NetconvError, OptionError, about
+from netconv.lc0.reader import has_weights
+from netconv.targets.detect import model_kind
+from netconv.targets.options import SUFFIXES, TITLES
+
+PathLike = str | os.PathLike[str]
+
+_FOLDER_CONTENTS = {
+    "coreml": {"Manifest.json", "Data"},
+    "savedmodel": {
+        "saved_model.pb",
+        "keras_metadata.pb",
+        "fingerprint.pb",
+        "variables",
+        "assets",
+        "assets.extra",
+    },
+}
+
+
+def names_a_folder(output: PathLike, kind: str) -> bool:
+    """A model may be a folder too, and the shell completes its name with a slash."""
+    path = Path(output)
+    with about(path):
+        if path.is_dir():
+            return not model_kind(path) and not path.name.endswith(SUFFIXES[kind])
+    return os.fspath(output).endswith(("/", os.sep))
+
+
+def output_path(source: Path | None, output: PathLike | None, kind: str) -> Path:
+    if output is not None and not names_a_folder(output, kind):
+        return Path(output)
+    if source is None:
+        raise OptionError("a Keras model in memory needs an output path that is not a folder")
+    named = source if source.name not in ("", "..") else source.resolve()
+    return (named.parent if output is None else Path(output)) / (named.name + SUFFIXES[kind])
+
+
+def plan_outputs(sources: Sequence[Path], output: str | None, kind: str) -> list[Path]:
+    """The output of each source, unless two would meet, or one would land on another source."""
+    if len(sources) > 1 and output is not None and not names_a_folder(output, kind):
+        raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
+    outputs = [output_path(source, output, kind) for source in sources]
+    inputs = {os.path.realpath(source): source for source in sources}
+    taken: dict[str, Path] = {}
+    for source, path in zip(sources, outputs, strict=True):
+        place = os.path.realpath(path)
+        if place in taken:
+            raise OptionError(f"{taken[place]} and {source} would both be written to {path}")
+        if inputs.get(place, source) != source:
+            raise OptionError(f"the output of {source} would overwrite the input {inputs[place]}")
+        taken[place] = source
+    return outputs
+
+
+def require_replaceable(output: Path, kind: str, source: Path | None) -> None:
+    with about(output):
+        if source and source.is_dir() and source.resolve() in output.resolve().parents:
+            raise NetconvError("lies inside the input; name another output")
+        if not output.exists():
+            return
+        if source and source.exists() and any(map(output.samefile, (source, *source.resolve().parents))):
+            raise NetconvError("is the input, or holds it; name another output")
+        if output.is_dir():
+            if not _is_only_a_model(output, kind):
+                raise NetconvError(f"is a folder, and no {TITLES[kind]}; netconv will not replace it")
+        elif not output.is_file():
+            raise NetconvError("is not a regular file; netconv will not replace it")
+        elif has_weights(output):
+            raise NetconvError("is an Lc0 net; netconv will not replace it")
+
+
+def _is_only_a_model(folder: Path, kind: str) -> bool:
+    """A working folder that someone once saved a model into is not that model."""
+    if kind not in _FOLDER_CONTENTS:
+        return False
+    names = {entry.name for entry in folder.iterdir()} - {".DS_Store"}
+    is_named_so = folder.name.endswith(SUFFIXES[kind])
+    return not names or (model_kind(folder) == kind and (is_named_so or names <= _FOLDER_CONTENTS[kind]))

@@ -1,0 +1,101 @@
+"""Runs nets and models on positions: alone, or one against the other."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import chess
+
+from netconv.errors import NetconvError, about, warn
+from netconv.model.net import Net
+from netconv.sources import Source, settle_input_format, source_name, source_path
+from netconv.targets.load import load_runnable
+from netconv.targets.runnable import Runnable, runnable_net
+from netconv.targets.tensorflow.model import from_keras
+from netconv.verification.comparison import Comparison, Report
+from netconv.verification.evaluation import Evaluation, evaluations, in_batches
+from netconv.verification.positions import builtin_positions, parse_position, read_positions, require_legal
+
+
+def is_one_position(positions: object) -> bool:
+    return isinstance(positions, chess.Board | str)
+
+
+def as_boards(positions: Any) -> Iterator[chess.Board]:
+    if isinstance(positions, os.PathLike):
+        yield from read_positions(Path(positions))
+        return
+    for position in [positions] if is_one_position(positions) else positions:
+        board = parse_position(position) if isinstance(position, str) else position
+        require_legal(board)
+        yield board
+
+
+def evaluate(
+    source: Source,
+    boards: Iterable[chess.Board],
+    input_format: int | None = None,
+    policy_head: str | None = None,
+    value_head: str | None = None,
+) -> Iterator[tuple[chess.Board, Evaluation]]:
+    model = _open(source, policy_head, value_head)
+    with about(source_name(source)):
+        _require_heads(model, policy_head, value_head)
+        input_format = settle_input_format(model.metadata, input_format, source_name(source))
+    return evaluations(model, boards, input_format, source_name(source))
+
+
+def verify(
+    source: Source,
+    converted: Source,
+    boards: Iterable[chess.Board] | None = None,
+    policy_head: str | None = None,
+    value_head: str | None = None,
+) -> Report:
+    """The heads come from the model's metadata. They need naming only for another converter's model."""
+    model, name = _open(converted, policy_head, value_head), source_name(converted)
+    made = model.metadata
+    reference = _open(source, policy_head or made.policy_head or None, value_head or made.value_head or None)
+    own = reference.metadata
+    if made.source_sha256 and own.source_sha256 and made.source_sha256 != own.source_sha256:
+        warn(f"{name}: was made from another file, {made.source} (SHA-256 {made.source_sha256[:12]}...)")
+
+    with about(name):
+        _require_heads(model, policy_head, value_head)
+        _require_heads(model, own.policy_head, own.value_head)
+        input_format = settle_input_format(own if own.input_format else made, None, source_name(source))
+        if made.input_format not in ("", str(input_format)):
+            raise NetconvError(f"is for the input format {made.input_format}, but the net has {input_format}")
+        models = [model, *filter(None, [model.with_softplus_fault])]
+        comparisons = [Comparison(each, reference.precision, reference.compression) for each in models]
+        for batch in in_batches(builtin_positions() if boards is None else boards, input_format, model):
+            expected = reference.run(batch.planes)
+            for comparison in comparisons:
+                comparison.add(batch, expected)
+        report, *faulty = (comparison.report() for comparison in comparisons)
+
+    if faulty and not faulty[0].passed and faulty[0].reasons != report.reasons:
+        warn(
+            f"{name}: with the Neural Engine's softplus fault modelled, logits are off by up to "
+            f"{faulty[0].logit_error.worst:.2g} and the top move changes in {faulty[0].top_move_changes} "
+            f"of {report.positions} positions; see `netconv check`"
+        )
+    return report
+
+
+def _open(source: Source, policy_head: str | None, value_head: str | None) -> Runnable:
+    if isinstance(source, Net):
+        return runnable_net(source)
+    path = source_path(source)
+    return load_runnable(path, policy_head, value_head) if path else from_keras(source).runnable()
+
+
+def _require_heads(model: Runnable, policy_head: str | None, value_head: str | None) -> None:
+    recorded = model.metadata
+    for kind, wanted, own in (
+        ("policy", policy_head, recorded.policy_head),
+        ("value", value_head, recorded.value_head),
+    ):
+        if wanted and own and wanted != own:
+            raise NetconvError(f"was made with the {kind} head {own}, not {wanted}")

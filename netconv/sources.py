@@ -1,0 +1,88 @@
+"""What a conversion starts from: a net, a net that wraps ONNX, or a TensorFlow model."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from netconv.errors import NetconvError, OptionError, require_choice, warn
+from netconv.lc0.reader import file_sha256, read_net_or_wrapped
+from netconv.lc0.wrapped import WrappedNet
+from netconv.model.contract import INPUT_FORMATS, INTERFACES, Metadata, storable, value_meaning
+from netconv.model.net import Net
+from netconv.targets.detect import model_kind
+from netconv.targets.options import TITLES, Options
+from netconv.targets.tensorflow.model import TensorFlowModel, from_keras, load_tensorflow
+from netconv.version import VERSION
+
+# A `Net`, a path, or a Keras model, whose type cannot be named without importing Keras.
+Source = Any
+
+
+def source_path(source: Source) -> Path | None:
+    if isinstance(source, Net):
+        return source.file.path
+    if isinstance(source, str | os.PathLike):
+        return Path(source)
+    if not isinstance(source, getattr(sys.modules.get("keras"), "Model", ())):
+        raise OptionError(f"expected a net, a path or a Keras model, not {type(source).__name__}")
+    return None
+
+
+def source_name(source: Source) -> Path | str:
+    return source_path(source) or "the Keras model"
+
+
+def open_source(source: Source, options: Options) -> Net | WrappedNet | TensorFlowModel:
+    path = source_path(source)
+    kind = "net" if isinstance(source, Net) else "keras" if path is None else model_kind(path) or "net"
+    if kind == "net":
+        assert path
+        is_loaded = isinstance(source, Net)
+        return source if is_loaded else read_net_or_wrapped(path, options.policy_head, options.value_head)
+    if kind in ("coreml", "onnx") or options.kind in ("keras", "savedmodel"):
+        article = "an" if kind == "onnx" else "a"
+        raise NetconvError(f"{article} {TITLES[kind]}, not an Lc0 net; name the net that it was made from")
+    if options.policy_head or options.value_head:
+        raise NetconvError(
+            "a TensorFlow model has one head of each kind; choose heads when converting the net"
+        )
+    return load_tensorflow(path) if path else from_keras(source)
+
+
+def metadata_of(source: Net | TensorFlowModel, path: Path | None, options: Options) -> Metadata:
+    softmaxed = INTERFACES[options.tensor_names].softmaxed
+    if isinstance(source, Net):
+        settle_input_format(Metadata.of(source, ""), options.input_format, source.file.path)
+        return Metadata.of(source, options.precision, softmaxed)
+
+    # A model that netconv wrote, and nobody saved again, still stands for its net.
+    metadata = source.metadata
+    if not metadata.source:
+        name = storable(path.resolve().name) if path else source.owner.name
+        metadata = replace(
+            metadata, source=name, source_sha256=file_sha256(path) if path and path.is_file() else ""
+        )
+    return replace(
+        metadata,
+        input_format=str(settle_input_format(metadata, options.input_format, path or metadata.source)),
+        value=value_meaning(source.has_wdl, softmaxed),
+        precision=options.precision,
+        version=VERSION,
+    )
+
+
+def settle_input_format(metadata: Metadata, named: int | None, name: object) -> int:
+    """The format that a model records. The user's word is needed only where it records none."""
+    if named is not None:
+        require_choice("input_format", named, INPUT_FORMATS)
+    if not metadata.input_format:
+        if named is None:
+            warn(f"{name}: does not record its input format; assuming 1, the usual one (see --input-format)")
+        return named or 1
+    if metadata.input_format not in map(str, INPUT_FORMATS):
+        raise NetconvError(f"records the unknown input format {metadata.input_format}")
+    if named not in (None, int(metadata.input_format)):
+        raise NetconvError(f"has the input format {metadata.input_format}, not {named}")
+    return int(metadata.input_format)
