@@ -1,6 +1,6 @@
 """Imports the big frameworks when they are needed, and keeps them from talking."""
 
-import importlib
+import importlib.util
 import io
 import logging
 import os
@@ -10,6 +10,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from importlib.machinery import PathFinder
 from typing import Any
 
 from netconv import progress
@@ -36,8 +37,8 @@ def hide_coremltools_front_ends() -> None:
 
 
 def load(name: str) -> Any:
-    if name in sys.modules:
-        return sys.modules[name]
+    if sys.modules.get(name):
+        return importlib.import_module(name)
     progress.report(f"loading {name}")
     hidden = [
         other for other in _hidden_from_coremltools if name == "coremltools" and other not in sys.modules
@@ -55,15 +56,13 @@ def load(name: str) -> Any:
 
 def require_coremltools_writer() -> None:
     """Without its native libraries coremltools imports well, and fails only after all the work."""
-    load("coremltools")
-    try:
-        importlib.import_module("coremltools.libmilstoragepython")
-        importlib.import_module("coremltools.libmodelpackage")
-    except ImportError as error:
+    package = importlib.util.find_spec("coremltools")
+    folders = package.submodule_search_locations if package else None
+    if not all(PathFinder.find_spec(name, folders or []) for name in ("libmilstoragepython", "libmodelpackage")):
         raise NetconvError(
             f"coremltools has no native library for {platform.system()} on {platform.machine()} with Python "
             f"{platform.python_version()}; write Core ML on macOS or x86-64 Linux (other formats work here)"
-        ) from error
+        )
 
 
 @contextmanager

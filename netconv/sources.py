@@ -1,11 +1,13 @@
 """What a conversion starts from: a net, a net that wraps ONNX, or a TensorFlow model."""
 
+import importlib
 import os
 import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from netconv import frameworks
 from netconv.errors import NetconvError, OptionError, require_choice, warn
 from netconv.lc0.reader import file_sha256, read_net_or_wrapped
 from netconv.lc0.wrapped import WrappedNet
@@ -35,20 +37,27 @@ def source_name(source: Source) -> Path | str:
 
 
 def open_source(source: Source, options: Options) -> Net | WrappedNet | TensorFlowModel:
+    if isinstance(source, Net):
+        return source
     path = source_path(source)
-    kind = "net" if isinstance(source, Net) else "keras" if path is None else model_kind(path) or "net"
-    if kind == "net":
-        assert path
-        is_loaded = isinstance(source, Net)
-        return source if is_loaded else read_net_or_wrapped(path, options.policy_head, options.value_head)
+    kind = model_kind(path) if path else "keras"
+    if path and not kind:
+        return read_net_or_wrapped(path, options.policy_head, options.value_head, lambda: _preload(options))
     if kind in ("coreml", "onnx") or options.kind in ("keras", "savedmodel"):
         article = "an" if kind == "onnx" else "a"
-        raise NetconvError(f"{article} {TITLES[kind]}, not an Lc0 net; name the net that it was made from")
+        raise NetconvError(f"{article} {TITLES[str(kind)]}, not an Lc0 net; name the net that it was made from")
     if options.policy_head or options.value_head:
         raise NetconvError(
             "a TensorFlow model has one head of each kind; choose heads when converting the net"
         )
     return load_tensorflow(path) if path else from_keras(source)
+
+
+def _preload(options: Options) -> None:
+    if options.kind == "coreml":
+        frameworks.load("coremltools")
+    elif options.kind in ("onnx", "wrapped"):
+        importlib.import_module("netconv.targets.onnx.write")
 
 
 def metadata_of(source: Net | TensorFlowModel, path: Path | None, options: Options) -> Metadata:

@@ -1,11 +1,14 @@
 """Protobuf's framing, for messages too big to hold twice: they pass by one field at a time."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
 
 MAX_MESSAGE_BYTES = 2**31 - 1
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
+_BIG_CHUNK_BYTES = 2**16
 
 
 def varint(number: int) -> bytes:
@@ -30,6 +33,17 @@ class Stream:
     @staticmethod
     def join(*parts: "Stream") -> "Stream":
         return Stream(sum(part.size for part in parts), chain.from_iterable(part.chunks for part in parts))
+
+    def write_to(self, write: Callable[[bytes | memoryview], object]) -> None:
+        """Writes each chunk in the background, while the next one is being made."""
+        with ThreadPoolExecutor(1) as background:
+            pending: deque[Future[object]] = deque()
+            for chunk in self.chunks:
+                pending.append(background.submit(write, chunk))
+                while len(chunk) > _BIG_CHUNK_BYTES and len(pending) > 1:
+                    pending.popleft().result()
+            for unfinished in pending:
+                unfinished.result()
 
     def as_field(self, number: int) -> "Stream":
         """These bytes as a field. Appended to a serialized message, it becomes part of that message."""

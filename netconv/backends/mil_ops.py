@@ -5,6 +5,7 @@ A board is (batch, channels, 8, 8), tokens are (batch, channels, 1, 64) and a ve
 no shape is ever computed.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,8 @@ from netconv.model.net import Net
 from netconv.model.tensor import Array, Tensor
 
 Var = Any
+
+_MOST_USES = 64
 
 
 def build_program(net: Net, precision: str, batch: Any, opset: Any, on_weights: Callable[[int], None]) -> Any:
@@ -37,6 +40,7 @@ class MilOps:
         self.dtype = dtype
         self.on_weights = on_weights
         self.shared: dict[str, Var] = {}
+        self.serial_numbers = itertools.count()
 
     def conv(self, board: Var, layer: Conv) -> Var:
         return self._convolve(board, self._array(layer.weight), self._array(layer.bias), layer.name)
@@ -115,7 +119,7 @@ class MilOps:
         # On the last axis, unlike every other dense layer: as a convolution it would need two transposes.
         runs = self._reshape(vector, (heads, vector.shape[1] // heads), f"{name}_runs")
         if layer.name not in self.shared:
-            self._shared(layer.name, self._array(layer.weight))
+            self.shared[layer.name] = mb.const(val=self._array(layer.weight), name=layer.name)
         no_bias = self._shared(f"{layer.name}_bias", np.zeros(layer.outputs, self.dtype))
         flat = mb.linear(x=runs, weight=self.shared[layer.name], bias=no_bias, name=f"{name}_pairs")
         return self._reshape(flat, (heads, 64, 64), name)
@@ -154,7 +158,7 @@ class MilOps:
         return mb.identity(x=x, name=name)
 
     def _convolve(self, x: Var, kernel: Array, bias: Array | None, name: str) -> Var:
-        # One set of these for the whole program: each constant costs as much to build as a layer.
+        # Shared, because each constant costs as much to build as a layer.
         settings = {"strides": [1, 1], "pad": [0] * 4, "dilations": [1, 1], "groups": 1, "pad_type": "same"}
         constants = {key: self._shared(f"conv_{key}", value) for key, value in settings.items()}
         return mb.conv(x=x, weight=kernel, name=name, **constants, **({} if bias is None else {"bias": bias}))
@@ -175,6 +179,7 @@ class MilOps:
         return tensor.array(self.dtype)
 
     def _shared(self, name: str, value: object) -> Var:
-        if name not in self.shared:
-            self.shared[name] = mb.const(val=value, name=name)
+        # coremltools validates a constant in a time that grows with the square of its uses.
+        if name not in self.shared or len(self.shared[name].child_ops) >= _MOST_USES:
+            self.shared[name] = mb.const(val=value, name=f"{name}_{next(self.serial_numbers)}")
         return self.shared[name]

@@ -25,6 +25,8 @@ def own_process() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Importing a framework makes millions of objects and no garbage.
     gc.set_threshold(200_000)
+    # Unpacking needs the interpreter briefly but often, while another thread imports.
+    sys.setswitchinterval(0.0001)
 
     def stop(number: int, _: object) -> None:
         raise Stopped(number)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -86,6 +87,8 @@ def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]
         return
     from tqdm import tqdm
 
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a signal would leak
+
     def show(label: str, fraction: float) -> None:
         bar.bar_format = (
             "{desc} {percentage:3.0f}% |{bar:20}| {elapsed}" if fraction else "{desc} ... {elapsed}"
@@ -100,17 +103,28 @@ def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]
         os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="replace") as stream,
         tqdm(total=1, file=stream, leave=False, dynamic_ncols=True, miniters=0, bar_format="{desc}") as bar,
     ):
-        _bar = bar
+        _bar, finished = bar, threading.Event()
+
+        def keep_the_clock_running() -> None:
+            while not finished.wait(0.5):
+                bar.refresh()
+
+        clock = threading.Thread(target=keep_the_clock_running, daemon=True)
+        clock.start()
         try:
             yield show
         finally:
+            finished.set()
+            clock.join()
             _bar = None
 
 
 @contextmanager
 def _bar_cleared() -> Iterator[None]:
-    if _bar is not None:
+    if _bar is None:
+        yield
+        return
+    with _bar.get_lock():
         _bar.clear()
-    yield
-    if _bar is not None:
+        yield
         _bar.refresh()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from netconv.errors import NetconvError
 from netconv.lc0.schema import Message
@@ -13,7 +14,8 @@ from netconv.model.tensor import Array, Tensor
 LINEAR16, FLOAT16, BFLOAT16, FLOAT32 = 1, 2, 3, 4
 _BYTES_PER_NUMBER = {0: 2, LINEAR16: 2, FLOAT16: 2, BFLOAT16: 2, FLOAT32: 4}
 _BATCH_NORM_EPSILON = np.float32(1e-5)
-_DECODE_STEP = 2**15  # keeps the arithmetic within the processor's cache
+_DECODE_STEP = 2**15  # keeps the work within the processor's cache
+_ALL_CODES = np.arange(2**16, dtype=np.uint16)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Fields:
 
     def tensor(self, field: str, *shape: int) -> Tensor:
         layer = getattr(self.message, field)
-        tensor = Tensor(f"{self.path}.{field}", shape, lambda: _decode(layer))
+        tensor = Tensor(f"{self.path}.{field}", shape, lambda dtype: _decode(layer, dtype))
         if (found := self.size(field)) != tensor.size:
             problem = "has the wrong size" if found else "is missing"
             factors = f" ({' x '.join(map(str, shape))})" if len(shape) > 1 else ""
@@ -122,19 +124,27 @@ def _peak(layer: Message) -> np.float32:
         return np.float32(np.abs([layer.min_val, layer.max_val] if is_linear else _decode(layer)).max())
 
 
-def _decode(layer: Message) -> Array:
+def _decode(layer: Message, dtype: DTypeLike = np.float32) -> Array:
     if layer.encoding == FLOAT32:
         return np.frombuffer(layer.params, "<f4")
     if layer.encoding == FLOAT16:
-        return np.frombuffer(layer.params, "<f2").astype(np.float32)
+        return np.frombuffer(layer.params, "<f2")
     codes = np.frombuffer(layer.params, "<u2")
     if layer.encoding == BFLOAT16:
         return (codes.astype(np.uint32) << 16).view(np.float32)
+    if codes.size <= _ALL_CODES.size:
+        return _linear16(layer, codes)
 
-    # Exactly the engine's arithmetic: other arrangements move a trained net's logits by up to 1e-3.
-    low, high = np.float32(layer.min_val), np.float32(layer.max_val)
-    values = np.empty(codes.size, np.float32)
+    # Decoding each possible code once is several times faster, above all to fp16.
+    table = _linear16(layer, _ALL_CODES).astype(dtype)
+    values = np.empty(codes.size, dtype)
     for start in range(0, codes.size, _DECODE_STEP):
-        t = codes[start : start + _DECODE_STEP] / np.float32(65535)
-        np.add(low * (1 - t), high * t, out=values[start : start + _DECODE_STEP])
+        piece = slice(start, start + _DECODE_STEP)
+        table.take(codes[piece], out=values[piece], mode="wrap")
     return values
+
+
+def _linear16(layer: Message, codes: Array) -> Array:
+    """Exactly the engine's arithmetic: other arrangements move a trained net's logits by up to 1e-3."""
+    t = codes / np.float32(65535)
+    return np.asarray(np.float32(layer.min_val) * (1 - t) + np.float32(layer.max_val) * t)

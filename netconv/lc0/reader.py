@@ -3,6 +3,7 @@
 import hashlib
 import io
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -38,10 +39,15 @@ def require_weights(net: Net | WrappedNet) -> Net:
 
 
 def read_net_or_wrapped(
-    path: Path, policy_head: str | None = None, value_head: str | None = None
+    path: Path,
+    policy_head: str | None = None,
+    value_head: str | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Net | WrappedNet:
+    """Unpacking leaves the interpreter idle, so `meanwhile` gets a head start, whatever comes of it."""
     with about(path):
-        with open_net(path) as stream, ThreadPoolExecutor(1) as background:
+        with open_net(path) as stream, ThreadPoolExecutor(2) as background:
+            background.submit(meanwhile)
             digest = background.submit(file_sha256, path)
             parsed = parse_binary(stream) if _is_binary(stream) else Parsed(parse_text(stream))
         message = parsed.net

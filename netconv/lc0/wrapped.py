@@ -82,5 +82,4 @@ def write_wrapped(
         raise NetconvError("the model is over 2 GiB, more than a net can wrap; try --precision fp16")
     # Without a name or a time in the header, the same model gives the same bytes.
     with path.open("wb") as file, igzip.IGzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
-        for chunk in whole.chunks:
-            packed.write(chunk)
+        whole.write_to(packed.write)

@@ -19,29 +19,28 @@ class Tensor:
 
     name: str
     shape: tuple[int, ...]
-    decode: Callable[[], Array]
+    decode: Callable[[DTypeLike], Array]  # told the type that is wanted, in case it knows a short way there
 
     @staticmethod
     def of(name: str, values: Array) -> "Tensor":
-        return Tensor(name, values.shape, lambda: values)
+        return Tensor(name, values.shape, lambda _: values)
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     def array(self, dtype: DTypeLike = np.float32) -> Array:
-        values = self.decode().reshape(self.shape)
         try:
             with np.errstate(over="raise", under="ignore"):
-                return np.ascontiguousarray(values, dtype)
+                return np.ascontiguousarray(self.decode(dtype).reshape(self.shape), dtype)
         except FloatingPointError:
             raise NetconvError(
-                f"{self.name} has weights up to {np.abs(values).max():.3g}, which fp16 cannot hold; "
+                f"{self.name} has weights up to {np.abs(self.decode(np.float32)).max():.3g}, which fp16 cannot hold; "
                 "use --precision fp32"
             ) from None
 
     def map(self, function: Callable[[Array], Array], shape: tuple[int, ...] | None = None) -> "Tensor":
-        return Tensor(self.name, shape or self.shape, lambda: function(self.array()))
+        return Tensor(self.name, shape or self.shape, lambda _: function(self.array()))
 
     def scaled(self, factor: float) -> "Tensor":
         return self if factor == 1 else self.map(lambda values: values * np.float32(factor))

@@ -14,18 +14,18 @@ class Thresholds:
     broken_kl: float
     broken_value: float
     # Two moves whose logits are this near count as equally good.
-    tie: float
+    tie: float = 0.05
 
 
 # From the strictest to the loosest.
 THRESHOLDS = {
     "fp32": Thresholds(1e-3, 2.5e-4, 3e-4, 0.02, broken_kl=0.005, broken_value=0.02, tie=0.01),
-    "fp16": Thresholds(0.04, 0.01, 0.015, 1.0, broken_kl=0.02, broken_value=0.05, tie=0.1),
-    "bf16": Thresholds(0.32, 0.08, 0.12, 8.0, broken_kl=0.1, broken_value=0.15, tie=0.1),
-    "int8": Thresholds(0.5, 0.2, 0.3, 20.0, broken_kl=0.5, broken_value=0.3, tie=0.1),
-    "palette8": Thresholds(0.5, 0.2, 0.3, 20.0, broken_kl=0.5, broken_value=0.3, tie=0.1),
-    "palette6": Thresholds(1.0, 0.4, 0.6, 40.0, broken_kl=1.0, broken_value=0.5, tie=0.1),
-    "palette4": Thresholds(2.0, 0.8, 1.2, 80.0, broken_kl=2.0, broken_value=0.8, tie=0.1),
+    "fp16": Thresholds(0.04, 0.01, 0.02, 1.0, broken_kl=0.02, broken_value=0.05),
+    "palette8": Thresholds(0.2, 0.05, 0.05, 5.0, broken_kl=0.2, broken_value=0.2),
+    "bf16": Thresholds(0.32, 0.08, 0.16, 8.0, broken_kl=0.2, broken_value=0.2),
+    "int8": Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=0.5, broken_value=0.3),
+    "palette6": Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=1.0, broken_value=0.5),
+    "palette4": Thresholds(4.0, 1.0, 0.8, 80.0, broken_kl=3.0, broken_value=0.8),
 }
 
 

@@ -55,6 +55,11 @@ class Runner:
         if self.softplus_fault and operation.kind == "softplus" and operation.outputs[0].dtype == "FLOAT16":
             kernel = faulty_softplus
         arguments = {key: list(map(for_each_batch, items)) for key, items in operation.arguments.items()}
+        if operation.kind == "conv" and count > 1 and values.keys() & operation.inputs() == {*operation.inputs("x")}:
+            # One big matrix product is much faster than many small ones, and gives each row the same result.
+            settings = {key: items[0][0] for key, items in arguments.items()}
+            whole = kernel(**settings | {"x": np.concatenate(arguments["x"][0])})
+            return [[self._typed(x, operation.outputs[0], is_exact=False)] for x in np.split(whole, count)]
         results = []
         for index in range(count):
             lists = {key: [item[index] for item in items] for key, items in arguments.items()}
@@ -83,5 +88,23 @@ class Runner:
             if variable.name not in self.package.constants:
                 self.peaks[variable.name] = max(self.peaks.get(variable.name, 0.0), peak(x))
         elif variable.dtype == "FLOAT16" and not is_exact:
-            return x.astype(np.float16).astype(np.float32)
+            return round_to_fp16(x)
         return x
+
+
+def round_to_fp16(x: Array) -> Array:
+    """Float32 numbers, rounded as fp16 would. NumPy's own casts take four times as long."""
+    exponents = x.view(np.uint32) & np.uint32(0x7F800000)
+    if x.size < 1024 or exponents.max() >= _bits(2.0**15):  # near overflow, or not finite
+        return x.astype(np.float16).astype(np.float32)
+    # Adding a number 1.5 * 2**13 times as large pushes out exactly the bits that fp16 lacks.
+    np.maximum(exponents, _bits(2.0**-14), out=exponents)
+    exponents += _bits(1.5 * 2**13) - _bits(1.0)
+    large = exponents.view(np.float32)
+    rounded: Array = x + large
+    rounded -= large
+    return rounded
+
+
+def _bits(number: float) -> np.uint32:
+    return np.float32(number).view(np.uint32)

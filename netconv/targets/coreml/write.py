@@ -88,6 +88,8 @@ def _convert_net(net: Net, precision: str, batch: Any, settings: dict[str, Any])
     ct = frameworks.load("coremltools")
     advance = progress.counter("converting", net.file.parameters)
     program = build_program(net, precision, batch, settings["minimum_deployment_target"], advance)
+    # coremltools formats the whole program six times, for a debug log that is switched off.
+    program.__class__ = type("Program", (type(program),), {"__str__": lambda _: ""})
     progress.report("writing")
     # The program is already as it should be: FLOAT32 here only means "add no casts".
     return ct.convert(

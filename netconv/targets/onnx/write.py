@@ -60,7 +60,7 @@ class OnnxModel:
             self._move_weights_out(data_path)
             stream = self.stream()
         with path.open("wb") as file:
-            file.writelines(stream.chunks)
+            stream.write_to(file.write)
         return data_path
 
     def _move_weights_out(self, data_path: Path) -> None:
