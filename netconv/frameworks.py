@@ -58,7 +58,9 @@ def require_coremltools_writer() -> None:
     """Without its native libraries coremltools imports well, and fails only after all the work."""
     package = importlib.util.find_spec("coremltools")
     folders = package.submodule_search_locations if package else None
-    if not all(PathFinder.find_spec(name, folders or []) for name in ("libmilstoragepython", "libmodelpackage")):
+    if not all(
+        PathFinder.find_spec(name, folders or []) for name in ("libmilstoragepython", "libmodelpackage")
+    ):
         raise NetconvError(
             f"coremltools has no native library for {platform.system()} on {platform.machine()} with Python "
             f"{platform.python_version()}; write Core ML on macOS or x86-64 Linux (other formats work here)"

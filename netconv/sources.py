@@ -45,7 +45,9 @@ def open_source(source: Source, options: Options) -> Net | WrappedNet | TensorFl
         return read_net_or_wrapped(path, options.policy_head, options.value_head, lambda: _preload(options))
     if kind in ("coreml", "onnx") or options.kind in ("keras", "savedmodel"):
         article = "an" if kind == "onnx" else "a"
-        raise NetconvError(f"{article} {TITLES[str(kind)]}, not an Lc0 net; name the net that it was made from")
+        raise NetconvError(
+            f"{article} {TITLES[str(kind)]}, not an Lc0 net; name the net that it was made from"
+        )
     if options.policy_head or options.value_head:
         raise NetconvError(
             "a TensorFlow model has one head of each kind; choose heads when converting the net"

@@ -55,7 +55,11 @@ class Runner:
         if self.softplus_fault and operation.kind == "softplus" and operation.outputs[0].dtype == "FLOAT16":
             kernel = faulty_softplus
         arguments = {key: list(map(for_each_batch, items)) for key, items in operation.arguments.items()}
-        if operation.kind == "conv" and count > 1 and values.keys() & operation.inputs() == {*operation.inputs("x")}:
+        if (
+            operation.kind == "conv"
+            and count > 1
+            and values.keys() & operation.inputs() == {*operation.inputs("x")}
+        ):
             # One big matrix product is much faster than many small ones, and gives each row the same result.
             settings = {key: items[0][0] for key, items in arguments.items()}
             whole = kernel(**settings | {"x": np.concatenate(arguments["x"][0])})

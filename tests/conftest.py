@@ -1,0 +1,9 @@
+import os
+
+import pytest
+
+os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in parallel, on small nets
+
+pytest.register_assert_rewrite("helpers")

@@ -1,0 +1,61 @@
+"""Installed outside the checkout, from a wheel and from git, netconv converts to every format."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+
+from helpers import ROOT, SE, names_in
+
+# By default the new environment borrows this one's libraries, since TensorFlow takes minutes to install.
+FRESH_LIBRARIES = bool(os.environ.get("NETCONV_INSTALL_DEPENDENCIES"))
+
+
+def shell(*command, cwd=None):
+    result = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed(source, tmp_path):
+    project, environment, work = tmp_path / "project", tmp_path / "environment", tmp_path / "work"
+    shutil.copytree(
+        ROOT, project, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "data")
+    )
+    shell(sys.executable, "-m", "venv", "--without-pip", environment)
+    python = environment / "bin" / "python"
+    pip = [sys.executable, "-m", "pip"]
+    flags = []
+    if not FRESH_LIBRARIES:
+        # A folder that is added like this has its own .pth files ignored, and so the editable netconv too.
+        [packages] = environment.glob("lib/*/site-packages")
+        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        flags = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
+
+    if source == "wheel":
+        shell(*pip, "wheel", "--no-deps", "--no-build-isolation", project, "-w", tmp_path)
+        [requirement] = tmp_path.glob("*.whl")
+        files = zipfile.ZipFile(requirement).namelist()
+        assert {name.split("/")[0] for name in files if ".dist-info" not in name} == {"netconv"}
+        assert {"netconv/py.typed", "netconv/patches/folded_scalars.py"} <= set(files)
+    else:
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+        for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "test"]):
+            shell("git", *arguments, cwd=project)
+        requirement = f"git+{project.as_uri()}"
+    shell(*pip, "--python", python, "install", *flags, requirement)
+    shutil.rmtree(project)
+
+    work.mkdir()
+    probe = "import importlib.util as u, netconv.patches as p; print(p.__file__, u.find_spec('patches'))"
+    location, top_level_patches = shell(python, "-c", probe, cwd=work).split()
+    assert location.startswith(str(environment)) and top_level_patches == "None"
+    for command in ("coreml", "onnx", "wrap", "savedmodel", "keras"):
+        assert "Verified" in shell(environment / "bin" / "netconv", command, SE, "-o", ".", cwd=work)
+    assert len(names_in(work)) == 5
+    assert "coremltools" in shell(python, "-m", "netconv", "--version", cwd=work)

@@ -1,0 +1,170 @@
+"""What users' programs, Makefiles and stored models rely on. Add to these lists; never take from them."""
+
+import ast
+import inspect
+import os
+import pty
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+import netconv
+from helpers import DATA, NETCONV, PLAIN, ROOT, SE, Case, call, call_json, run
+from netconv.cli.main import cli
+from netconv.targets.load import load_runnable
+
+SWITCHES = "verify rescale"
+FUNCTIONS = {
+    "load": "path policy_head value_head",
+    "to_coreml": f"net output precision batch compress target via input_format {SWITCHES}",
+    "to_onnx": f"net output precision batch opset interface via input_format {SWITCHES}",
+    "wrap": f"net output precision input_format {SWITCHES}",
+    "to_savedmodel": f"net output precision {SWITCHES}",
+    "to_keras": "net precision rescale",
+    "evaluate": "model positions input_format",
+    "verify": "net model positions",
+    "encode": "board input_format history_fill",
+    "move_to_index": "board move input_format",
+    "index_to_move": "board index input_format",
+}
+CLASSES = {"Conversion", "Evaluation", "Net", "NetconvError", "NetconvWarning", "Report"}
+
+HEADS = "--policy-head --value-head"
+CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale -j --jobs -q --quiet"
+FLAGS = {
+    "coreml": f"{CONVERTER} --batch --compress --target --via --input-format --cfg -e --ignore-errors --start",
+    "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format",
+    "savedmodel": CONVERTER,
+    "keras": CONVERTER,
+    "wrap": f"{CONVERTER} --input-format",
+    "info": HEADS,
+    "eval": f"--fen --moves --positions {HEADS} --input-format",
+    "verify": f"--positions {HEADS}",
+    "check": "",
+}
+
+
+def test_public_names():
+    assert set(netconv.__all__) == {*FUNCTIONS, *CLASSES}
+    for name, parameters in FUNCTIONS.items():
+        assert " ".join(inspect.signature(getattr(netconv, name)).parameters) == parameters
+    assert all(inspect.isclass(getattr(netconv, name)) for name in CLASSES)
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_flags_and_help(command):
+    flags = {flag for parameter in cli.commands[command].params for flag in parameter.opts if flag[0] == "-"}
+    assert flags == {*FLAGS[command].split(), "--json", "--debug"}
+    assert f"Examples:\n  netconv {command} " in call(command, "--help").stdout
+
+
+def test_json_keys(tmp_path):
+    package, wrapped = tmp_path / "net.mlpackage", netconv.wrap(SE, tmp_path).path
+    tensors = "path kind precision interface input outputs input_format input_format_name"
+    file = "training min_version license sha256"
+    for arguments, keys in (
+        (
+            ["coreml", SE, "-o", package],
+            "source output ok error bytes seconds verification rescaled notes warnings",
+        ),
+        (
+            ["info", SE],
+            "path kind architecture body blocks filters encoders embedding_size attention_heads ffn_size smolgen "
+            "activation policy policy_encoders policy_heads value value_heads moves_left parameters input_format "
+            f"input_format_name {file}",
+        ),
+        (["info", package], f"{tensors} compression batches metadata"),
+        (["info", wrapped], f"{tensors} value moves_left {file}"),
+        (["eval", SE], "fen moves wdl moves_left"),
+        (
+            ["verify", SE, package],
+            "passed verdict reasons positions top_move_agreement top_move_changes kl logit_error value_error "
+            "moves_left_error worst_fen precision compression runtime simulated",
+        ),
+        (
+            ["check", package],
+            "passed verdict precision compression findings operations positions headroom softplus_policy_error device",
+        ),
+    ):
+        assert set(call_json(*arguments)) == set(keys.split())
+
+
+@pytest.mark.parametrize("release", sorted((DATA / "released").glob("*.zip")), ids=lambda path: path.stem)
+def test_models_of_earlier_releases_open_whole(release, tmp_path):
+    zipfile.ZipFile(release).extractall(tmp_path)
+    case = Case("transformer-plain")
+    assert len(list(tmp_path.iterdir())) == 5
+    for path in tmp_path.iterdir():
+        model = load_runnable(path)
+        case.assert_matches(model.run(case.planes), model.precision)
+        assert all(vars(model.metadata).values()) and model.metadata.version == release.stem
+        assert call("verify", PLAIN, path).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "allowed"),
+    [
+        (["--help"], ""),
+        (["coreml", "--help"], ""),
+        (["--version"], ""),
+        (["info", SE], "numpy"),
+        (["eval", SE], "numpy chess"),
+        (["onnx", SE, "-o", ".", "--no-verify"], "numpy"),
+        (["coreml", SE, "-o", "."], "numpy chess coremltools"),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(arguments, allowed, tmp_path):
+    script = """if True:
+        import atexit, sys
+        atexit.register(lambda: print(*sys.modules))
+        from netconv.cli.main import main; main()
+    """
+    result = subprocess.run(
+        [sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    heavy = {"numpy", "chess", "coremltools", "tensorflow", "keras", "onnx", "onnxruntime", "tf2onnx"}
+    assert heavy & set(result.stdout.splitlines()[-1].split()) == set(allowed.split())
+
+
+def test_imports_point_one_way():
+    basics = {"errors", "progress", "version", "wire", "frameworks", "compat", "model"}
+    allowed = {
+        "model": {"errors", "version"},
+        "lc0": basics,
+        "backends": basics,
+        "targets": basics | {"backends", "lc0", "patches"},
+        "verification": basics | {"backends", "targets"},
+    }
+    for package, others in allowed.items():
+        for file in (ROOT / "netconv" / package).rglob("*.py"):
+            imports = [
+                node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom)
+            ]
+            paths = [f"{node.module}.{alias.name}".split(".") for node in imports for alias in node.names]
+            assert {path[1] for path in paths if path[0] == "netconv"} <= others | {package}, file
+
+
+def test_a_traceback_needs_debug():
+    assert "Traceback" not in run("info", "missing").stderr
+    assert "Traceback" in run("info", "missing", "--debug").stderr
+    assert "Traceback" in run("--debug", "onnx", "missing").stderr
+
+
+def test_shell_completion():
+    request = {
+        "_NETCONV_COMPLETE": "bash_complete",
+        "COMP_WORDS": "netconv coreml --compress i",
+        "COMP_CWORD": "3",
+    }
+    assert run(env=os.environ | request).stdout == "plain,int8\n"
+
+
+def test_progress_shows_on_a_terminal(tmp_path):
+    screen, terminal = pty.openpty()
+    subprocess.run([NETCONV, "coreml", SE, "-o", tmp_path], stderr=terminal, check=True)
+    shown = os.read(screen, 2**16).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert f"{SE.name}: converting" in shown and "Running MIL" not in shown

@@ -1,0 +1,74 @@
+"""The trainers' stack, which `make test-legacy` installs."""
+
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+
+import netconv
+from helpers import SE, Case, assert_refused, call, net_path
+from netconv.targets.load import load_runnable
+
+pytestmark = pytest.mark.skipif(version("coremltools") != "7.1", reason="runs with `make test-legacy`")
+
+
+def test_installing_netconv_upgraded_nothing():
+    versions = [version(name).rpartition(".")[0] for name in ("tensorflow", "keras", "numpy", "protobuf")]
+    assert versions == ["2.15", "2.15", "1.26", "3.20"]
+
+
+def test_the_trainers_division_needs_the_patch(tmp_path):
+    import coremltools as ct
+    import tensorflow as tf
+
+    layers = tf.keras.layers
+    planes = tf.keras.Input((112, 8, 8), name="input_planes")
+    keys = layers.Dense(16)(layers.Flatten()(planes))
+
+    class ScaledByDepth(layers.Layer):
+        def call(self, x):
+            return x / tf.math.sqrt(tf.cast(tf.shape(x)[-1], x.dtype))
+
+    scaled = ScaledByDepth()(keys)
+    outputs = [layers.Dense(1858, name="output_policy")(scaled), layers.Dense(3, name="output_value")(scaled)]
+    model = tf.keras.Model(planes, outputs)
+
+    with pytest.raises(AttributeError, match="'float' object has no attribute 'astype'"):
+        ct.convert(model, convert_to="mlprogram", inputs=[ct.TensorType(shape=(1, 112, 8, 8))])
+    path = netconv.to_coreml(model, tmp_path / "net.mlpackage", precision="fp32", input_format=1).path
+    given = Case("se-conv-policy").planes
+    np.testing.assert_allclose(load_runnable(path).run(given).policy, model(given)[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("via", ["direct", "keras"])
+@pytest.mark.parametrize("name", ["se-conv-policy", "se-mish-attention-policy", "transformer-multihead"])
+def test_both_ways_match_lc0(name, via, tmp_path):
+    case = Case(name)
+    for convert, precision in (
+        (netconv.to_coreml, "fp32"),
+        (netconv.to_coreml, "fp16"),
+        (netconv.to_onnx, "fp32"),
+    ):
+        path = convert(case.load(), tmp_path, via=via, precision=precision).path
+        case.assert_matches(load_runnable(path).run(case.planes), precision)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("command", ["keras", "savedmodel", "wrap"])
+@pytest.mark.parametrize("name", ["se-mish-attention-policy", "transformer-smolgen"])
+def test_the_other_formats(name, command, precision, tmp_path):
+    result = call(command, net_path(name), "-o", tmp_path, "--precision", precision)
+    assert (result.exit_code, result.stderr) == (0, "")
+    Case(name).assert_matches(load_runnable(next(tmp_path.iterdir())).run(Case(name).planes), precision)
+
+
+@pytest.mark.parametrize("kind", ["int8", "palette4"])
+def test_compression_and_batches(kind, tmp_path):
+    report = netconv.to_coreml(SE, tmp_path, compress=kind, batch=[1, 4]).verification
+    assert (report.passed, report.compression) == (True, kind)
+
+
+def test_a_target_that_it_cannot_write_says_so(tmp_path):
+    assert_refused(
+        call("coreml", SE, "-o", tmp_path, "--target", "ios18"), "coremltools 7.1", "ios17", code=2
+    )
