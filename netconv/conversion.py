@@ -81,9 +81,8 @@ def _write(
     if options.kind == "coreml":
         frameworks.require_coremltools_writer()
     source = open_source(given, options)
-    if options.kind == "coreml":
-        if choose_target(options) != (options.target or DEFAULT_TARGET):
-            written.notes = ("target raised to iOS 16 / macOS 13, which compression needs",)
+    if options.kind == "coreml" and choose_target(options) != (options.target or DEFAULT_TARGET):
+        written.notes = ("target raised to iOS 16 / macOS 13, which compression needs",)
     if isinstance(source, WrappedNet):
         if options.kind == "onnx":
             return _Written(notes=(_extract(source, staging.path, options),))

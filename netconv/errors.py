@@ -1,5 +1,6 @@
 """What netconv raises and warns, and how a message comes to name its file."""
 
+import errno
 import os
 import warnings
 from collections.abc import Collection, Iterator
@@ -60,6 +61,12 @@ def explained(failure: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno:
             raise
+        # Native code reports a full disk only in words.
+        for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if os.strerror(number) in str(error):
+                raise OSError(number, os.strerror(number)) from error
+        if "[MIL FileWriter]" in str(error):
+            raise OSError("coremltools could not write the weights; is the disk full?") from error
         raise NetconvError(f"{failure}: {summarize(error)}") from error
 
 

@@ -56,6 +56,9 @@ def verify(
     """The heads come from the model's metadata. They need naming only for another converter's model."""
     model, name = _open(converted, policy_head, value_head), source_name(converted)
     made = model.metadata
+    heads = (made.policy_head, made.value_head)
+    if isinstance(source, Net) and all(heads) and heads != (source.policy_head, source.value_head):
+        source = source.file.path  # to be read again, with the model's heads
     reference = _open(source, policy_head or made.policy_head or None, value_head or made.value_head or None)
     own = reference.metadata
     if made.source_sha256 and own.source_sha256 and made.source_sha256 != own.source_sha256:

@@ -103,7 +103,7 @@ def cases(every_head=True):
     for path in sorted((DATA / "nets").glob("*.npz")):
         found.append(Case(path.stem))
         if every_head and "multihead" in path.stem:
-            heads = [("optimistic", "q"), ("soft", "st"), ("opponent", "winner")]
+            heads = [("optimistic", "q"), ("soft", "st"), ("opponent", None)]
             found += [Case(path.stem, *pair) for pair in heads]
     params = [pytest.param(case, id=str(case)) for case in found]
     return params + [pytest.param(Case(name), id=name, marks=needs_reference) for name in TRAINED]

@@ -158,7 +158,7 @@ def test_the_trainers_command_line(tmp_path, monkeypatch):
     assert names_in(tmp_path / "networks" / "007") == [f"{SE.name}.mlpackage"]
     warnings = result.stderr.splitlines()
     assert len(warnings) == 3 and "-e is not needed" in warnings[0]
-    assert warnings[1].endswith("model.residual_blocks: 9, but the net has 2")
+    assert warnings[1].endswith("model.residual_blocks: 9, but the net has 3")
     assert warnings[2].endswith("model.policy: attention, but the net has convolution")
 
     for text, cause in (("name: x\n", "training.path"), ("a: [\n", "line 2"), ("- 1\n", "training.path")):

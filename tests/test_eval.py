@@ -95,7 +95,7 @@ def test_a_board_that_the_caller_plays_on():
 
 def test_bad_arguments():
     assert_refused(call("eval", SE, "--moves", "e4 e4"), "--moves", "illegal move 'e4'")
-    assert_refused(call("eval", SE, "--fen", "8/8/8/8/8/8/8/8 w - - 0 1"), "--fen", "no white king")
+    assert_refused(call("eval", SE, "--fen", "8/8/8/8/8/8/8/8 w - - 0 1"), "--fen", "illegal position")
     assert_refused(call("eval", SE, "--fen", "nonsense"), "not a FEN")
     assert_refused(call("eval", SE, "--fen", START, "--positions", "x"), "--positions", code=2)
     assert_refused(call("eval", SE, "--input-format", 3), "input format 1, not 3")
@@ -148,7 +148,7 @@ def test_files_as_people_save_them(encoding, newline, tmp_path):
         ("4k3/8/8/8/8/8/8/K3R3 w - - 0 1\n", ["line 1", "illegal position"]),
         ("8/8/8/4k3/8/8/4P3/4K3 w - - x 1\n", ["line 1", "unexpected text"]),
         ('[Event "x"]\n\n1. e4 e5\n2. Ke3 Nf6\n3. d4 *\n', ["line 4", "Ke3"]),
-        ('[Event "x"]\n\n1. e4 e5\n2. Zz9 3. d4 *\n', ["line 4"]),
+        ('[Event "x"]\n\n1. e4 e5\n2. Sf3 *\n', ["line 4", "'Sf3' is not a move"]),
         ('[Variant "Atomic"]\n\n1. e4 *\n', ["does not play atomic"]),
         ("# nothing\n", ["no positions"]),
     ],

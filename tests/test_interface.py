@@ -33,8 +33,9 @@ CLASSES = {"Conversion", "Evaluation", "Net", "NetconvError", "NetconvWarning", 
 
 HEADS = "--policy-head --value-head"
 CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale -j --jobs -q --quiet"
+TRAINER = "--cfg -e --ignore-errors --start"
 FLAGS = {
-    "coreml": f"{CONVERTER} --batch --compress --target --via --input-format --cfg -e --ignore-errors --start",
+    "coreml": f"{CONVERTER} --batch --compress --target --via --input-format {TRAINER}",
     "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format",
     "savedmodel": CONVERTER,
     "keras": CONVERTER,
@@ -71,9 +72,9 @@ def test_json_keys(tmp_path):
         ),
         (
             ["info", SE],
-            "path kind architecture body blocks filters encoders embedding_size attention_heads ffn_size smolgen "
-            "activation policy policy_encoders policy_heads value value_heads moves_left parameters input_format "
-            f"input_format_name {file}",
+            "path kind architecture body blocks filters encoders embedding_size attention_heads "
+            "ffn_size smolgen activation policy policy_encoders policy_heads value value_heads moves_left "
+            f"parameters input_format input_format_name {file}",
         ),
         (["info", package], f"{tensors} compression batches metadata"),
         (["info", wrapped], f"{tensors} value moves_left {file}"),
@@ -85,7 +86,8 @@ def test_json_keys(tmp_path):
         ),
         (
             ["check", package],
-            "passed verdict precision compression findings operations positions headroom softplus_policy_error device",
+            "passed verdict precision compression findings operations positions headroom "
+            "softplus_policy_error device",
         ),
     ):
         assert set(call_json(*arguments)) == set(keys.split())
@@ -164,6 +166,7 @@ def test_shell_completion():
 def test_progress_shows_on_a_terminal(tmp_path):
     screen, terminal = pty.openpty()
     subprocess.run([NETCONV, "coreml", SE, "-o", tmp_path], stderr=terminal, check=True)
+    os.set_blocking(screen, False)
     shown = os.read(screen, 2**16).decode()
     os.close(screen)
     os.close(terminal)

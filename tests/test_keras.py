@@ -193,7 +193,11 @@ def test_no_framework_talks(arguments, tmp_path):
 
 
 def test_the_library_never_prints(tmp_path):
-    script = "import netconv, sys; netconv.to_coreml(sys.argv[1], 'a'); netconv.to_onnx(sys.argv[1], 'b', via='keras')"
+    script = """if True:
+        import netconv, sys
+        netconv.to_coreml(sys.argv[1], "a")
+        netconv.to_onnx(sys.argv[1], "b", via="keras")
+    """
     result = subprocess.run(
         [sys.executable, "-c", script, PLAIN], cwd=tmp_path, capture_output=True, env={"HOME": str(tmp_path)}
     )

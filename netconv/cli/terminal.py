@@ -98,10 +98,13 @@ def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]
         if not bar.update(fraction - bar.n) and is_new:
             bar.refresh()
 
+    width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
     # On a descriptor of its own, because standard error is closed off while a framework works.
     with (
         os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="replace") as stream,
-        tqdm(total=1, file=stream, leave=False, dynamic_ncols=True, miniters=0, bar_format="{desc}") as bar,
+        tqdm(
+            total=1, file=stream, leave=False, ncols=width, nrows=24, miniters=0, bar_format="{desc}"
+        ) as bar,
     ):
         _bar, finished = bar, threading.Event()
 

@@ -105,7 +105,7 @@ def _serve(connection: Connection, hide_front_ends: bool, debug: bool) -> None:
             stages[0] = stage
             connection.send(("stage", stage))
 
-    with process.own_process(), progress.listening(send_stage), suppress(EOFError, OSError):
+    with process.own_process(), progress.listening(send_stage), suppress(EOFError, OSError, process.Stopped):
         while True:
             outcome = run_task(connection.recv(), lambda message: connection.send(("warning", message)))
             gc.collect()

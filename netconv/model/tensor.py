@@ -19,7 +19,7 @@ class Tensor:
 
     name: str
     shape: tuple[int, ...]
-    decode: Callable[[DTypeLike], Array]  # told the type that is wanted, in case it knows a short way there
+    decode: Callable[[DTypeLike], Array]  # told the wanted type, in case it knows a short way there
 
     @staticmethod
     def of(name: str, values: Array) -> "Tensor":
@@ -34,9 +34,9 @@ class Tensor:
             with np.errstate(over="raise", under="ignore"):
                 return np.ascontiguousarray(self.decode(dtype).reshape(self.shape), dtype)
         except FloatingPointError:
+            peak = np.abs(self.decode(np.float32)).max()
             raise NetconvError(
-                f"{self.name} has weights up to {np.abs(self.decode(np.float32)).max():.3g}, which fp16 cannot hold; "
-                "use --precision fp32"
+                f"{self.name} has weights up to {peak:.3g}, which fp16 cannot hold; use --precision fp32"
             ) from None
 
     def map(self, function: Callable[[Array], Array], shape: tuple[int, ...] | None = None) -> "Tensor":

@@ -12,6 +12,9 @@ from netconv.verification.positions import NumberedLines, require_legal
 
 _TAG = re.compile(r'\s*\[\w+\s+"')
 _ENDS_IN_RESULT = re.compile(r"(^|\s)(1-0|0-1|1/2-1/2|\*)\s*$")
+_COMMENT = re.compile(r"\{[^}]*\}?|;.*")
+_MOVE = re.compile(r"[NBRQKP]?[a-h]?[1-8]?[-x]?[a-h][1-8](=?[NBRQnbrq])?|O-O(-O)?|e\.p\.|^N$|Z0")
+_LETTER_OR_FIGURINE = re.compile("[A-Za-z\u0400-\u04ff\u2654-\u265f]")
 
 
 def read_games(lines: NumberedLines) -> Iterator[chess.Board]:
@@ -41,15 +44,33 @@ class _Source:
         return next(self.lines, "")
 
     def _one_blank_line_between_games(self, lines: NumberedLines) -> Iterator[str]:
-        in_moves = has_ended = False
+        in_moves = in_comment = has_ended = False
         for number, line in lines:
-            if line.strip():
-                is_tag = bool(_TAG.match(line))
-                if has_ended or (is_tag and in_moves):
-                    yield "\n"
-                self.line_number = number
-                yield line.lstrip()
-                in_moves, has_ended = not is_tag, bool(_ENDS_IN_RESULT.search(line))
+            if not line.strip() or (line.startswith("%") and not in_comment):
+                continue
+            is_tag = not in_comment and bool(_TAG.match(line))
+            if is_tag:
+                moves = ""
+            else:
+                text = "{" + line if in_comment else line
+                comments = _COMMENT.findall(text)
+                in_comment = bool(comments) and comments[-1][0] == "{" and comments[-1][-1] != "}"
+                moves = _COMMENT.sub(" ", text)
+                if has_ended and not moves.strip() and not in_comment:
+                    continue  # a remark behind a finished game
+            if has_ended or (is_tag and in_moves):
+                yield "\n"
+            self.line_number = number
+            _require_only_moves(moves)
+            yield line.lstrip()
+            in_moves, has_ended = not is_tag, not in_comment and bool(_ENDS_IN_RESULT.search(moves))
+
+
+def _require_only_moves(text: str) -> None:
+    """python-chess skips what it does not know, and would read the German Sf3 as the pawn move f3."""
+    for word in text.split():
+        if _LETTER_OR_FIGURINE.search(_MOVE.sub("", word)):
+            raise NetconvError(f"{word[:20]!r} is not a move in English notation")
 
 
 class _MainLine(chess.pgn.BaseVisitor[tuple[chess.Board, list[chess.Move]]]):

@@ -145,7 +145,6 @@ class Package:
         return (codes ^ 8).astype(np.int8) - 8 if kind.dtype == "INT4" else codes
 
     def require_whole_weights(self) -> None:
-        """coremltools' native writer does not report a full disk."""
         for value in self._stored_values():
             if value.HasField("blobFileValue"):
                 self._blob(value.blobFileValue)

@@ -1,4 +1,4 @@
-"""What is known to go wrong on the Neural Engine, as rules. docs/neural-engine.md names the sources."""
+"""What is known to go wrong on the Neural Engine, as rules over a package."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass

@@ -1,9 +1,6 @@
 """Writes a Core ML package, directly from a net or through coremltools' TensorFlow front end."""
 
-import errno
 import json
-import os
-import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -120,17 +117,16 @@ def _scratch_beside(path: Path) -> Iterator[None]:
     previous, tempfile.tempdir = tempfile.tempdir, tempfile.mkdtemp(dir=path.parent)
     try:
         yield
-    except NetconvError as error:
-        # Its native code reports a full disk in its own words, or not at all.
-        if shutil.disk_usage(path.parent).free < 2**20 or os.strerror(errno.ENOSPC) in str(error):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
-        raise
     finally:
         tempfile.tempdir = previous
 
 
 def _require_whole(path: Path) -> None:
-    Package(path).require_whole_weights()
+    """coremltools does not notice when the last of its writes fail."""
+    try:
+        Package(path).require_whole_weights()
+    except NetconvError as error:
+        raise OSError("the package came out incomplete; is the disk full?") from error
 
 
 def _finish(path: Path, spec: Any, metadata: Metadata, license: str) -> None:
