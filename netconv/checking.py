@@ -87,6 +87,7 @@ def _softplus_shift(package: Package, planes: Array) -> float | None:
 
 
 def _on_device(package: Package, planes: Array) -> dict[str, Any]:
+    """If Core ML refuses the package, that is an error, and not left to a warning."""
     report: dict[str, Any] = {"placements": {}, "positions_per_second": {}}
     batch = np.resize(planes, (max(package.batches), *planes.shape[1:]))
     try:
@@ -95,6 +96,6 @@ def _on_device(package: Package, planes: Array) -> dict[str, Any]:
             speed = device.positions_per_second(package.path, package.inputs[0].name, batch, units)
             report["positions_per_second"][units] = speed
         report["placements"] = device.placements(package.path)
-    except NetconvError as error:
+    except device.Unavailable as error:
         warn(f"{package.path}: {error}")
     return report

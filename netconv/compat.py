@@ -1,5 +1,7 @@
 """Every difference between today's libraries and the trainers' old stack (Keras 2, coremltools 7)."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from netconv import frameworks
@@ -20,6 +22,20 @@ def take_columns(x: Any, indices: Array) -> Any:
     if ops := _keras_ops():
         return ops.take(x, indices, axis=1)
     return frameworks.load("tensorflow").gather(x, indices.tolist(), axis=1)
+
+
+@contextmanager
+def runnable_in_fp16() -> Iterator[None]:
+    """TensorFlow 2.15 fuses layer norm into a CPU kernel that has no fp16, and then fails."""
+    optimizer = frameworks.load("tensorflow").config.optimizer
+    needs_guard = _keras_ops() is None and optimizer.get_experimental_options().get("remapping", True)
+    if needs_guard:
+        optimizer.set_experimental_options({"remapping": False})
+    try:
+        yield
+    finally:
+        if needs_guard:
+            optimizer.set_experimental_options({"remapping": True})
 
 
 def require_tensorflow_backend() -> None:

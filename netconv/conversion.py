@@ -62,6 +62,7 @@ def convert(
             if written.reference and options.verify:
                 gc.collect()  # the source's weights can go before the model is loaded
                 report = _verify(written.reference, staging.path, options, source_name(given))
+            require_replaceable(destination, options.kind, path)  # again, since minutes may have passed
             size = staging.commit(written.external_data)
     return Conversion(destination, size, time.perf_counter() - start, report, written.rescaled, written.notes)
 

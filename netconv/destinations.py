@@ -1,6 +1,8 @@
 """Decides where an output goes, and refuses the places where it would destroy something."""
 
 import os
+import sys
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,16 +49,22 @@ def plan_outputs(sources: Sequence[Path], output: str | None, kind: str) -> list
     if len(sources) > 1 and output is not None and not names_a_folder(output, kind):
         raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
     outputs = [output_path(source, output, kind) for source in sources]
-    inputs = {os.path.realpath(source): source for source in sources}
+    inputs = {_place(source): source for source in sources}
     taken: dict[str, Path] = {}
     for source, path in zip(sources, outputs, strict=True):
-        place = os.path.realpath(path)
+        place = _place(path)
         if place in taken:
             raise OptionError(f"{taken[place]} and {source} would both be written to {path}")
         if inputs.get(place, source) != source:
             raise OptionError(f"the output of {source} would overwrite the input {inputs[place]}")
         taken[place] = source
     return outputs
+
+
+def _place(path: Path) -> str:
+    """The same text for paths that this system takes for the same file."""
+    real = os.path.realpath(path)
+    return real if sys.platform == "linux" else unicodedata.normalize("NFC", real).casefold()
 
 
 def require_replaceable(output: Path, kind: str, source: Path | None) -> None:
@@ -73,7 +81,7 @@ def require_replaceable(output: Path, kind: str, source: Path | None) -> None:
         elif not output.is_file():
             raise NetconvError("is not a regular file; netconv will not replace it")
         elif has_weights(output):
-            raise NetconvError("is an Lc0 net; netconv will not replace it")
+            raise NetconvError("is an Lc0 net, or holds one; netconv will not replace it")
 
 
 def _is_only_a_model(folder: Path, kind: str) -> bool:

@@ -121,6 +121,7 @@ def test_each_row_of_a_batch_gets_its_own_result(name, batches, tmp_path):
     path = netconv.to_coreml(case.load(), tmp_path / "batched.mlpackage", batch=batches).path
     assert list(Package(path).batches) == batches
     assert check_package(path)["passed"]
+    case.assert_matches(simulate(Runner(Package(path))).run_at_every_size(case.planes), "fp16")
     single = netconv.to_coreml(case.load(), tmp_path / "single.mlpackage", verify=False).path
     for size in batches:
         together = predict(path, case.planes[:size])

@@ -15,6 +15,7 @@ import pytest
 import netconv
 from helpers import NETCONV, PLAIN, SE, assert_refused, call, contents, names_in, run
 from random_nets import SIZES, write_random_net
+from test_reader import zipped
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +62,14 @@ def test_a_run_leaves_the_staging_of_a_live_one_alone(slow_net, tmp_path):
     finally:
         process.send_signal(signal.SIGCONT)
     assert process.communicate()[1] == "" and process.returncode == 0
+
+
+def test_a_folder_that_appears_meanwhile_is_kept(slow_net, tmp_path):
+    process = start_writing(tmp_path, slow_net, "-o", tmp_path / "late")
+    (tmp_path / "late").mkdir()
+    (tmp_path / "late" / "notes.txt").write_text("mine")
+    assert "is a folder" in process.communicate()[1]
+    assert contents(tmp_path) == {"late/notes.txt": b"mine"}
 
 
 def workers_of(process):
@@ -120,8 +129,10 @@ def test_never_replaces_what_is_not_its_output(tmp_path):
     (tmp_path / "project" / "saved_model.pb").write_text("saved here by accident")
     package = netconv.to_coreml(SE, tmp_path / "a.mlpackage").path
     inside = shutil.copy(SE, package)
+    (tmp_path / "nets.zip").write_bytes(zipped(a=SE.read_bytes(), b=PLAIN.read_bytes()))
     before = contents(tmp_path)
 
+    assert_refused(call("onnx", net, "-o", tmp_path / "nets.zip"), "holds one")
     assert_refused(call("wrap", net, "-o", net), "is the input")
     assert_refused(call("onnx", net, "-o", tmp_path / "link"), "is the input")
     assert_refused(call("coreml", inside, "-o", package), "holds it")

@@ -98,7 +98,7 @@ def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]
         if not bar.update(fraction - bar.n) and is_new:
             bar.refresh()
 
-    width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+    width = _columns() - 1
     # On a descriptor of its own, because standard error is closed off while a framework works.
     with (
         os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="replace") as stream,
@@ -120,6 +120,13 @@ def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]
             finished.set()
             clock.join()
             _bar = None
+
+
+def _columns() -> int:
+    try:
+        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    except OSError:  # on Windows, NUL passes for a terminal
+        return 80
 
 
 @contextmanager

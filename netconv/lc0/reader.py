@@ -3,6 +3,7 @@
 import hashlib
 import io
 import math
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from netconv.errors import NetconvError, about, warn
 from netconv.lc0.binary import Parsed, begins_with_weights, parse_binary
 from netconv.lc0.body import read_shared_smolgen, read_tower, read_transformer
-from netconv.lc0.container import open_net
+from netconv.lc0.container import NotANet, open_net
 from netconv.lc0.fields import Fields
 from netconv.lc0.formats import Format, read_format
 from netconv.lc0.heads import HeadReader, choose_head, find_heads
@@ -71,8 +72,10 @@ def has_weights(path: Path) -> bool:
     try:
         with open_net(path) as stream:
             return not _is_binary(stream) or begins_with_weights(stream)
-    except (NetconvError, OSError):
+    except (NotANet, OSError):
         return False
+    except NetconvError:
+        return zipfile.is_zipfile(path)  # it may hold several, or be encrypted
 
 
 def _is_binary(stream: io.BufferedReader) -> bool:

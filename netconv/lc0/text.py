@@ -18,7 +18,7 @@ def parse_text(stream: io.BufferedReader) -> Message:
     if version == "1":
         raise NetconvError("a text net of version 1, whose input planes no engine since early 2018 makes")
     if version != "2":
-        raise NetconvError(f"not an Lc0 net, or a text net of the unknown version {version}")
+        raise NetconvError(f"looks like a text net of version {version}, but only version 2 is supported")
 
     tensors = list(_tensors(stream))
     blocks, extra = divmod(len(tensors) - _LINES_WITHOUT_BLOCKS, _LINES_PER_BLOCK)

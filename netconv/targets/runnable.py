@@ -1,7 +1,7 @@
 """A net or a model of any kind, ready to run and giving its results in one form."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,6 +53,17 @@ class Runnable:
             with np.errstate(invalid="ignore"):
                 value = softmax(value)
         return Outputs(policy, value, moves_left)
+
+    def run_at_every_size(self, planes: Array) -> Outputs[Array]:
+        """Shares the positions among the batch sizes, since Core ML compiles each size by itself."""
+        shares = zip(self.batches, np.array_split(planes, max(len(self.batches), 1)), strict=False)
+        parts = [replace(self, batches=(size,)).run(share) for size, share in shares if len(share)]
+        if not parts:
+            return self.run(planes)
+        policy, value, moves_left = (
+            None if rows[0] is None else np.concatenate(rows) for rows in zip(*parts, strict=True)
+        )
+        return Outputs(np.asarray(policy), np.asarray(value), moves_left)
 
     def _batch_size(self, count: int) -> int:
         """The size that computes the fewest rows of padding, and of those the largest."""

@@ -82,7 +82,8 @@ class Comparison:
         self.fen_not_finite = ""
 
     def add(self, batch: Batch, expected: Outputs[Array]) -> None:
-        actual = self.model.run(batch.planes)
+        # In the runner every size is the same program, and padding to a large one would only cost time.
+        actual = (self.model.run if self.model.simulated else self.model.run_at_every_size)(batch.planes)
         if actual.value.shape != expected.value.shape:
             raise NetconvError("is not a model of this net: one has win/draw/loss, and the other one value")
         if (actual.moves_left is None) != (expected.moves_left is None):

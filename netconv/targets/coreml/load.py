@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from netconv.errors import NetconvError, warn
+from netconv.errors import warn
 from netconv.model.contract import CONTRACT, Interface
 from netconv.targets.coreml import device
 from netconv.targets.coreml.package import Package
@@ -21,7 +21,7 @@ def load_package(path: Path) -> Runnable:
         try:
             compute = device.load_in_core_ml(path, model.interface.planes)
             return replace(model, runtime="Core ML", compute=compute, simulated=False)
-        except NetconvError as error:  # as for a target that is newer than this Mac
+        except device.Unavailable as error:
             warn(f"{error}; simulating it instead")
     return model
 

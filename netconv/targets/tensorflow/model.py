@@ -54,7 +54,12 @@ class TensorFlowModel:
         tf = frameworks.load("tensorflow")
 
         def compute(batches: list[Array]) -> list[Any]:
-            with frameworks.quiet(), tf.device("/CPU:0"), explained("TensorFlow cannot run the model"):
+            with (
+                frameworks.quiet(),
+                tf.device("/CPU:0"),
+                compat.runnable_in_fp16(),
+                explained("TensorFlow cannot run the model"),
+            ):
                 return [self.function(**{CONTRACT.planes: tf.constant(batch)}) for batch in batches]
 
         batches = tuple(size for size in self.function.inputs[0].shape[:1] if size)
