@@ -6,7 +6,8 @@ NETS ?= $(dir $(lastword $(MAKEFILE_LIST)))
 OUT ?= build
 NETCONV ?= netconv
 
-names := $(patsubst %.pb.gz,$(OUT)/%,$(notdir $(wildcard $(NETS)/*.pb.gz)))
+nets := $(filter-out %.onnx.pb.gz,$(wildcard $(NETS)/*.pb.gz))
+names := $(patsubst %.pb.gz,$(OUT)/%,$(notdir $(or $(nets),$(error no .pb.gz files in $(NETS)))))
 
 .PHONY: all coreml onnx wrap savedmodel keras
 all: coreml onnx wrap savedmodel keras

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+
 from netconv.conversion import Conversion, convert
 from netconv.destinations import PathLike
-from netconv.errors import about
+from netconv.errors import OptionError, about
 from netconv.lc0.reader import read_net
 from netconv.model.net import Net
 from netconv.sources import Source
@@ -40,11 +42,10 @@ def to_coreml(
     rescale: bool = True,
 ) -> Conversion:
     """Writes a Core ML package from a net, a Keras model, or the path of either or of a SavedModel."""
-    batches = tuple(batch) if isinstance(batch, Sequence) else (batch,)
     options = Options(
         "coreml",
         precision,
-        batches,
+        _batch_sizes(batch),
         compress=compress,
         target=target,
         via=via,
@@ -72,7 +73,7 @@ def to_onnx(
     options = Options(
         "onnx",
         precision,
-        () if batch is None else (batch,),
+        () if batch is None else _batch_sizes(batch),
         opset=opset,
         interface=interface,
         via=via,
@@ -152,3 +153,9 @@ def verify(
         else playing.as_boards(Path(positions) if isinstance(positions, str) else positions)
     )
     return playing.verify(net, model, boards)
+
+
+def _batch_sizes(batch: int | Sequence[int]) -> tuple[int, ...]:
+    if not (sizes := tuple(np.ravel(batch).tolist())):
+        raise OptionError("batch names no size")
+    return sizes

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netconv import frameworks, progress
-from netconv.destinations import PathLike, output_path, require_replaceable
+from netconv.destinations import PathLike, naming_advice, output_path, require_replaceable
 from netconv.errors import NetconvError, about, warn
 from netconv.lc0.reader import require_weights
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INTERFACES
 from netconv.model.net import Net
-from netconv.sources import Source, metadata_of, open_source, source_name, source_path
+from netconv.sources import Source, metadata_of, open_source, source_name, source_path, warn_of_departures
 from netconv.staging import Staging, staged
 from netconv.targets.coreml.write import DEFAULT_TARGET, choose_target
 from netconv.targets.load import load_runnable
@@ -64,7 +64,8 @@ def convert(
                 report = _verify(written.reference, staging.path, options, source_name(given))
             require_replaceable(destination, options.kind, path)  # again, since minutes may have passed
             size = staging.commit(written.external_data)
-    return Conversion(destination, size, time.perf_counter() - start, report, written.rescaled, written.notes)
+    notes = (*written.notes, *naming_advice(destination, options.kind))
+    return Conversion(destination, size, time.perf_counter() - start, report, written.rescaled, notes)
 
 
 @dataclass
@@ -93,25 +94,35 @@ def _write(
         on_read(source)
     metadata = metadata_of(source, source_path(given), options)
     _warn_of_memory(source, options, source_name(given))
+    if isinstance(source, TensorFlowModel):
+        warn_of_departures(source, source_name(given))
     if options.verify or (isinstance(source, Net) and options.needs_rescaling):
         from netconv.reference import Reference
 
         written.reference = Reference.measure(source, int(metadata.input_format), bool(options.compress))
         if isinstance(source, Net) and options.needs_rescaling:
             source, written.rescaled = written.reference.rescale(source)
+            metadata = replace(metadata, rescaled=",".join(written.rescaled))
     written.external_data = write_model(source, staging.path, staging.output.name, options, metadata)
     return written
 
 
 def _verify(reference: "Reference", model: Path, options: Options, name: Path | str) -> "Report":
+    from netconv.reference import warn_of_hidden_overflow
+
     progress.report("verifying")
     try:
-        report = reference.compare(load_runnable(model))
+        converted = load_runnable(model)
+        report = reference.compare(converted)
     except NetconvError as error:
         raise NetconvError(f"the converted model cannot be verified: {error.cause}") from error
     if report.verdict == "broken":
         advice = "; try --precision fp32" if options.precision != "fp32" and not options.compress else ""
+        if options.precision == "fp16" and not options.rescale:
+            advice = "; leave out --no-rescale, or use --precision fp32"
         raise NetconvError(f"the converted model is broken and was discarded: {report.reasons[0]}{advice}")
+    if not options.rescale:  # otherwise, rescaling has already named what it could not mend
+        warn_of_hidden_overflow(converted, reference.peaks, name)
     if report.verdict == "drift":
         warn(f"{name}: the model drifts from its source: {'; '.join(report.reasons)}")
     if options.compress and not report.compression:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from netconv.errors import NetconvError, OptionError, about
-from netconv.lc0.reader import has_weights
+from netconv.lc0.reader import net_kind
 from netconv.targets.detect import model_kind
 from netconv.targets.options import SUFFIXES, TITLES
 
@@ -46,6 +46,8 @@ def output_path(source: Path | None, output: PathLike | None, kind: str) -> Path
 
 def plan_outputs(sources: Sequence[Path], output: str | None, kind: str) -> list[Path]:
     """The output of each source, unless two would meet, or one would land on another source."""
+    if output == "-":
+        raise OptionError("a model cannot go to standard output; -o must name a path")
     if len(sources) > 1 and output is not None and not names_a_folder(output, kind):
         raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
     outputs = [output_path(source, output, kind) for source in sources]
@@ -80,8 +82,18 @@ def require_replaceable(output: Path, kind: str, source: Path | None) -> None:
                 raise NetconvError(f"is a folder, and no {TITLES[kind]}; netconv will not replace it")
         elif not output.is_file():
             raise NetconvError("is not a regular file; netconv will not replace it")
-        elif has_weights(output):
+        elif (found := model_kind(output) or net_kind(output)) == "net":
             raise NetconvError("is an Lc0 net, or holds one; netconv will not replace it")
+        elif found and found != kind:
+            raise NetconvError(f"is a model of another kind ({TITLES[found]}); netconv will not replace it")
+
+
+def naming_advice(output: Path, kind: str) -> list[str]:
+    """These two go by the name. Any name is still allowed, since build tools rename outputs afterwards."""
+    library = {"coreml": "Core ML", "keras": "Keras"}.get(kind)
+    if library and output.suffix != SUFFIXES[kind]:
+        return [f"{library} will open it only under a name that ends in {SUFFIXES[kind]}"]
+    return []
 
 
 def _is_only_a_model(folder: Path, kind: str) -> bool:

@@ -32,7 +32,7 @@ def warn(message: str) -> None:
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
+    if value not in list(choices):
         raise OptionError(f"{option} must be one of {', '.join(map(str, choices))}, not {value!r}")
 
 
@@ -65,7 +65,7 @@ def explained(failure: str) -> Iterator[None]:
         for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             if os.strerror(number) in str(error):
                 raise OSError(number, os.strerror(number)) from error
-        if "[MIL FileWriter]" in str(error):
+        if "[MIL FileWriter]" in str(error) or "filesystem error: cannot copy" in str(error):
             raise OSError("coremltools could not write the weights; is the disk full?") from error
         raise NetconvError(f"{failure}: {summarize(error)}") from error
 

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import chess
 
-from netconv.errors import NetconvError, about, warn
+from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.model.net import Net
+from netconv.reference import warn_of_hidden_overflow
 from netconv.sources import Source, settle_input_format, source_name, source_path
+from netconv.targets.detect import model_kind
 from netconv.targets.load import load_runnable
 from netconv.targets.runnable import Runnable, runnable_net
 from netconv.targets.tensorflow.model import from_keras
@@ -28,6 +31,8 @@ def as_boards(positions: Any) -> Iterator[chess.Board]:
         return
     for position in [positions] if is_one_position(positions) else positions:
         board = parse_position(position) if isinstance(position, str) else position
+        if not isinstance(board, chess.Board):
+            raise OptionError(f"a position must be a chess.Board or a FEN, not {type(board).__name__}")
         require_legal(board)
         yield board
 
@@ -55,6 +60,8 @@ def verify(
 ) -> Report:
     """The heads come from the model's metadata. They need naming only for another converter's model."""
     model, name = _open(converted, policy_head, value_head), source_name(converted)
+    if model.kind == "net" and (path := source_path(source)) and model_kind(path):
+        raise OptionError(f"the net comes first, and then the model: {name} is a net, and {path} a model")
     made = model.metadata
     heads = (made.policy_head, made.value_head)
     if isinstance(source, Net) and all(heads) and heads != (source.policy_head, source.value_head):
@@ -78,13 +85,14 @@ def verify(
                 comparison.add(batch, expected)
         report, *faulty = (comparison.report() for comparison in comparisons)
 
+    warn_of_hidden_overflow(model, reference.peaks, name)
     if faulty and not faulty[0].passed and faulty[0].reasons != report.reasons:
         warn(
             f"{name}: with the Neural Engine's softplus fault modelled, logits are off by up to "
             f"{faulty[0].logit_error.worst:.2g} and the top move changes in {faulty[0].top_move_changes} "
             f"of {report.positions} positions; see `netconv check`"
         )
-    return report
+    return replace(report, simulated=True) if reference.simulated else report
 
 
 def _open(source: Source, policy_head: str | None, value_head: str | None) -> Runnable:

@@ -29,14 +29,13 @@ class Reference:
     def measure(source: Net | TensorFlowModel, input_format: int, thorough: bool = False) -> "Reference":
         """`thorough` takes all built-in positions, whatever the time."""
         progress.report("running the source")
-        peaks: dict[str, float] = {}
         if isinstance(source, Net):
-            model, parameters = runnable_net(source, peaks), source.file.parameters
+            model, parameters = runnable_net(source), source.file.parameters
         else:
             model, parameters = source.runnable(), source.parameters
         count = min(max(_WORK // max(parameters, 1), _FEWEST_POSITIONS), _MOST_POSITIONS)
         batch = Batch.of(builtin_positions(None if thorough else count), input_format)
-        return Reference(model.precision, batch, model.run(batch.planes), peaks)
+        return Reference(model.precision, batch, model.run(batch.planes), model.peaks)
 
     def rescale(self, net: Net) -> tuple[Net, tuple[str, ...]]:
         """The net as fp16 can hold it, and the names of the layers that were scaled."""
@@ -56,3 +55,15 @@ class Reference:
         comparison = Comparison(model, self.precision)
         comparison.add(self.batch, self.outputs)
         return comparison.report()
+
+
+def warn_of_hidden_overflow(model: Runnable, peaks: dict[str, float], name: object) -> None:
+    """ONNX Runtime's CPU provider widens fp16 between operators, so there an overflow does not show."""
+    if model.kind in ("onnx", "wrapped") and model.precision == "fp16" and not model.metadata.rescaled:
+        for layer, peak in peaks.items():
+            if peak > FP16_MAX:
+                warn(
+                    f"{name}: {layer} reaches {peak:,.0f}, which will overflow on hardware that computes in "
+                    "fp16; let netconv rescale it, or use fp32"
+                )
+                return

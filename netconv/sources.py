@@ -7,11 +7,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from netconv import frameworks
 from netconv.errors import NetconvError, OptionError, require_choice, warn
 from netconv.lc0.reader import file_sha256, read_net_or_wrapped
 from netconv.lc0.wrapped import WrappedNet
-from netconv.model.contract import INPUT_FORMATS, INTERFACES, Metadata, storable, value_meaning
+from netconv.model.contract import (
+    CONTRACT,
+    INPUT_FORMATS,
+    INTERFACES,
+    PLANES_SHAPE,
+    Metadata,
+    storable,
+    value_meaning,
+)
 from netconv.model.net import Net
 from netconv.targets.detect import model_kind
 from netconv.targets.options import TITLES, Options
@@ -43,10 +53,13 @@ def open_source(source: Source, options: Options) -> Net | WrappedNet | TensorFl
     kind = model_kind(path) if path else "keras"
     if path and not kind:
         return read_net_or_wrapped(path, options.policy_head, options.value_head, lambda: _preload(options))
-    if kind in ("coreml", "onnx") or options.kind in ("keras", "savedmodel"):
+    if kind in ("coreml", "onnx"):
         article = "an" if kind == "onnx" else "a"
+        raise NetconvError(f"{article} {TITLES[kind]}, not an Lc0 net; name the net that it was made from")
+    if options.kind in ("keras", "savedmodel"):
         raise NetconvError(
-            f"{article} {TITLES[str(kind)]}, not an Lc0 net; name the net that it was made from"
+            f"a {TITLES[str(kind)]}, not an Lc0 net; netconv takes one only to Core ML and ONNX, "
+            "since Keras has `model.save` and `model.export` for the rest"
         )
     if options.policy_head or options.value_head:
         raise NetconvError(
@@ -60,6 +73,17 @@ def _preload(options: Options) -> None:
         frameworks.load("coremltools")
     elif options.kind in ("onnx", "wrapped"):
         importlib.import_module("netconv.targets.onnx.write")
+
+
+def warn_of_departures(model: TensorFlowModel, name: object) -> None:
+    """The ways to keep the contract's names, and yet not the contract."""
+    runnable = model.runnable()
+    [outputs] = runnable.compute([np.ones((max(runnable.batches, default=1), *PLANES_SHAPE), np.float32)])
+    value = np.asarray(outputs[CONTRACT.value][0], np.float32)
+    if model.has_wdl and value.min() >= 0 and abs(value.sum() - 1) < 1e-3:
+        warn(f"{name}: {CONTRACT.value} gives probabilities, but will be read as logits; remove its softmax")
+    if others := [output for output in outputs if output not in model.outputs]:
+        warn(f"{name}: leaving out {', '.join(others)}, for which the contract has no place")
 
 
 def metadata_of(source: Net | TensorFlowModel, path: Path | None, options: Options) -> Metadata:

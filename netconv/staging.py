@@ -70,6 +70,8 @@ def staged(output: Path, suffix: str) -> Iterator[Staging]:
     """Fails at once if the destination cannot be written. Libraries insist on the usual `suffix`."""
     real = output.resolve()  # a link stays a link, to the new output
     try:
+        if real.parent.is_file():
+            raise OSError(f"{output.parent} is a file, not a folder")
         real.parent.mkdir(parents=True, exist_ok=True)
         clear_abandoned(real.parent)
         with suppress(FileNotFoundError):

@@ -88,6 +88,7 @@ def test_contract_and_metadata(tmp_path):
         "value": "wdl_logits",
         "precision": "fp16",
         "version": netconv.__version__,
+        "rescaled": None,
     }
 
 

@@ -123,6 +123,7 @@ over lines} e5 $1 (1... c5 2. Nf3 (2. c3)) ; and another
 [FEN "8/8/8/4k3/8/8/4P3/4K3 w - - 7 50"]
 50. Kd2 *
 1. d4
+1. c4
 """
 
 
@@ -137,7 +138,7 @@ def test_files_as_people_save_them(encoding, newline, tmp_path):
     assert [x.fen() for x in boards[:4]] == [START, ENDING, ENDING.replace("7 50", "0 1"), ENDING]
     assert [len(x.move_stack) for x in boards] == [0, 0, 0, 0, 1]
     histories = [" ".join(move.uci() for move in x.move_stack) for x in read(GAMES)]
-    assert histories == ["", "e2e4", "e2e4 e7e5", "e2e4 e7e5 g1f3", "", "e1d2", "", "d2d4"]
+    assert histories == ["", "e2e4", "e2e4 e7e5", "e2e4 e7e5 g1f3", "", "e1d2", "", "d2d4", "", "c2c4"]
 
 
 @pytest.mark.parametrize(
@@ -150,6 +151,9 @@ def test_files_as_people_save_them(encoding, newline, tmp_path):
         ('[Event "x"]\n\n1. e4 e5\n2. Ke3 Nf6\n3. d4 *\n', ["line 4", "Ke3"]),
         ('[Event "x"]\n\n1. e4 e5\n2. Sf3 *\n', ["line 4", "'Sf3' is not a move"]),
         ('[Variant "Atomic"]\n\n1. e4 *\n', ["does not play atomic"]),
+        ('[Event "x"]\n\n1. e4 {oops *\n\n[Event "y"]\n1. d4 {ok} d5 *\n', ["line 3", "never closed"]),
+        ("4k3/8/8/8/8/8/8/4K3 w KQkq - 0 1\n", ["line 1", "w KQkq"]),
+        ("\x1f\x8b\0", ["not a text file"]),
         ("# nothing\n", ["no positions"]),
     ],
 )

@@ -101,7 +101,7 @@ def test_models_of_earlier_releases_open_whole(release, tmp_path):
     for path in tmp_path.iterdir():
         model = load_runnable(path)
         case.assert_matches(model.run(case.planes), model.precision)
-        assert all(vars(model.metadata).values()) and model.metadata.version == release.stem
+        assert len(model.metadata.entries()) >= 8 and model.metadata.version == release.stem
         assert call("verify", PLAIN, path).stderr == ""
 
 

@@ -176,6 +176,19 @@ def test_a_model_from_elsewhere(tmp_path):
     assert_refused(call("savedmodel", tmp_path / "other.keras"), "a Keras model, not an Lc0 net")
 
 
+def test_departures_from_the_contract_are_named(tmp_path):
+    model = own_model("input_planes", "output_policy", "output_value")
+    value, policy = model.outputs
+    outputs = {"output_policy": policy, "output_value": keras.layers.Softmax()(value), "aux": value * 2}
+    keras.Model(model.input, outputs).save(tmp_path / "softmax.keras")
+    errors = call("onnx", tmp_path / "softmax.keras").stderr
+    assert "remove its softmax" in errors and "leaving out aux" in errors
+
+    outputs["output_value"] = keras.layers.Lambda(lambda x: x + 1)(value)
+    keras.Model(model.input, outputs).save(tmp_path / "lambda.keras")
+    assert_refused(call("onnx", tmp_path / "lambda.keras"), "has a Lambda")
+
+
 @pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 def test_via_keras_warns_before_it_needs_gigabytes(tmp_path):
     net = write_random_net(tmp_path / "net", Shape(blocks=1, policy="dense", policy_width=300))

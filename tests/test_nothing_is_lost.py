@@ -130,8 +130,10 @@ def test_never_replaces_what_is_not_its_output(tmp_path):
     package = netconv.to_coreml(SE, tmp_path / "a.mlpackage").path
     inside = shutil.copy(SE, package)
     (tmp_path / "nets.zip").write_bytes(zipped(a=SE.read_bytes(), b=PLAIN.read_bytes()))
+    wrapped = netconv.wrap(SE, tmp_path).path
     before = contents(tmp_path)
 
+    assert_refused(call("onnx", net, "-o", wrapped), "another kind")
     assert_refused(call("onnx", net, "-o", tmp_path / "nets.zip"), "holds one")
     assert_refused(call("wrap", net, "-o", net), "is the input")
     assert_refused(call("onnx", net, "-o", tmp_path / "link"), "is the input")

@@ -56,10 +56,20 @@ def test_a_net_that_fits_is_not_changed(net, convert, tmp_path):
 
 
 def test_says_what_it_rescaled_and_no_verify_changes_nothing(tmp_path):
-    for name, flags in (("a", []), ("b", ["--no-verify"])):
+    for name, flags in (("a.mlpackage", []), ("b.mlpackage", ["--no-verify"])):
         result = call("coreml", OVERFLOWING, "-o", tmp_path / name, *flags)
         assert result.stdout.startswith("Rescaled to fit fp16: encoder0_ffn, encoder1_ffn\n")
-    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert contents(tmp_path / "a.mlpackage") == contents(tmp_path / "b.mlpackage")
+
+
+def test_an_overflow_that_onnx_runtime_hides_is_warned_of(tmp_path):
+    output = tmp_path / "net.onnx"
+    for flags, is_warned in ((["--no-rescale"], True), ([], False)):
+        for result in (
+            call("onnx", OVERFLOWING, "-o", output, "--precision=fp16", *flags),
+            call("verify", OVERFLOWING, output),
+        ):
+            assert ("encoder0_ffn_output reaches" in result.stderr) == is_warned
 
 
 def test_names_what_it_cannot_rescue(tmp_path):

@@ -104,6 +104,10 @@ def test_another_nets_model_is_noticed(tmp_path):
         assert result.exit_code == 1 and cause in result.stderr
 
 
+def test_swapped_arguments(tmp_path):
+    assert_refused(call("verify", netconv.to_onnx(SE, tmp_path).path, SE), "the net comes first", code=2)
+
+
 def test_the_same_net_in_another_file_passes_with_a_warning(tmp_path):
     repacked = edited(SE, tmp_path / "net", lambda net: setattr(net, "license", b"CC0"))
     result = call("verify", repacked, netconv.to_onnx(SE, tmp_path).path)

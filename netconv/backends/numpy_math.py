@@ -43,5 +43,5 @@ def convolve(padded: Array, weight: Array) -> Array:
 
 def peak(x: Array) -> float:
     """The largest magnitude; infinite if there is a NaN."""
-    largest = float(np.maximum(x.max(initial=0), -x.min(initial=0)))
+    largest = abs(float(np.maximum(x.max(initial=0), -x.min(initial=0))))
     return np.inf if np.isnan(largest) else largest

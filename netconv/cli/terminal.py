@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from netconv.errors import NetconvError, NetconvWarning, summarize
+from netconv.errors import NetconvError, NetconvWarning, os_error_cause, summarize
 
 _bar: Any = None
 
@@ -55,6 +55,8 @@ def explain(failure: Exception, subject: object = None) -> str:
     if isinstance(failure, NetconvError):
         return str(failure)
     where = f"{subject}: " if subject else ""
+    if isinstance(failure, OSError):
+        return f"{where}{os_error_cause(failure)}"
     return f"{where}unexpected {type(failure).__name__}: {summarize(failure)} (--debug shows the traceback)"
 
 

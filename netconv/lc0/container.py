@@ -34,7 +34,8 @@ _LOOKALIKES = {
     rb"version https://git-lfs": "a Git LFS pointer, not a net; run `git lfs pull` to get the net",
     rb"(\xef\xbb\xbf)?\s*<": "an HTML page, not a net; the download probably failed",
     rb"\x08[\x01-\x10][\x12\x1a\x22\x28\x32\x3a\x42]": "an ONNX or TensorFlow model, not an Lc0 net",
-    rb"\x89HDF|\x0a.{1,5}\x0a|.{4}TFL3": "a TensorFlow or Keras file, not an Lc0 net",
+    rb"\x89HDF": "an HDF5 file, not an Lc0 net; save a TensorFlow model as .keras or as a SavedModel",
+    rb"\x0a.{1,5}\x0a|.{4}TFL3": "a TensorFlow file, not an Lc0 net",
     rb"BZh|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!|.{257}ustar": "an archive other than gzip or zip; "
     "unpack it first",
 }

@@ -67,15 +67,15 @@ def read_net_or_wrapped(
     return net
 
 
-def has_weights(path: Path) -> bool:
-    """Whether a file is a net that cannot be made again, at a glance."""
+def net_kind(path: Path) -> str | None:
+    """At a glance: "net" if it has weights, "wrapped" if it wraps ONNX, and otherwise None."""
     try:
         with open_net(path) as stream:
-            return not _is_binary(stream) or begins_with_weights(stream)
+            return "net" if not _is_binary(stream) or begins_with_weights(stream) else "wrapped"
     except (NotANet, OSError):
-        return False
+        return None
     except NetconvError:
-        return zipfile.is_zipfile(path)  # it may hold several, or be encrypted
+        return "net" if zipfile.is_zipfile(path) else None  # it may hold several, or be encrypted
 
 
 def _is_binary(stream: io.BufferedReader) -> bool:

@@ -90,6 +90,7 @@ class Metadata:
     value: str = ""
     precision: str = ""
     version: str = ""
+    rescaled: str = ""  # the layers that were scaled to fit fp16, with commas between them
 
     @staticmethod
     def of(net: Net, precision: str, softmaxed: bool = False) -> "Metadata":

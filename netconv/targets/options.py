@@ -58,7 +58,7 @@ class Options:
         require_choice("interface", self.interface, INTERFACE_NAMES)
         require_choice("via", self.via, WAYS)
         self._check_batches()
-        if self.target is not None and not re.fullmatch(r"(ios|macos)\d+", self.target):
+        if self.target is not None and not re.fullmatch(r"(ios|macos)\d+", str(self.target)):
             raise OptionError(f"target must name a system, such as ios17 or macos14, not {self.target!r}")
         if self.compress is not None:
             require_choice("compress", self.compress, COMPRESSIONS)
@@ -80,5 +80,7 @@ class Options:
                 raise OptionError(f"a batch size must be a whole number from 1 to {MAX_BATCH}, not {batch!r}")
         if len(set(self.batches)) < len(self.batches):
             raise OptionError("a batch size is named twice")
-        if len(self.batches) > (MAX_ENUMERATED_BATCHES if self.kind == "coreml" else 1):
-            raise OptionError(f"too many batch sizes: Core ML takes {MAX_ENUMERATED_BATCHES}, and ONNX one")
+        if self.kind != "coreml" and len(self.batches) > 1:
+            raise OptionError("an ONNX model has one batch size; leave the batch out to keep it free")
+        if len(self.batches) > MAX_ENUMERATED_BATCHES:
+            raise OptionError(f"Core ML takes a list of at most {MAX_ENUMERATED_BATCHES} batch sizes")

@@ -1,7 +1,7 @@
 """A net or a model of any kind, ready to run and giving its results in one form."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class Runnable:
     batches: tuple[int, ...] = ()  # the sizes that it takes; none if any will do
     compression: str | None = None
     simulated: bool = False
+    peaks: dict[str, float] = field(default_factory=dict)  # of a net's layers, over all that it has run
     with_softplus_fault: "Runnable | None" = None  # if the Neural Engine's fault could touch it
 
     def run(self, planes: Array) -> Outputs[Array]:
@@ -70,9 +71,11 @@ class Runnable:
         return min(self.batches or [count], key=lambda size: (-count % size, -size))
 
 
-def runnable_net(net: Net, peaks: dict[str, float] | None = None) -> Runnable:
+def runnable_net(net: Net) -> Runnable:
+    peaks: dict[str, float] = {}
+
     def compute(batches: list[Array]) -> list[Mapping[str, Array]]:
         return [CONTRACT.name_outputs(run_net(net, planes, peaks), net.has_wdl) for planes in batches]
 
     names = (CONTRACT.policy, CONTRACT.value, *([CONTRACT.moves_left] if net.moves_left else []))
-    return Runnable("net", "NumPy", "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute)
+    return Runnable("net", "NumPy", "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute, peaks=peaks)

@@ -12,6 +12,7 @@ from netconv.verification.positions import NumberedLines, require_legal
 
 _TAG = re.compile(r'\s*\[\w+\s+"')
 _ENDS_IN_RESULT = re.compile(r"(^|\s)(1-0|0-1|1/2-1/2|\*)\s*$")
+_FIRST_MOVE = re.compile(r"1\s*\.(?!\s*\.)")
 _COMMENT = re.compile(r"\{[^}]*\}?|;.*")
 _MOVE = re.compile(r"[NBRQKP]?[a-h]?[1-8]?[-x]?[a-h][1-8](=?[NBRQnbrq])?|O-O(-O)?|e\.p\.|^N$|Z0")
 _LETTER_OR_FIGURINE = re.compile("[A-Za-z\u0400-\u04ff\u2654-\u265f]")
@@ -44,26 +45,36 @@ class _Source:
         return next(self.lines, "")
 
     def _one_blank_line_between_games(self, lines: NumberedLines) -> Iterator[str]:
-        in_moves = in_comment = has_ended = False
-        for number, line in lines:
-            if not line.strip() or (line.startswith("%") and not in_comment):
-                continue
-            is_tag = not in_comment and bool(_TAG.match(line))
-            if is_tag:
-                moves = ""
-            else:
-                text = "{" + line if in_comment else line
-                comments = _COMMENT.findall(text)
-                in_comment = bool(comments) and comments[-1][0] == "{" and comments[-1][-1] != "}"
-                moves = _COMMENT.sub(" ", text)
-                if has_ended and not moves.strip() and not in_comment:
-                    continue  # a remark behind a finished game
-            if has_ended or (is_tag and in_moves):
+        in_moves = has_ended = False
+        depth = 0  # of variations
+        for line in self._without_comments(lines):
+            is_tag = bool(_TAG.match(line))
+            if has_ended or (in_moves and (is_tag or (depth == 0 and _FIRST_MOVE.match(line)))):
                 yield "\n"
+                depth = 0
+            if not is_tag:
+                _require_only_moves(line)
+                depth += line.count("(") - line.count(")")
+            yield f"{line}\n"
+            in_moves, has_ended = not is_tag, bool(_ENDS_IN_RESULT.search(line))
+
+    def _without_comments(self, lines: NumberedLines) -> Iterator[str]:
+        open_since = 0  # the line on which an unfinished comment began
+        for number, line in lines:
             self.line_number = number
-            _require_only_moves(moves)
-            yield line.lstrip()
-            in_moves, has_ended = not is_tag, not in_comment and bool(_ENDS_IN_RESULT.search(moves))
+            if _TAG.match(line):
+                if open_since:
+                    break
+                yield line.strip()
+            elif open_since or not line.startswith("%"):
+                text = "{" + line if open_since else line
+                is_open = any(x[0] == "{" and x[-1] != "}" for x in _COMMENT.findall(text))
+                open_since = (open_since or number) if is_open else 0
+                if moves := _COMMENT.sub(" ", text).strip():
+                    yield moves
+        if open_since:
+            self.line_number = open_since
+            raise NetconvError("a comment is opened with { and never closed")
 
 
 def _require_only_moves(text: str) -> None:

@@ -59,7 +59,7 @@ def parse_position(text: str) -> chess.Board:
     except ValueError as error:
         raise NetconvError(f"not a FEN: {str(error)[:200]}") from error
     board.chess960 = board.has_chess960_castling_rights()
-    require_legal(board)
+    require_legal(board, match["fen"])
 
     if rest.split()[:1] == ["moves"]:
         play(board, re.split(r"\s#|;", rest.removeprefix("moves"))[0])
@@ -86,10 +86,11 @@ def play(board: chess.Board, moves: str) -> None:
         board.push(move)
 
 
-def require_legal(board: chess.Board) -> None:
+def require_legal(board: chess.Board, fen: str | None = None) -> None:
+    """`fen` is what the user wrote: the board's own has lost any wrong castling rights."""
     if status := board.status():
         faults = ", ".join(str(flag.name).lower().replace("_", " ") for flag in chess.Status if flag & status)
-        raise NetconvError(f"illegal position ({faults}): {board.fen()}")
+        raise NetconvError(f"illegal position ({faults}): {fen or board.fen()}")
 
 
 def _is_blank(line: str) -> bool:
@@ -110,6 +111,8 @@ def _numbered_lines(file: io.BufferedReader, size: int) -> NumberedLines:
     is_wide = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8", errors="replace")
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
+        if "\0" in line:
+            raise NetconvError("not a text file; unpack it, or save it as UTF-8")
         if size:
             progress.report("positions", file.tell() / size)
         yield number, line.replace("\ufeff", "")  # files that were joined have a BOM in the middle too

@@ -91,8 +91,7 @@ def from_keras(model: Any) -> TensorFlowModel:
     def call(input_planes: Any) -> dict[str, Any]:
         result = model(tf.nest.pack_sequence_as(model.input, [input_planes]), training=False)
         named = result if has_keys else dict(zip(names, tf.nest.flatten(result), strict=True))
-        outputs = CONTRACT.name_outputs(CONTRACT.find_outputs(named), has_wdl=True)
-        return {name: tf.cast(x, tf.float32) for name, x in outputs.items()}
+        return {name: tf.cast(x, tf.float32) for name, x in named.items()}
 
     with frameworks.quiet(), explained("TensorFlow cannot trace the model"):
         return _describe("keras", trace(call, batch=None), model)
@@ -120,7 +119,15 @@ def _load_keras(path: Path) -> tuple[TensorFlowModel, bytes]:
         if path.suffix != ".keras":  # Keras goes by the name
             (Path(folder) / "model.keras").symlink_to(path.resolve())
             path = Path(folder) / "model.keras"
-        model = frameworks.load("keras").models.load_model(str(path), compile=False, safe_mode=True)
+        try:
+            model = frameworks.load("keras").models.load_model(str(path), compile=False, safe_mode=True)
+        except (ValueError, TypeError) as error:
+            if not re.search("safe_mode|register_keras_serializable", str(error)):
+                raise
+            raise NetconvError(
+                "has a Lambda or a custom layer, whose code netconv will not run from a file; pass the model "
+                "itself to netconv's Python functions, or `model.export` it as a SavedModel"
+            ) from error
     return from_keras(model), stored
 
 
