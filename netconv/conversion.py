@@ -62,6 +62,7 @@ def convert(
             if written.reference and options.verify:
                 gc.collect()  # the source's weights can go before the model is loaded
                 report = _verify(written.reference, staging.path, options, source_name(given))
+            progress.report("finishing")
             require_replaceable(destination, options.kind, path)  # again, since minutes may have passed
             size = staging.commit(written.external_data)
     notes = (*written.notes, *naming_advice(destination, options.kind))

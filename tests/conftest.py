@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,3 +8,9 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in parallel, on small nets
 
 pytest.register_assert_rewrite("helpers")
+
+
+def pytest_collection_finish():
+    # Every Core ML conversion collects garbage, and would walk all of TensorFlow's objects each time.
+    gc.freeze()
+    gc.set_threshold(200_000)

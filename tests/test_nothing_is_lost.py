@@ -34,7 +34,13 @@ def wait_for(condition):
 def start_writing(folder, *arguments):
     """A conversion that has been caught with a half-made output."""
     command = [NETCONV, "coreml", *arguments]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    )
     wait_for(lambda: any("Manifest.json" in files for at, _, files in os.walk(folder) if ".netconv" in at))
     return process
 
@@ -52,6 +58,23 @@ def test_signals(number, slow_net, tmp_path):
         assert len(names_in(tmp_path)) == 2
         netconv.to_coreml(PLAIN, output)
     assert names_in(tmp_path) == [output.name]
+
+
+def test_a_signal_that_a_library_swallows_still_stops_the_work():
+    script = """if True:
+        import signal
+        from netconv import progress
+        from netconv.cli import process
+        with process.own_process(), process.listening(lambda *_: None):
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            except BaseException:
+                pass
+            progress.report("finishing")
+            print("went on")
+    """
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (result.returncode, result.stdout) == (-signal.SIGTERM, b"")
 
 
 def test_a_run_leaves_the_staging_of_a_live_one_alone(slow_net, tmp_path):

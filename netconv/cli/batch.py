@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from netconv import progress
-from netconv.cli import terminal
+from netconv.cli import process, terminal
 from netconv.cli.common import needs_front_ends, speed_up_coremltools
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.conversion import Conversion
@@ -49,7 +48,7 @@ def convert_all(
         if len(tasks) == 1:
             if hide_front_ends:
                 speed_up_coremltools()
-            with progress.listening(lambda stage, fraction: show(f"{sources[0].name}: {stage}", fraction)):
+            with process.listening(lambda stage, fraction: show(f"{sources[0].name}: {stage}", fraction)):
                 finish(run_task(tasks[0], terminal.warning))
         else:
             from netconv.cli.workers import run_in_workers

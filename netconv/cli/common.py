@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from netconv import frameworks, progress
+from netconv import frameworks
 from netconv.cli import process, terminal
 from netconv.errors import OptionError
 from netconv.targets.detect import is_tensorflow_model
@@ -89,7 +89,7 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
             if only in (None, stage):
                 show(stage, fraction)
 
-        with progress.listening(listener):
+        with process.listening(listener):
             yield
 
 

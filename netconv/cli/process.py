@@ -6,9 +6,11 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
-from netconv import frameworks
+from netconv import frameworks, progress
+
+_received: list[int] = []
 
 
 class Stopped(BaseException):
@@ -29,13 +31,17 @@ def own_process() -> Iterator[None]:
     sys.setswitchinterval(0.0001)
 
     def stop(number: int, _: object) -> None:
+        _received.append(number)
         raise Stopped(number)
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
     try:
-        yield
+        try:
+            yield
+        finally:
+            _stop_if_signalled()
     except Stopped as stopped:
         # Dying of the signal itself is what tells make and shell loops to stop too.
         signal.signal(stopped.number, signal.SIG_DFL)
@@ -43,6 +49,22 @@ def own_process() -> Iterator[None]:
         sys.exit(128 + stopped.number)
     finally:
         gc.freeze()  # or the interpreter spends its exit collecting the frameworks
+
+
+def listening(listener: progress.Listener) -> AbstractContextManager[None]:
+    """Follows the work's progress, and makes each report a point at which it stops after a signal."""
+
+    def listen(stage: str, fraction: float) -> None:
+        _stop_if_signalled()
+        listener(stage, fraction)
+
+    return progress.listening(listen)
+
+
+def _stop_if_signalled() -> None:
+    """The frameworks have bare `except:` clauses, which can swallow the first `Stopped`."""
+    if _received:
+        raise Stopped(_received[0])
 
 
 def enable_debugging() -> None:

@@ -15,7 +15,9 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
-from netconv import frameworks, progress
+from tqdm import tqdm
+
+from netconv import frameworks
 from netconv.cli import process, terminal
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.staging import clear_abandoned
@@ -98,6 +100,8 @@ def _serve(connection: Connection, hide_front_ends: bool, debug: bool) -> None:
         frameworks.hide_coremltools_front_ends()
     if debug:
         process.enable_debugging()
+    # Its default lock is a semaphore, which a worker that dies of a signal would leak, with a warning.
+    tqdm.set_lock(threading.RLock())
     stages = [""]
 
     def send_stage(stage: str, fraction: float) -> None:
@@ -105,7 +109,7 @@ def _serve(connection: Connection, hide_front_ends: bool, debug: bool) -> None:
             stages[0] = stage
             connection.send(("stage", stage))
 
-    with process.own_process(), progress.listening(send_stage), suppress(EOFError, OSError, process.Stopped):
+    with process.own_process(), process.listening(send_stage), suppress(EOFError, OSError):
         while True:
             outcome = run_task(connection.recv(), lambda message: connection.send(("warning", message)))
             gc.collect()
