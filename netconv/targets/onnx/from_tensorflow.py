@@ -1,5 +1,9 @@
 """Makes an ONNX model from a TensorFlow one, through tf2onnx."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import onnx
 from onnx import numpy_helper
 
@@ -20,7 +24,7 @@ def convert_tensorflow(source: TensorFlowModel, options: Options) -> OnnxModel:
     tf2onnx = frameworks.load("tf2onnx")
     interface = INTERFACES[options.tensor_names]
     batch = options.batches[0] if options.batches else None
-    with frameworks.quiet(), explained("tf2onnx failed"):
+    with frameworks.quiet(), explained("tf2onnx failed"), _collecting_often():
         graph, names = export_graph(source, batch, softmax=interface.softmaxed)
         own = CONTRACT.find_outputs({name: f"{name}:0" for name in names})
         renames = {old: new for new, old in interface.name_outputs(own, source.has_wdl).items()}
@@ -47,6 +51,24 @@ def convert_tensorflow(source: TensorFlowModel, options: Options) -> OnnxModel:
         weights[initializer.name] = Weight(Tensor.of(initializer.name, values), values.dtype)
     del model.graph.initializer[:]
     return OnnxModel(model, weights)
+
+
+@contextmanager
+def _collecting_often() -> Iterator[None]:
+    """tf2onnx copies the graph with its weights for each optimizer, and only a full collection frees a copy.
+
+    Python makes those rare in a process that holds as many objects as TensorFlow's.
+    """
+    thresholds, was_frozen = gc.get_threshold(), gc.get_freeze_count() > 0
+    gc.freeze()
+    gc.collect()  # from now on, Python weighs new objects against next to none
+    gc.set_threshold(2000, 3, 3)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        if not was_frozen:
+            gc.unfreeze()
 
 
 def _tidy(model: onnx.ModelProto, options: Options) -> None:
