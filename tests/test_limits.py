@@ -23,6 +23,11 @@ def nested(depth):
     return gzip.compress(nested(depth - 1)) if depth else PLAIN.read_bytes()
 
 
+def lying_tensor(size):
+    """Weights, a layer in them, and its numbers, each of which claims about `size` bytes."""
+    return b"\x52" + varint(size + 12) + b"\x22" + varint(size + 6) + b"\x1a" + varint(size) + bytes(99)
+
+
 START = gzip.compress(SIGNATURE)
 HOSTILE = {
     "zeros": (lambda: many(bytes(16 * MIB), 256), "not an Lc0 net"),
@@ -34,10 +39,7 @@ HOSTILE = {
     ),
     "endless padding": (lambda: gzip.compress(PLAIN.read_bytes()) + many(bytes(16 * MIB), 256), "2 GiB"),
     "a length of 1 TB": (lambda: SIGNATURE + b"\x52" + varint(2**40) + bytes(99), "claims"),
-    "a length of 1.9 GB": (
-        lambda: SIGNATURE + b"\x52" + varint(1900 * MIB + 9) + b"\x22" + varint(1900 * MIB) + bytes(99),
-        "truncated",
-    ),
+    "a length of 1.9 GB": (lambda: SIGNATURE + lying_tensor(1900 * MIB), "truncated"),
     "a huge licence": (lambda: START + many(field(2, bytes(16 * MIB)), 1), "1 MiB"),
     "a million blocks": (lambda: SIGNATURE + field(10, b"\x12\x00" * 10**6), "more than 1,000 layers"),
     "a million policy encoders": (

@@ -67,6 +67,7 @@ READABLE = {
     "release.zip": zipped(**{"README": b"hello", "__MACOSX/._net": b"\0\5\x16\7", "nets/net.pb.gz": PACKED}),
     "zip.gz": gzip.compress(zipped(net=RAW)),
     "unknown-metadata.pb": RAW + field(77, b"note"),
+    "with-dims.pb": RAW + field(10, field(26, b"\x28\x20")),
     "junk-version.pb": RAW + field(3, b"\x08a\x10b\x18c"),
 }
 

@@ -1,7 +1,7 @@
 """Parses a protobuf net as it is unpacked.
 
 Given the whole file, the protobuf library would hold it twice and build whatever it asks for. So the
-nesting is followed here, where limits apply and fields have names, and the library parses the leaves.
+nesting is followed here, where limits apply and fields have names, and the library parses the values.
 """
 
 import io
@@ -14,14 +14,16 @@ from netconv import wire
 from netconv.errors import NetconvError
 from netconv.lc0.container import TOO_LARGE
 from netconv.lc0.limits import MAX_FIELDS, MAX_LAYERS, MAX_TEXT_FIELD_BYTES, MAX_UNPACKED_BYTES
+from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message, new_net
 
-_BULKY = {"Layer", "OnnxModel"}
+_LAYER_DIMS = 5  # known, rarely set, and never needed
 
 
 @dataclass
 class Parsed:
     net: Message
+    payloads: Payloads = field(default_factory=Payloads)
     unknown_fields: list[str] = field(default_factory=list)  # such as "weights.encoder[0].9"
 
 
@@ -80,9 +82,12 @@ class _Parser:
             raise NetconvError(f"is damaged, or {TOO_LARGE} (field {path} claims {size:,} bytes)")
 
         if not known:
-            self.parsed.unknown_fields.append(path)
+            if (message.DESCRIPTOR.name, number) != ("Layer", _LAYER_DIMS):
+                self.parsed.unknown_fields.append(path)
             for start in range(0, size, 2**22):
                 self.take(min(2**22, size - start), path)
+        elif known.name == "params" and wire_type == wire.DELIMITED:
+            self.advance(self.stream.readinto(self.parsed.payloads.allocate(message, size)), size, path)
         elif not known.message_type:
             self.merge(message, header + self.take_small(size, path), path)
         elif wire_type == wire.DELIMITED:
@@ -96,9 +101,9 @@ class _Parser:
                 raise NetconvError(f"{path} has more than {MAX_LAYERS:,} layers, which is the limit")
             message, path = message.add(), f"{path}[{len(message) - 1}]"
         message.SetInParent()
-        if descriptor.name in _BULKY:
+        if descriptor.name == "OnnxModel":
             self.merge(message, self.take(size, path), path)
-        elif not any(child.message_type for child in descriptor.fields):
+        elif descriptor.name != "Layer" and not any(child.message_type for child in descriptor.fields):
             self.merge(message, self.take_small(size, path), path)
         else:
             end = self.position + size
@@ -127,10 +132,13 @@ class _Parser:
 
     def take(self, size: int, path: str) -> bytes:
         data = self.stream.read(size)
-        self.position += len(data)
-        if len(data) < size:
+        self.advance(len(data), size, path)
+        return data
+
+    def advance(self, count: int, wanted: int, path: str) -> None:
+        self.position += count
+        if count < wanted:
             raise NetconvError(
                 f"the file is truncated: it ends inside {path}, after {self.position:,} bytes; "
                 "download it again"
             )
-        return data

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from netconv.errors import NetconvError
+from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message
 from netconv.model.layers import Conv, Dense, Norm
 from netconv.model.tensor import Array, Tensor
@@ -24,26 +25,31 @@ class Fields:
 
     message: Message
     path: str
+    payloads: Payloads
 
     def child(self, field: str) -> "Fields":
-        return Fields(getattr(self.message, field), f"{self.path}.{field}")
+        return Fields(getattr(self.message, field), f"{self.path}.{field}", self.payloads)
 
     def children(self, field: str) -> list["Fields"]:
         items = getattr(self.message, field)
-        return [Fields(item, f"{self.path}.{field}[{index}]") for index, item in enumerate(items)]
+        return [
+            Fields(item, f"{self.path}.{field}[{index}]", self.payloads) for index, item in enumerate(items)
+        ]
 
     def has(self, field: str) -> bool:
         """Whether a tensor, or any tensor of a message, has numbers."""
         return any(layer.params for layer in _layers(getattr(self.message, field)))
 
     def parameters(self) -> int:
-        return sum(len(x.params) // _BYTES_PER_NUMBER.get(x.encoding, 2) for x in _layers(self.message))
+        return sum(
+            len(self.payloads.of(x)) // _BYTES_PER_NUMBER.get(x.encoding, 2) for x in _layers(self.message)
+        )
 
     def size(self, field: str) -> int:
         layer, path = getattr(self.message, field), f"{self.path}.{field}"
         if layer.encoding not in _BYTES_PER_NUMBER:
             raise NetconvError(f"{path} has the unknown encoding {layer.encoding}")
-        size, extra_bytes = divmod(len(layer.params), _BYTES_PER_NUMBER[layer.encoding])
+        size, extra_bytes = divmod(len(self.payloads.of(layer)), _BYTES_PER_NUMBER[layer.encoding])
         if extra_bytes:
             raise NetconvError(f"{path} is damaged: its bytes end in the middle of a number")
         return size
@@ -59,16 +65,25 @@ class Fields:
 
     def tensor(self, field: str, *shape: int) -> Tensor:
         layer = getattr(self.message, field)
-        tensor = Tensor(f"{self.path}.{field}", shape, lambda dtype: _decode(layer, dtype))
+        data = self.payloads.of(layer)
+        tensor = Tensor(f"{self.path}.{field}", shape, lambda dtype: _decode(layer, data, dtype))
         if (found := self.size(field)) != tensor.size:
             problem = "has the wrong size" if found else "is missing"
             factors = f" ({' x '.join(map(str, shape))})" if len(shape) > 1 else ""
             raise NetconvError(
                 f"{tensor.name} {problem}: expected {tensor.size} numbers{factors}, found {found}"
             )
-        if not np.isfinite(_peak(layer)):
+        if not np.isfinite(self.peak(field)):
             raise NetconvError(f"{tensor.name} holds numbers that are not finite (NaN or infinity)")
         return tensor
+
+    def peak(self, field: str) -> np.float32:
+        """The largest magnitude, or NaN. Linear16 tells it without being decoded."""
+        layer = getattr(self.message, field)
+        is_linear = layer.encoding in (0, LINEAR16)
+        values = [layer.min_val, layer.max_val] if is_linear else _decode(layer, self.payloads.of(layer))
+        with np.errstate(invalid="ignore"):
+            return np.float32(np.abs(values).max())
 
     def dense(self, name: str, stem: str, inputs: int, outputs: int | None = None) -> Dense:
         """The layer stored as `<stem>_w` and `<stem>_b`."""
@@ -99,7 +114,7 @@ class Fields:
             with np.errstate(all="ignore"):
                 scale = vector("bn_gammas", 1) / np.sqrt(variance + _BATCH_NORM_EPSILON)
                 bias = (bias - vector("bn_means", 0)) * scale + vector("bn_betas", 0)
-                peaks = scale * _peak(block.message.weights)
+                peaks = scale * block.peak("weights")
             if not np.isfinite([bias, peaks]).all():
                 cause = ": bn_stddivs holds a negative variance" if variance.min() < 0 else ""
                 raise NetconvError(f"{block.path} is not finite after folding its batch norm{cause}")
@@ -117,19 +132,12 @@ def _layers(message: Message) -> Iterator[Message]:
                 yield from _layers(child)
 
 
-def _peak(layer: Message) -> np.float32:
-    """The largest magnitude, or NaN. Linear16 tells it without being decoded."""
-    is_linear = layer.encoding in (0, LINEAR16)
-    with np.errstate(invalid="ignore"):
-        return np.float32(np.abs([layer.min_val, layer.max_val] if is_linear else _decode(layer)).max())
-
-
-def _decode(layer: Message, dtype: DTypeLike = np.float32) -> Array:
+def _decode(layer: Message, data: memoryview, dtype: DTypeLike = np.float32) -> Array:
     if layer.encoding == FLOAT32:
-        return np.frombuffer(layer.params, "<f4")
+        return np.frombuffer(data, "<f4")
     if layer.encoding == FLOAT16:
-        return np.frombuffer(layer.params, "<f2")
-    codes = np.frombuffer(layer.params, "<u2")
+        return np.frombuffer(data, "<f2")
+    codes = np.frombuffer(data, "<u2")
     if layer.encoding == BFLOAT16:
         return (codes.astype(np.uint32) << 16).view(np.float32)
     if codes.size <= _ALL_CODES.size:

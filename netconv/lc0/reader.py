@@ -50,7 +50,7 @@ def read_net_or_wrapped(
         with open_net(path) as stream, ThreadPoolExecutor(2) as background:
             background.submit(meanwhile)
             digest = background.submit(file_sha256, path)
-            parsed = parse_binary(stream) if _is_binary(stream) else Parsed(parse_text(stream))
+            parsed = parse_binary(stream) if _is_binary(stream) else parse_text(stream)
         message = parsed.net
         if not message.HasField("weights") and not message.HasField("onnx_model"):
             raise NetconvError("the file has no weights; it is probably truncated")
@@ -61,7 +61,9 @@ def read_net_or_wrapped(
         if message.HasField("onnx_model"):
             net = read_wrapped(message, file, format.input)
         else:
-            net = _build(Fields(message.weights, "weights"), format, file, policy_head, value_head)
+            net = _build(
+                Fields(message.weights, "weights", parsed.payloads), format, file, policy_head, value_head
+            )
     if caution:
         warn(f"{path}: {caution}")
     return net

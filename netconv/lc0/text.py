@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from netconv.errors import NetconvError
+from netconv.lc0.binary import Parsed
 from netconv.lc0.fields import FLOAT32
 from netconv.lc0.limits import MAX_FIELDS, MAX_LAYERS, MAX_TEXT_LINE_BYTES, MAX_TEXT_NET_NUMBERS
 from netconv.lc0.schema import Message, new_net
@@ -13,7 +14,7 @@ from netconv.lc0.schema import Message, new_net
 _LINES_WITHOUT_BLOCKS, _LINES_PER_BLOCK = 18, 8
 
 
-def parse_text(stream: io.BufferedReader) -> Message:
+def parse_text(stream: io.BufferedReader) -> Parsed:
     version = stream.readline().strip().decode()
     if version == "1":
         raise NetconvError("a text net of version 1, whose input planes no engine since early 2018 makes")
@@ -29,10 +30,11 @@ def parse_text(stream: io.BufferedReader) -> Message:
         )
     if blocks > MAX_LAYERS:
         raise NetconvError(f"has more than {MAX_LAYERS:,} layers, which is the limit")
-    net = new_net()
-    for layer, tensor in zip(_layers_in_order(net.weights, blocks), tensors, strict=True):
-        layer.params, layer.encoding = tensor, FLOAT32
-    return net
+    parsed = Parsed(new_net())
+    for layer, tensor in zip(_layers_in_order(parsed.net.weights, blocks), tensors, strict=True):
+        layer.encoding = FLOAT32
+        parsed.payloads.allocate(layer, len(tensor))[:] = tensor
+    return parsed
 
 
 def _tensors(stream: io.BufferedReader) -> Iterator[bytes]:
