@@ -19,6 +19,41 @@ def varint(number: int) -> bytes:
     return bytes([*encoded, number])
 
 
+class Fields:
+    """The fields of a well-formed message. Their bytes are neither copied nor read."""
+
+    def __init__(self, message: memoryview) -> None:
+        self._message, self._position = message, 0
+        self._numbers: dict[int, list[int]] = {}
+        self._delimited: dict[int, list[memoryview]] = {}
+        while self._position < len(message):
+            number, wire_type = divmod(self._varint(), 8)
+            if wire_type == VARINT:
+                self._numbers.setdefault(number, []).append(self._varint())
+            elif wire_type == DELIMITED:
+                size = self._varint()
+                self._delimited.setdefault(number, []).append(message[self._position : self._position + size])
+                self._position += size
+            else:
+                self._position += 4 if wire_type == FIXED32 else 8
+
+    def numbers(self, number: int) -> list[int]:
+        return self._numbers.get(number, [])
+
+    def delimited(self, number: int) -> list[memoryview]:
+        return self._delimited.get(number, [])
+
+    def _varint(self) -> int:
+        value = shift = 0
+        while True:
+            byte = self._message[self._position]
+            self._position += 1
+            value |= (byte & 0x7F) << shift
+            shift += 7
+            if byte < 0x80:
+                return value
+
+
 @dataclass(frozen=True)
 class Stream:
     """Bytes whose number is known before they exist. They can be read once."""

@@ -14,6 +14,8 @@ from netconv.model.tensor import Array
 
 # Takes several batches at once, so that a runtime can prepare each weight once for all of them.
 Compute = Callable[[list[Array]], list[Mapping[str, Array]]]
+# Gives the numbers that a model stores for a layer's name and a tensor's role, such as "bias", if it can tell.
+FindWeights = Callable[[str, str], Array | None]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Runnable:
     simulated: bool = False
     peaks: dict[str, float] = field(default_factory=dict)  # of a net's layers, over all that it has run
     with_softplus_fault: "Runnable | None" = None  # if the Neural Engine's fault could touch it
+    find_weights: FindWeights | None = None
 
     def run(self, planes: Array) -> Outputs[Array]:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""

@@ -9,6 +9,7 @@ from netconv.model.contract import CONTRACT, Interface
 from netconv.targets.coreml import device
 from netconv.targets.coreml.package import Package
 from netconv.targets.coreml.runner import Runner
+from netconv.targets.coreml.stored import StoredWeights
 from netconv.targets.runnable import Runnable
 
 
@@ -39,6 +40,7 @@ def simulate(runner: Runner) -> Runnable:
         package.batches,
         package.compression,
         simulated=True,
+        find_weights=StoredWeights(runner),
     )
 
 

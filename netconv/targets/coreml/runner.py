@@ -45,6 +45,15 @@ class Runner:
                         values.pop(name, None)
         return [{name: values[name][index] for name in package.outputs} for index in range(len(batches))]
 
+    def stored(self, name: str) -> Array:
+        """A constant's numbers. Plain ones stay in the file until they are used."""
+        constant = self.package.constants[name]
+        with explained(f"cannot read {name}"):
+            is_plain = constant.kind == "const"
+            return np.asarray(
+                self.package.decode(constant.arguments["val"][0]) if is_plain else self._constant(name)
+            )
+
     def _run(self, operation: Operation, values: dict[str, list[Array]], count: int) -> list[list[Any]]:
         def for_each_batch(argument: Any) -> list[Any]:
             if isinstance(argument, str) and argument in values:

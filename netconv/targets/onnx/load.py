@@ -11,6 +11,7 @@ from netconv.errors import explained
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import CONTRACT, LC0, Interface, Metadata
 from netconv.model.tensor import Array
+from netconv.targets.onnx.stored import StoredWeights
 from netconv.targets.runnable import Runnable
 
 
@@ -50,4 +51,14 @@ def _load(model: str | bytes, interface: Interface | None) -> Runnable:
     metadata = Metadata.from_entries(session.get_modelmeta().custom_metadata_map)
     precision = "fp16" if dtype is np.float16 or metadata.precision == "fp16" else "fp32"
     batches = tuple(size for size in planes.shape[:1] if isinstance(size, int) and size > 0)
-    return Runnable("onnx", "ONNX Runtime", precision, metadata, interface, tuple(outputs), compute, batches)
+    return Runnable(
+        "onnx",
+        "ONNX Runtime",
+        precision,
+        metadata,
+        interface,
+        tuple(outputs),
+        compute,
+        batches,
+        find_weights=StoredWeights(model),
+    )
