@@ -1,11 +1,14 @@
 """Many nets at once, make, and reproducible outputs."""
 
+import gzip
+import io
 import json
 import os
 import shutil
 import stat
 import subprocess
 import time
+import zipfile
 
 import pytest
 
@@ -89,6 +92,17 @@ def test_the_same_bytes_whatever_the_folder_date_or_jobs(arguments, tmp_path):
     assert contents(tmp_path / "together") == contents(tmp_path / "alone")
 
 
+def unpacked(data):
+    """The bytes and, if they are gzipped or zipped, all that is packed in them."""
+    yield data
+    if data.startswith(b"\x1f\x8b"):
+        yield from unpacked(gzip.decompress(data))
+    elif data.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for name in archive.namelist():
+                yield from unpacked(archive.read(name))
+
+
 @pytest.mark.parametrize("command", ["coreml", "onnx", "wrap", "savedmodel", "keras"])
 def test_modes_follow_the_umask_and_no_path_is_stored(command, tmp_path):
     previous = os.umask(0o027)
@@ -99,8 +113,12 @@ def test_modes_follow_the_umask_and_no_path_is_stored(command, tmp_path):
     assert len(names_in(tmp_path)) == 1
     for entry in tmp_path.rglob("*"):
         assert stat.S_IMODE(entry.stat().st_mode) == (0o750 if entry.is_dir() else 0o640), entry
-        if entry.is_file():
-            assert not any(bytes(folder) in entry.read_bytes() for folder in (tmp_path, ROOT)), entry
+    files = [entry for entry in tmp_path.rglob("*") if entry.is_file()]
+    parts = [(file, part) for file in files for part in unpacked(file.read_bytes())]
+    # Every format stores the net's name, so a search that misses it would miss a path too.
+    assert [file for file, part in parts if SE.name.encode() in part]
+    for folder in (tmp_path, ROOT):
+        assert [file for file, part in parts if bytes(folder) in part] == [], folder
 
 
 def test_the_example_makefile(tmp_path):

@@ -1,5 +1,6 @@
 """Each rule of `netconv check` has a package that trips it."""
 
+import re
 import sys
 
 import coremltools as ct
@@ -122,7 +123,16 @@ def test_an_operation_that_cannot_be_run_is_said_not_hidden(tmp_path):
 def test_report(tmp_path):
     path = netconv.to_coreml(net_path("transformer-large-activations"), tmp_path).path
     report, text = call_json("check", path), call("check", path).stdout
-    assert text.endswith("no known blocker\n") and "runs on" not in text
+    # Only a Mac can tell where a package runs, so the report is these measurements and promises no more.
+    counts, headroom, *on_device, verdict = text.split("\n\n")
+    assert re.fullmatch(r"\d+ operations:(\s+\d+ \w+,?)+", counts)
+    assert re.fullmatch(
+        r"Least fp16 headroom, on \d+ positions:(\n +\w+ +\w+ +peak \S+ of \S+ +\S+x)+", headroom
+    )
+    assert [part.splitlines()[0] for part in on_device] == (
+        ["On this Mac:"] if sys.platform == "darwin" else []
+    )
+    assert verdict == f"{path}: no known blocker\n"
     assert (report["operations"]["gather"], report["operations"]["softmax"]) == (1, 2)
     tightest = report["headroom"][0]
     assert tightest["kind"] == "layer_norm" and 4 <= tightest["factor"] < 8
