@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from netconv import progress
 from netconv.backends.numpy_math import peak
 from netconv.errors import NetconvError, about, warn
 from netconv.model.tensor import Array
+from netconv.sources import settle_input_format
 from netconv.targets.coreml import device
 from netconv.targets.coreml.load import simulate
 from netconv.targets.coreml.package import Package
 from netconv.targets.coreml.rules import RULES, Subject, measure_headroom
 from netconv.targets.coreml.runner import Runner
-from netconv.targets.detect import model_kind
+from netconv.targets.detect import model_kind, refuse_part_of_a_model
 from netconv.verification.evaluation import Batch
 from netconv.verification.positions import builtin_positions
 
@@ -30,11 +31,14 @@ def check_package(path: Path) -> dict[str, Any]:
     """The report, in the form that `netconv check --json` prints."""
     with about(path):
         path.stat()
+        refuse_part_of_a_model(path)
         if model_kind(path) != "coreml":
             raise NetconvError("not a Core ML package; make one with `netconv coreml`")
         package = Package(path)
-        package.require_whole_weights()
-        planes = Batch.of(builtin_positions(_POSITIONS), int(package.metadata.input_format or 1)).planes
+        input_format = (
+            settle_input_format(package.metadata, None, path) if package.metadata.input_format else 1
+        )
+        planes = Batch.of(builtin_positions(_POSITIONS), input_format).planes
         measurements: dict[str, float] = {}
         headroom, shift = [], None
         try:
@@ -81,7 +85,10 @@ def _finite(number: float) -> float | None:
 
 def _softplus_shift(package: Package, planes: Array) -> float | None:
     """How far the policy's logits move once the Neural Engine's softplus fault is modelled."""
-    right, faulty = (simulate(Runner(package, softplus_fault=fault)).run(planes) for fault in (False, True))
+    model = simulate(Runner(package))
+    model.wdl_reader.has_warned = True  # the run that measured the peaks has said all there is to say
+    right = model.run(planes)
+    faulty = replace(model, compute=Runner(package, softplus_fault=True)).run(planes)
     with np.errstate(invalid="ignore"):
         return _finite(peak(faulty.policy - right.policy))
 

@@ -3,17 +3,22 @@
 from pathlib import Path
 from typing import Any
 
+from netconv.errors import about
 from netconv.lc0.reader import read_net_or_wrapped
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INPUT_FORMATS
 from netconv.model.describe import body_kind, describe_body, encoder_parts, policy_kind
 from netconv.model.layers import AttentionPolicy
 from netconv.model.net import Net
-from netconv.targets.detect import model_kind
+from netconv.targets.detect import model_kind, refuse_part_of_a_model
 from netconv.targets.load import load_runnable
+from netconv.targets.onnx.load import load_wrapped
+from netconv.targets.runnable import Runnable
 
 
 def describe(path: Path, policy_head: str | None = None, value_head: str | None = None) -> dict[str, Any]:
+    with about(path):
+        refuse_part_of_a_model(path)
     if model_kind(path):
         return {"path": str(path), **_model(path)}
     net = read_net_or_wrapped(path, policy_head, value_head)
@@ -56,6 +61,8 @@ def _net(net: Net) -> dict[str, Any]:
 
 
 def _wrapped(net: WrappedNet) -> dict[str, Any]:
+    with about(net.file.path):
+        load_wrapped(net)  # to find any damage
     own = net.interface
     return {
         "kind": "wrapped",
@@ -68,6 +75,11 @@ def _wrapped(net: WrappedNet) -> dict[str, Any]:
     }
 
 
+def _interface_name(model: Runnable) -> str:
+    # A package has the engine's names only as converters respell them for Core ML.
+    return "lc0" if model.kind == "coreml" and model.interface.softmaxed else model.interface.name
+
+
 def _model(path: Path) -> dict[str, Any]:
     model = load_runnable(path)
     metadata = {key: value or None for key, value in vars(model.metadata).items()}
@@ -77,7 +89,7 @@ def _model(path: Path) -> dict[str, Any]:
         "precision": model.precision,
         "compression": model.compression,
         "batches": list(model.batches),
-        "interface": "lc0" if model.interface.softmaxed else "netconv",
+        "interface": _interface_name(model),
         "input": model.interface.planes,
         "outputs": list(model.outputs),
         "input_format": input_format,

@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from netconv import frameworks
 from netconv.errors import NetconvError, OptionError, require_choice, warn
 from netconv.lc0.reader import file_sha256, read_net_or_wrapped
@@ -17,13 +15,12 @@ from netconv.model.contract import (
     CONTRACT,
     INPUT_FORMATS,
     INTERFACES,
-    PLANES_SHAPE,
     Metadata,
     storable,
     value_meaning,
 )
 from netconv.model.net import Net
-from netconv.targets.detect import model_kind
+from netconv.targets.detect import model_kind, refuse_part_of_a_model
 from netconv.targets.options import TITLES, Options
 from netconv.targets.tensorflow.model import TensorFlowModel, from_keras, load_tensorflow
 from netconv.version import VERSION
@@ -50,6 +47,8 @@ def open_source(source: Source, options: Options) -> Net | WrappedNet | TensorFl
     if isinstance(source, Net):
         return source
     path = source_path(source)
+    if path:
+        refuse_part_of_a_model(path)
     kind = model_kind(path) if path else "keras"
     if path and not kind:
         return read_net_or_wrapped(path, options.policy_head, options.value_head, lambda: _preload(options))
@@ -76,13 +75,8 @@ def _preload(options: Options) -> None:
 
 
 def warn_of_departures(model: TensorFlowModel, name: object) -> None:
-    """The ways to keep the contract's names, and yet not the contract."""
-    runnable = model.runnable()
-    [outputs] = runnable.compute([np.ones((max(runnable.batches, default=1), *PLANES_SHAPE), np.float32)])
-    value = np.asarray(outputs[CONTRACT.value][0], np.float32)
-    if model.has_wdl and value.min() >= 0 and abs(value.sum() - 1) < 1e-3:
-        warn(f"{name}: {CONTRACT.value} gives probabilities, but will be read as logits; remove its softmax")
-    if others := [output for output in outputs if output not in model.outputs]:
+    """Names the outputs that a conversion leaves out."""
+    if others := [output for output in model.function.structured_outputs if output not in model.outputs]:
         warn(f"{name}: leaving out {', '.join(others)}, for which the contract has no place")
 
 
@@ -92,6 +86,11 @@ def metadata_of(source: Net | TensorFlowModel, path: Path | None, options: Optio
         settle_input_format(Metadata.of(source, ""), options.input_format, source.file.path)
         return Metadata.of(source, options.precision, softmaxed)
 
+    if source.is_softmaxed and softmaxed:
+        raise NetconvError(
+            f"{CONTRACT.value} is already softmaxed, and the lc0 interface would apply softmax twice; "
+            "remove its softmax"
+        )
     # A model that netconv wrote, and nobody saved again, still stands for its net.
     metadata = source.metadata
     if not metadata.source:
@@ -102,7 +101,7 @@ def metadata_of(source: Net | TensorFlowModel, path: Path | None, options: Optio
     return replace(
         metadata,
         input_format=str(settle_input_format(metadata, options.input_format, path or metadata.source)),
-        value=value_meaning(source.has_wdl, softmaxed),
+        value=value_meaning(source.has_wdl, softmaxed or source.is_softmaxed),
         precision=options.precision,
         version=VERSION,
     )

@@ -18,9 +18,11 @@ from netconv.lc0.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_MEMBERS, MAX_UNPAC
 from netconv.lc0.schema import SIGNATURE
 
 GZIP, ZIP, EMPTY_ZIP = b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06"
+LFS_POINTER = b"version https://git-lfs"
 TEXT_NET = re.compile(rb"\d[ \t]*\r?\n")
 TOO_LARGE = "unpacks to more than 2 GiB, the most that a net can have"
 _HEAD_BYTES = 512
+_KERAS_PARTS = {"config.json", "metadata.json", "model.weights.h5"}
 _DAMAGE: tuple[Any, ...] = (
     igzip.BadGzipFile,
     zipfile.BadZipFile,
@@ -31,7 +33,7 @@ _DAMAGE: tuple[Any, ...] = (
 
 _LOOKALIKES = {
     rb"\s*$": "the file is empty; download it again",
-    rb"version https://git-lfs": "a Git LFS pointer, not a net; run `git lfs pull` to get the net",
+    LFS_POINTER: "a Git LFS pointer, not a net or a model; run `git lfs pull` to get the file",
     rb"(\xef\xbb\xbf)?\s*<": "an HTML page, not a net; the download probably failed",
     rb"\x08[\x01-\x10][\x12\x1a\x22\x28\x32\x3a\x42]": "an ONNX or TensorFlow model, not an Lc0 net",
     rb"\x89HDF": "an HDF5 file, not an Lc0 net; save a TensorFlow model as .keras or as a SavedModel",
@@ -52,14 +54,42 @@ def open_net(path: Path) -> Iterator[io.BufferedReader]:
         raise NotANet("a folder, not a net; name the net's file")
     if path.exists() and not path.is_file():
         raise NotANet("a pipe or a device, not a file; save the net first")
-    with ExitStack() as stack:
+    with ExitStack() as stack, _naming_damage():
         file = stack.enter_context(path.open("rb"))
-        try:
-            yield _Unpacker(stack, file, path.stat().st_size).unpack(file, depth=0)
-        except EOFError as error:
-            raise NetconvError("the file is truncated: its archive ends early; download it again") from error
-        except _DAMAGE as error:
-            raise NetconvError(f"the archive is damaged ({error}); download it again") from error
+        yield _Unpacker(stack, file, path.stat().st_size).unpack(file, depth=0)
+
+
+def read_gzipped(path: Path) -> bytes:
+    """All that a gzip file holds, within the same limit as a net."""
+    with ExitStack() as stack, _naming_damage():
+        file = stack.enter_context(path.open("rb"))
+        unpacked = stack.enter_context(igzip.IGzipFile(fileobj=file, mode="rb"))
+        unpacker = _Unpacker(stack, file, path.stat().st_size)
+        return unpacker.hold(io.BufferedReader(_Metered(unpacked, unpacker))).getvalue()
+
+
+def read_start(path: Path, count: int) -> bytes:
+    """The first bytes of a file, or of what it holds if it is gzipped."""
+    with path.open("rb") as file, _naming_damage():
+        if not file.peek(len(GZIP)).startswith(GZIP):
+            return file.read(count)
+        with igzip.IGzipFile(fileobj=file, mode="rb") as unpacked:
+            return bytes(unpacked.read(count))
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(GZIP)) == GZIP
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except EOFError as error:
+        raise NetconvError("the file is truncated: its archive ends early; download it again") from error
+    except _DAMAGE as error:
+        raise NetconvError(f"the archive is damaged ({error}); download it again") from error
 
 
 class _Unpacker:
@@ -80,7 +110,7 @@ class _Unpacker:
         if head.startswith(GZIP):
             return self._descend(igzip.IGzipFile(fileobj=stream, mode="rb"), depth)
         try:
-            return self._only_net(zipfile.ZipFile(stream if depth == 0 else self._hold(stream)), depth)
+            return self._only_net(zipfile.ZipFile(stream if depth == 0 else self.hold(stream)), depth)
         except (RuntimeError, ValueError) as error:  # encrypted, an exotic method, or a mangled index
             raise NetconvError(f"the zip archive cannot be read ({error}); unpack it first") from error
 
@@ -88,7 +118,7 @@ class _Unpacker:
         self.stack.enter_context(unpacked)
         return self.unpack(io.BufferedReader(_Metered(unpacked, self)), depth + 1)
 
-    def _hold(self, stream: IO[bytes]) -> io.BytesIO:
+    def hold(self, stream: IO[bytes]) -> io.BytesIO:
         """A zip's index is at its end, so a zip inside another archive has to be read whole."""
         held = io.BytesIO()
         while chunk := stream.read(2**20):
@@ -108,12 +138,25 @@ class _Unpacker:
             except NotANet:
                 continue
         if not nets:
-            is_keras = "model.weights.h5" in archive.namelist()
-            raise NotANet("a Keras model, not an Lc0 net" if is_keras else "a zip archive with no net in it")
+            raise NotANet(_describe_zip(set(archive.namelist())))
         if len(nets) > 1:
             names = ", ".join(name for name, _ in nets[:5]) + (", ..." if len(nets) > 5 else "")
             raise NetconvError(f"a zip archive with several nets ({names}); unpack it and name one")
         return nets[0][1]
+
+
+def _describe_zip(names: set[str]) -> str:
+    """What a zip archive without a net is."""
+    if len(names & _KERAS_PARTS) > 1:
+        missing = _KERAS_PARTS - names - {"metadata.json"}
+        return (
+            f"a damaged Keras model: {missing.pop()} is missing"
+            if missing
+            else "a Keras model, not an Lc0 net"
+        )
+    if any(name.endswith((".onnx", ".mlmodel", "saved_model.pb")) for name in names):
+        return "a zip archive with a model and no net in it; unpack it first"
+    return "a zip archive with no net in it"
 
 
 class _Metered(io.RawIOBase):

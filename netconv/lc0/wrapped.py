@@ -9,7 +9,7 @@ from netconv.errors import NetconvError
 from netconv.lc0 import formats
 from netconv.lc0.fields import LINEAR16
 from netconv.lc0.schema import MAGIC, Message, new_net
-from netconv.model.contract import INTERFACES, LC0, Interface
+from netconv.model.contract import LC0, Interface
 from netconv.model.net import NetFile
 from netconv.wire import MAX_MESSAGE_BYTES, Stream
 
@@ -26,11 +26,7 @@ class WrappedNet:
 
     @property
     def interface_name(self) -> str:
-        own = self.interface
-        for name, known in INTERFACES.items():
-            if known.matches([own.planes], [own.policy, own.wdl, own.value]):
-                return name
-        return "custom"
+        return self.interface.name
 
 
 def read_wrapped(net: Message, file: NetFile, input_format: int) -> WrappedNet:

@@ -42,6 +42,14 @@ class Interface:
     moves_left: str
     softmaxed: bool
 
+    @property
+    def name(self) -> str:
+        """The key in `INTERFACES` if the tensors have those names, and otherwise "custom"."""
+        for name, known in INTERFACES.items():
+            if known.matches([self.planes], [self.policy, self.wdl, self.value]):
+                return name
+        return "custom"
+
     def name_outputs(self, outputs: Outputs[T], has_wdl: bool) -> dict[str, T]:
         named = {self.policy: outputs.policy, self.wdl if has_wdl else self.value: outputs.value}
         if outputs.moves_left is not None:
@@ -112,6 +120,11 @@ class Metadata:
 
     def entries(self) -> dict[str, str]:
         return {METADATA_PREFIX + name: value for name, value in asdict(self).items() if value}
+
+    @property
+    def softmaxed(self) -> bool | None:
+        """Whether win/draw/loss is recorded as probabilities; None if nothing is recorded."""
+        return {"wdl_probabilities": True, "wdl_logits": False}.get(self.value)
 
     @property
     def description(self) -> str:

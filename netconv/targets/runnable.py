@@ -8,14 +8,15 @@ import numpy as np
 from netconv.backends.numpy_math import softmax
 from netconv.backends.numpy_ops import run_net
 from netconv.errors import NetconvError
-from netconv.model.contract import CONTRACT, POLICY_SIZE, Interface, Metadata, Outputs
+from netconv.model.contract import CONTRACT, LC0, POLICY_SIZE, Interface, Metadata, Outputs
 from netconv.model.net import Net
-from netconv.model.tensor import Array
+from netconv.model.tensor import Array, Stored
+from netconv.targets.wdl import WdlReader
 
 # Takes several batches at once, so that a runtime can prepare each weight once for all of them.
 Compute = Callable[[list[Array]], list[Mapping[str, Array]]]
-# Gives the numbers that a model stores for a layer's name and a tensor's role, such as "bias", if it can tell.
-FindWeights = Callable[[str, str], Array | None]
+# Gives the numbers that a model stores for a layer and a tensor's role, such as "bias", if it can tell.
+FindWeights = Callable[[str, str], Stored | None]
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,17 @@ class Runnable:
     batches: tuple[int, ...] = ()  # the sizes that it takes; none if any will do
     compression: str | None = None
     simulated: bool = False
-    peaks: dict[str, float] = field(default_factory=dict)  # of a net's layers, over all that it has run
     with_softplus_fault: "Runnable | None" = None  # if the Neural Engine's fault could touch it
     find_weights: FindWeights | None = None
+    wdl_reader: WdlReader = field(default_factory=WdlReader)
+
+    @property
+    def softmaxed(self) -> bool | None:
+        """Whether win/draw/loss is declared as probabilities: by the metadata, or else by the names."""
+        if self.metadata.softmaxed is not None:
+            return self.metadata.softmaxed
+        is_declared = self.kind != "onnx" or self.interface.wdl in (CONTRACT.wdl, LC0.wdl)
+        return self.interface.softmaxed if is_declared else None
 
     def run(self, planes: Array) -> Outputs[Array]:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""
@@ -53,9 +62,12 @@ class Runnable:
                 f"gives {policy.shape[1]} policy numbers and {value.shape[1]} for the value; "
                 f"an Lc0 model gives {POLICY_SIZE}, and 3 or 1"
             )
-        if value.shape[1] == 3 and not self.interface.softmaxed:
+        if value.shape[1] == 3 and self.kind == "net":
             with np.errstate(invalid="ignore"):
                 value = softmax(value)
+        elif value.shape[1] == 3:
+            output = self.interface.wdl or self.interface.value
+            value = self.wdl_reader.probabilities(value, output, self.softmaxed)
         return Outputs(policy, value, moves_left)
 
     def run_at_every_size(self, planes: Array) -> Outputs[Array]:
@@ -75,10 +87,8 @@ class Runnable:
 
 
 def runnable_net(net: Net) -> Runnable:
-    peaks: dict[str, float] = {}
-
     def compute(batches: list[Array]) -> list[Mapping[str, Array]]:
-        return [CONTRACT.name_outputs(run_net(net, planes, peaks), net.has_wdl) for planes in batches]
+        return [CONTRACT.name_outputs(run_net(net, planes), net.has_wdl) for planes in batches]
 
     names = (CONTRACT.policy, CONTRACT.value, *([CONTRACT.moves_left] if net.moves_left else []))
-    return Runnable("net", "NumPy", "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute, peaks=peaks)
+    return Runnable("net", "NumPy", "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute)

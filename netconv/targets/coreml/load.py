@@ -10,14 +10,18 @@ from netconv.targets.coreml import device
 from netconv.targets.coreml.package import Package
 from netconv.targets.coreml.runner import Runner
 from netconv.targets.coreml.stored import StoredWeights
+from netconv.targets.damage import require_planes
 from netconv.targets.runnable import Runnable
+from netconv.targets.wdl import WdlReader
 
 
 def load_package(path: Path) -> Runnable:
     package = Package(path)
     model = simulate(Runner(package))
+    require_planes(package.inputs[0].name, package.inputs[0].shape)
     if package.fp16_softplus:
-        model = replace(model, with_softplus_fault=simulate(Runner(package, softplus_fault=True)))
+        faulty = simulate(Runner(package, softplus_fault=True))
+        model = replace(model, with_softplus_fault=replace(faulty, wdl_reader=model.wdl_reader))
     if sys.platform == "darwin":
         try:
             compute = device.load_in_core_ml(path, model.interface.planes)
@@ -41,6 +45,7 @@ def simulate(runner: Runner) -> Runnable:
         package.compression,
         simulated=True,
         find_weights=StoredWeights(runner),
+        wdl_reader=WdlReader(package.path),
     )
 
 

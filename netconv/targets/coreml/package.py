@@ -15,6 +15,7 @@ from netconv import frameworks
 from netconv.errors import NetconvError, explained
 from netconv.model.contract import Metadata
 from netconv.model.tensor import Array
+from netconv.targets.damage import damaged, require_batches, require_part
 
 _DTYPES = {
     "FLOAT16": "<f2",
@@ -69,18 +70,26 @@ class Package:
         self.path = path
         self._type_names = proto.MIL_pb2.DataType
         self._weight_files: dict[str, Array] = {}
-        with explained("the package is damaged"):
+        require_part(path / "Manifest.json", "Manifest.json")
+        with explained("the model is damaged: Manifest.json names no specification"):
             self._spec_path = spec_path(path)
+        require_part(self._spec_path, f"its specification {self._spec_path.name}")
+        with explained(f"the model is damaged: {self._spec_path.name} is cut short or garbled"):
             self.spec = proto.Model_pb2.Model.FromString(self._spec_path.read_bytes())
-        if "main" not in self.spec.mlProgram.functions:
-            raise NetconvError("the package holds no ML Program, the only kind of model that netconv reads")
-        function = self.spec.mlProgram.functions["main"]
+        function = _only_function(self.spec)
         block = function.block_specializations[function.opset]
+        with explained("the model is damaged: its specification cannot be read"):
+            self._read(function, block)
+
+    def _read(self, function: Any, block: Any) -> None:
         self.inputs = [self._variable(x) for x in function.inputs]
         self.outputs = list(block.outputs)
         everything = [self._operation(operation) for operation in block.operations if operation.outputs]
         self.operations = [operation for operation in everything if not operation.is_constant]
         self.constants = {operation.name: operation for operation in everything if operation.is_constant}
+        _require_connected(self.inputs, everything, self.outputs)
+        require_batches([*self.batches, *self.inputs[0].shape[:1]])
+        self.require_whole_weights()
 
     @property
     def metadata(self) -> Metadata:
@@ -147,26 +156,34 @@ class Package:
     def require_whole_weights(self) -> None:
         for value in self._stored_values():
             if value.HasField("blobFileValue"):
-                self._blob(value.blobFileValue)
+                self._require_size(value, len(self._blob(value.blobFileValue)))
+
+    def _require_size(self, value: Any, size: int) -> None:
+        kind = self._type_of(value)
+        if kind.dtype in _DTYPES:
+            needed = math.prod(length or 0 for length in kind.shape) * np.dtype(_DTYPES[kind.dtype]).itemsize
+            if size != needed:
+                raise damaged("its weights do not fit its specification, and may be another model's")
 
     def _stored_values(self) -> Iterator[Any]:
-        for constant in self.constants.values():
-            for arguments in constant.arguments.values():
+        for operation in (*self.constants.values(), *self.operations):
+            for arguments in operation.arguments.values():
                 yield from (argument for argument in arguments if not isinstance(argument, str))
 
     def _blob(self, reference: Any) -> Array:
         name = reference.fileName.removeprefix("@model_path/")
         if name not in self._weight_files:
             file = self._spec_path.parent / name
-            if not file.is_file() or not file.stat().st_size:
-                raise NetconvError(f"the package is damaged: {name} is missing")
+            require_part(file, name)
             self._weight_files[name] = np.asarray(np.memmap(file, np.uint8, "r"))
         data = self._weight_files[name]
         if reference.offset + _BLOB_HEADER.size <= len(data):
             sentinel, _, size, start = _BLOB_HEADER.unpack_from(data.data, reference.offset)
-            if sentinel == _BLOB_SENTINEL and start + size <= len(data):
+            if sentinel != _BLOB_SENTINEL:
+                raise damaged(f"{name} is garbled, or is another model's")
+            if start + size <= len(data):
                 return data[start : start + size]
-        raise NetconvError(f"the package is damaged: {name} is cut short")
+        raise damaged(f"{name} is cut short")
 
     def _operation(self, operation: Any) -> Operation:
         arguments = {
@@ -183,6 +200,40 @@ class Package:
         tensor = typed.type.tensorType
         shape = tuple(size.constant.size if size.HasField("constant") else None for size in tensor.dimensions)
         return Variable(getattr(typed, "name", ""), self._type_names.Name(tensor.dataType), shape)
+
+
+def _only_function(spec: Any) -> Any:
+    functions = spec.mlProgram.functions
+    if not spec.WhichOneof("Type"):
+        raise damaged("its specification holds no model, and is probably cut short")
+    if not functions:
+        raise NetconvError("the package holds no ML Program, the only kind of model that netconv reads")
+    # Older versions of coremltools do not know the description's list of functions.
+    if list(functions) != ["main"] or getattr(spec.description, "functions", None):
+        raise NetconvError(
+            f"a multifunction package ({', '.join(sorted(functions))}), which netconv does not read; "
+            "name a package that it was merged from"
+        )
+    function = functions["main"]
+    if function.opset not in function.block_specializations:
+        raise damaged(f"its program has no operations for its opset {function.opset}")
+    if not function.inputs or not spec.description.input:
+        raise damaged("its program has no input")
+    return function
+
+
+def _require_connected(inputs: list[Variable], operations: list[Operation], outputs: list[str]) -> None:
+    known = {variable.name for variable in inputs}
+    for operation in operations:
+        if operation.kind == "const" and not operation.arguments.get("val"):
+            raise damaged(f"the constant {operation.name} has no value")
+        for name in operation.inputs():
+            if name not in known:
+                raise damaged(f"the operation {operation.name} reads {name}, which nothing gives")
+        known.update(variable.name for variable in operation.outputs)
+    for name in outputs:
+        if name not in known:
+            raise damaged(f"no operation gives the output {name}")
 
 
 def unpack_bits(packed: Array, bits: int, shape: tuple[int, ...]) -> Array:

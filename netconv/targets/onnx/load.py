@@ -1,5 +1,6 @@
 """Opens an ONNX model, or the one that a net wraps, in ONNX Runtime."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,26 +8,37 @@ from typing import Any
 import numpy as np
 
 from netconv import frameworks, progress
-from netconv.errors import explained
+from netconv.errors import NetconvError, explained
+from netconv.lc0.container import is_gzipped, read_gzipped
 from netconv.lc0.wrapped import WrappedNet
-from netconv.model.contract import CONTRACT, LC0, Interface, Metadata
+from netconv.model.contract import Interface, Metadata
 from netconv.model.tensor import Array
+from netconv.targets.damage import require_planes
+from netconv.targets.onnx.names import find_interface
 from netconv.targets.onnx.stored import StoredWeights
 from netconv.targets.runnable import Runnable
+from netconv.targets.wdl import WdlReader
 
 
 def load_onnx(path: Path) -> Runnable:
-    return _load(str(path), interface=None)
+    return _load(read_gzipped(path) if is_gzipped(path) else str(path), path, interface=None)
 
 
 def load_wrapped(net: WrappedNet) -> Runnable:
-    model = _load(net.model, net.interface)
+    model = _load(net.model, net.file.path, net.interface)
+    if model.metadata.softmaxed is False:
+        output = net.interface.wdl or net.interface.value
+        model.wdl_reader.warn_once(
+            f"{output} gives logits, but Lc0 takes a wrapped model's value as it is; "
+            "netconv applies the softmax, but Lc0 will misjudge every position: "
+            "make the net with `netconv wrap` instead"
+        )
     return replace(
         model, kind="wrapped", metadata=replace(model.metadata, input_format=str(net.input_format))
     )
 
 
-def _load(model: str | bytes, interface: Interface | None) -> Runnable:
+def _start_session(model: str | bytes, folder: Path) -> Any:
     runtime = frameworks.load("onnxruntime")
     progress.report("loading the model")
     settings = runtime.SessionOptions()
@@ -34,13 +46,36 @@ def _load(model: str | bytes, interface: Interface | None) -> Runnable:
     # Optimizing and repacking pay off only over many positions, and take seconds on a big net.
     settings.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     settings.add_session_config_entry("session.disable_prepacking", "1")
-    with explained("ONNX Runtime cannot load the model"):
-        session = runtime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
+    if isinstance(model, bytes):  # otherwise its external data would be sought in the working folder
+        settings.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+    try:
+        with explained("ONNX Runtime cannot load the model"):
+            return runtime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
+    except NetconvError:
+        from netconv.targets.onnx.damage import raise_known_damage
 
+        raise_known_damage(model if isinstance(model, bytes) else Path(model).read_bytes(), folder)
+        raise
+
+
+def _shape(tensor: Any) -> list[int | None]:
+    """Empty if the model declares none. A free size is None."""
+    return [size if isinstance(size, int) else None for size in tensor.shape]
+
+
+def _width(output: Any) -> int | None:
+    shape = _shape(output)
+    return (math.prod(size or 0 for size in shape[1:]) or None) if shape else None
+
+
+def _load(model: str | bytes, path: Path, interface: Interface | None) -> Runnable:
+    session = _start_session(model, path.absolute().parent)
     inputs, outputs = [x.name for x in session.get_inputs()], [x.name for x in session.get_outputs()]
-    interface = interface or (LC0 if LC0.planes in inputs else CONTRACT)
+    interface = interface or find_interface(inputs, {x.name: _width(x) for x in session.get_outputs()})
     interface.require(inputs, outputs)
     planes = session.get_inputs()[0]
+    if planes.shape:
+        require_planes(planes.name, _shape(planes))
     dtype = np.float16 if planes.type == "tensor(float16)" else np.float32
 
     def compute(batches: list[Array]) -> list[Any]:
@@ -50,7 +85,7 @@ def _load(model: str | bytes, interface: Interface | None) -> Runnable:
 
     metadata = Metadata.from_entries(session.get_modelmeta().custom_metadata_map)
     precision = "fp16" if dtype is np.float16 or metadata.precision == "fp16" else "fp32"
-    batches = tuple(size for size in planes.shape[:1] if isinstance(size, int) and size > 0)
+    batches = tuple(size for size in _shape(planes)[:1] if size)
     return Runnable(
         "onnx",
         "ONNX Runtime",
@@ -61,4 +96,5 @@ def _load(model: str | bytes, interface: Interface | None) -> Runnable:
         compute,
         batches,
         find_weights=StoredWeights(model),
+        wdl_reader=WdlReader(path),
     )

@@ -4,17 +4,23 @@ import json
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from netconv import compat, frameworks, progress
 from netconv.errors import NetconvError, explained
+from netconv.lc0.container import LFS_POINTER
 from netconv.model.contract import CONTRACT, PLANES_SHAPE, Metadata
 from netconv.model.net import Net
 from netconv.model.tensor import Array
+from netconv.targets.damage import damaged, require_part, require_planes
 from netconv.targets.runnable import Runnable
+from netconv.targets.wdl import WdlReader
 
 KERAS_METADATA = "netconv.json"
 SAVED_MODEL_METADATA = "assets.extra/netconv.json"
@@ -32,6 +38,7 @@ class TensorFlowModel:
     metadata: Metadata
     precision: str
     owner: Any  # keeps the variables alive
+    wdl_reader: WdlReader = field(default_factory=lambda: WdlReader("the Keras model"))
 
     @property
     def has_wdl(self) -> bool:
@@ -50,6 +57,13 @@ class TensorFlowModel:
     def parameters(self) -> int:
         return sum(variable.shape.num_elements() for variable in self.function.variables)
 
+    @cached_property
+    def is_softmaxed(self) -> bool:
+        """Whether win/draw/loss comes as probabilities. This runs the model, and warns of a mismatch."""
+        if self.has_wdl:
+            self.runnable().run(np.ones((1, *PLANES_SHAPE), np.float32))
+        return self.has_wdl and not self.wdl_reader.has_given_logits
+
     def runnable(self) -> Runnable:
         tf = frameworks.load("tensorflow")
 
@@ -64,7 +78,15 @@ class TensorFlowModel:
 
         batches = tuple(size for size in self.function.inputs[0].shape[:1] if size)
         return Runnable(
-            self.kind, "TensorFlow", self.precision, self.metadata, CONTRACT, self.outputs, compute, batches
+            self.kind,
+            "TensorFlow",
+            self.precision,
+            self.metadata,
+            CONTRACT,
+            self.outputs,
+            compute,
+            batches,
+            wdl_reader=self.wdl_reader,
         )
 
 
@@ -86,7 +108,7 @@ def from_keras(model: Any) -> TensorFlowModel:
     has_keys = isinstance(model.output, dict)
     names = list(model.output if has_keys else model.output_names)
     CONTRACT.require([x.name.split(":")[0] for x in model.inputs], names)
-    _require_planes(model.inputs[0].shape)
+    require_planes(CONTRACT.planes, model.inputs[0].shape)
 
     def call(input_planes: Any) -> dict[str, Any]:
         result = model(tf.nest.pack_sequence_as(model.input, [input_planes]), training=False)
@@ -105,22 +127,41 @@ def trace(function: Callable[[Any], Any], batch: int | None) -> Any:
 
 def load_tensorflow(path: Path) -> TensorFlowModel:
     """Loads a `.keras` file or a SavedModel."""
+    if path.is_dir():
+        _require_saved_model_files(path)
     tf = frameworks.load("tensorflow")
     progress.report("loading the model")
     with frameworks.quiet(), explained("TensorFlow cannot load the model"):
         model, stored = _load_saved_model(tf, path) if path.is_dir() else _load_keras(path)
-        return replace(model, metadata=Metadata.from_entries(json.loads(stored))) if stored else model
+    with explained(f"the model is damaged: {KERAS_METADATA} cannot be read"):
+        metadata = Metadata.from_entries(json.loads(stored)) if stored else model.metadata
+    return replace(model, metadata=metadata, wdl_reader=WdlReader(path))
+
+
+def _require_saved_model_files(path: Path) -> None:
+    require_part(path / "saved_model.pb", "saved_model.pb")
+    for file in sorted(path.glob("variables/variables.*")):
+        require_part(file, f"variables/{file.name}")
 
 
 def _load_keras(path: Path) -> tuple[TensorFlowModel, bytes]:
     with zipfile.ZipFile(path) as archive:
         stored = archive.read(KERAS_METADATA) if KERAS_METADATA in archive.namelist() else b""
+        with archive.open("model.weights.h5") as weights:
+            if weights.read(len(LFS_POINTER)) == LFS_POINTER:
+                raise NetconvError(
+                    "model.weights.h5 is a Git LFS pointer; run `git lfs pull` and zip it again"
+                )
     with tempfile.TemporaryDirectory() as folder:
         if path.suffix != ".keras":  # Keras goes by the name
             (Path(folder) / "model.keras").symlink_to(path.resolve())
             path = Path(folder) / "model.keras"
         try:
             model = frameworks.load("keras").models.load_model(str(path), compile=False, safe_mode=True)
+        except OSError as error:
+            if error.errno:
+                raise
+            raise damaged("model.weights.h5 is cut short or garbled") from error
         except (ValueError, TypeError) as error:
             if not re.search("safe_mode|register_keras_serializable", str(error)):
                 raise
@@ -132,20 +173,34 @@ def _load_keras(path: Path) -> tuple[TensorFlowModel, bytes]:
 
 
 def _load_saved_model(tf: Any, path: Path) -> tuple[TensorFlowModel, bytes]:
-    loaded = tf.saved_model.load(str(path))
+    try:
+        loaded = tf.saved_model.load(str(path))
+    except Exception as error:
+        _raise_known_damage(tf, path, error)
+        raise
     if "serving_default" not in loaded.signatures:
         raise NetconvError(f"found the signatures {', '.join(loaded.signatures)}; needed is serving_default")
     function = loaded.signatures["serving_default"]
     inputs = function.structured_input_signature[1]
     CONTRACT.require(list(inputs), list(function.structured_outputs))
-    _require_planes(inputs[CONTRACT.planes].shape)
+    require_planes(CONTRACT.planes, inputs[CONTRACT.planes].shape)
     stored = path / SAVED_MODEL_METADATA
     return _describe("savedmodel", function, loaded), stored.read_bytes() if stored.is_file() else b""
 
 
-def _require_planes(shape: Iterable[int | None]) -> None:
-    if tuple(shape)[1:] != PLANES_SHAPE:
-        raise NetconvError(f"{CONTRACT.planes} has the shape {tuple(shape)}; needed is (batch, 112, 8, 8)")
+def _raise_known_damage(tf: Any, path: Path, error: Exception) -> None:
+    """Finds out why TensorFlow refused a SavedModel."""
+    if "saved_model.pb" in str(error) and "parse" in str(error):
+        raise damaged("saved_model.pb is cut short or garbled") from error
+    require_part(path / "variables" / "variables.index", "variables/variables.index")
+    if not any(path.glob("variables/variables.data-*")):
+        raise damaged("its weights, variables/variables.data-*, are missing") from error
+    try:
+        checkpoint = tf.train.load_checkpoint(str(path / "variables" / "variables"))
+        for name in checkpoint.get_variable_to_shape_map():
+            checkpoint.get_tensor(name)
+    except (tf.errors.OpError, ValueError, IndexError, RuntimeError):
+        raise damaged("its weights in variables/ are cut short or garbled") from error
 
 
 def _describe(kind: str, function: Any, owner: Any) -> TensorFlowModel:
