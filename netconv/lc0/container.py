@@ -68,15 +68,6 @@ def read_gzipped(path: Path) -> bytes:
         return unpacker.hold(io.BufferedReader(_Metered(unpacked, unpacker))).getvalue()
 
 
-def read_start(path: Path, count: int) -> bytes:
-    """The first bytes of a file, or of what it holds if it is gzipped."""
-    with path.open("rb") as file, _naming_damage():
-        if not file.peek(len(GZIP)).startswith(GZIP):
-            return file.read(count)
-        with igzip.IGzipFile(fileobj=file, mode="rb") as unpacked:
-            return bytes(unpacked.read(count))
-
-
 def is_gzipped(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(GZIP)) == GZIP

@@ -1,12 +1,12 @@
 """Tells the kinds of model apart by content, without importing a framework."""
 
+import gzip
 import re
 import zipfile
+import zlib
 from pathlib import Path
 
 from netconv.errors import NetconvError
-from netconv.lc0.container import read_start
-from netconv.targets.damage import damaged
 
 # ir_version, and then the key of another of ModelProto's fields
 _ONNX_START = re.compile(rb"\x08[\x01-\x10][\x12\x1a\x22\x28\x32\x3a\x42]")
@@ -25,17 +25,23 @@ def model_kind(path: Path) -> str | None:
             return "savedmodel" if (path / "saved_model.pb").is_file() else None
         if not path.is_file():
             return None
-        head = read_start(path, 4)
+        with path.open("rb") as file:
+            head = file.read(4)
         if head.startswith(b"PK"):
             with zipfile.ZipFile(path) as archive:
                 return "keras" if {"config.json", "model.weights.h5"} <= set(archive.namelist()) else None
+        if head.startswith(b"\x1f\x8b"):
+            with gzip.open(path) as unpacked:
+                head = unpacked.read(4)
         return "onnx" if _ONNX_START.match(head) else None
-    except (NetconvError, OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError, NotImplementedError):
         return None  # the reader will say what is wrong with it
 
 
 def refuse_part_of_a_model(path: Path) -> None:
     """Names what has the look of a model but is only a part of one, or a form that netconv does not read."""
+    from netconv.targets.damage import damaged  # it needs NumPy, which `--help` does not load
+
     if path.is_file():
         with path.open("rb") as file:
             head = file.read(16)
