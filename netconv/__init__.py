@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from netconv.api import evaluate, load, to_coreml, to_keras, to_onnx, to_savedmodel, verify, wrap
     from netconv.conversion import Conversion
     from netconv.model.net import Net
-    from netconv.verification.comparison import Report
+    from netconv.verification.report import Report
     from netconv.verification.encoding import encode, index_to_move, move_to_index
     from netconv.verification.evaluation import Evaluation
 
@@ -43,7 +43,7 @@ _HOMES = {
     "Conversion": "conversion",
     "Evaluation": "verification.evaluation",
     "Net": "model.net",
-    "Report": "verification.comparison",
+    "Report": "verification.report",
     "encode": "verification.encoding",
     "index_to_move": "verification.encoding",
     "move_to_index": "verification.encoding",

@@ -12,15 +12,19 @@ from netconv.destinations import PathLike
 from netconv.errors import OptionError, about
 from netconv.lc0.reader import read_net
 from netconv.model.net import Net
+from netconv.model.rescale import rescale as rescale_net
 from netconv.sources import Source
 from netconv.targets.options import DEFAULT_OPSET, Options
+from netconv.targets.runnable import runnable_net
 from netconv.targets.tensorflow.model import build_keras
+from netconv.verification.overflow import warn_of_unscalable
+from netconv.verification.thresholds import Budget
 
 if TYPE_CHECKING:
     import chess
 
-    from netconv.verification.comparison import Report
     from netconv.verification.evaluation import Evaluation
+    from netconv.verification.report import Report
 
 
 def load(path: PathLike, policy_head: str | None = None, value_head: str | None = None) -> Net:
@@ -116,9 +120,12 @@ def to_keras(net: Net | PathLike, *, precision: str = "fp32", rescale: bool = Tr
     net = net if isinstance(net, Net) else load(net)
     with about(net.file.path):
         if options.needs_rescaling:
-            from netconv.reference import Reference
+            from netconv.verification.reference import Original, Reference
 
-            net, _ = Reference.measure(net, net.input_format).rescale(net)
+            original = Original(runnable_net(net), net.input_format, net, net.file.parameters)
+            scaled = rescale_net(net, Reference.measure(original, with_probes=False).peaks)
+            warn_of_unscalable(scaled.at_risk, net.file.path)
+            net = scaled.net
         return build_keras(net, precision)
 
 
@@ -142,9 +149,17 @@ def evaluate(model: Source, positions: Any, *, input_format: int | None = None) 
 
 
 def verify(
-    net: Source, model: Source, positions: "Iterable[chess.Board | str] | PathLike | None" = None
+    net: Source,
+    model: Source,
+    positions: "Iterable[chess.Board | str] | PathLike | None" = None,
+    *,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
 ) -> "Report":
-    """Compares a model with its net, on the built-in positions, on a file's, or on the given ones."""
+    """Compares a model with its net, on the built-in positions, on a file's, or on the given ones.
+
+    With `max_kl` or `max_value_error`, that budget alone decides.
+    """
     from netconv import playing
 
     boards = (
@@ -152,7 +167,7 @@ def verify(
         if positions is None
         else playing.as_boards(Path(positions) if isinstance(positions, str) else positions)
     )
-    return playing.verify(net, model, boards)
+    return playing.verify(net, model, boards, Budget.of(max_kl, max_value_error))
 
 
 def _batch_sizes(batch: int | Sequence[int]) -> tuple[int, ...]:

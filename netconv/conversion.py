@@ -15,17 +15,21 @@ from netconv.lc0.reader import require_weights
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INTERFACES
 from netconv.model.net import Net
+from netconv.model.rescale import rescale
 from netconv.sources import Source, metadata_of, open_source, source_name, source_path, warn_of_departures
 from netconv.staging import Staging, staged
 from netconv.targets.coreml.write import DEFAULT_TARGET, choose_target
 from netconv.targets.load import load_runnable
 from netconv.targets.options import SUFFIXES, Options
+from netconv.targets.runnable import runnable_net
 from netconv.targets.tensorflow.model import TensorFlowModel
 from netconv.targets.write import write_model
+from netconv.verification.overflow import warn_of_hidden_overflow, warn_of_unscalable
+from netconv.verification.thresholds import is_lossy
 
 if TYPE_CHECKING:  # these need python-chess, which a conversion without checks does not
-    from netconv.reference import Reference
-    from netconv.verification.comparison import Report
+    from netconv.verification.reference import Original, Reference
+    from netconv.verification.report import Report
 
 _BYTES_PER_PARAMETER_VIA_KERAS = 90
 _MUCH_MEMORY = 3e9
@@ -61,7 +65,7 @@ def convert(
             report = None
             if written.reference and options.verify:
                 gc.collect()  # the source's weights can go before the model is loaded
-                report = _verify(written.reference, staging.path, options, source_name(given))
+                report = _verify(written, staging.path, options, source_name(given))
             progress.report("finishing")
             require_replaceable(destination, options.kind, path)  # again, since minutes may have passed
             size = staging.commit(written.external_data)
@@ -72,6 +76,7 @@ def convert(
 @dataclass
 class _Written:
     reference: "Reference | None" = None
+    original: "Original | None" = None  # kept only for a lossy model, whose proof runs it again
     external_data: Path | None = None
     rescaled: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -98,23 +103,35 @@ def _write(
     if isinstance(source, TensorFlowModel):
         warn_of_departures(source, source_name(given))
     if options.verify or (isinstance(source, Net) and options.needs_rescaling):
-        from netconv.reference import Reference
+        from netconv.verification.reference import Original, Reference
 
-        written.reference = Reference.measure(source, int(metadata.input_format), bool(options.compress))
+        if isinstance(source, Net):
+            original = Original(runnable_net(source), source.input_format, source, source.file.parameters)
+        else:
+            original = Original(source.runnable(), int(metadata.input_format), None, source.parameters)
+        if is_lossy(options.compress or options.precision) or is_lossy(original.runnable.precision):
+            written.original = original
+        written.reference = Reference.measure(original, with_probes=options.verify)
         if isinstance(source, Net) and options.needs_rescaling:
-            source, written.rescaled = written.reference.rescale(source)
+            scaled = rescale(source, written.reference.peaks)
+            warn_of_unscalable(scaled.at_risk, source.file.path)
+            source, written.rescaled = scaled.net, scaled.layers
             metadata = replace(metadata, rescaled=",".join(written.rescaled))
     written.external_data = write_model(source, staging.path, staging.output.name, options, metadata)
     return written
 
 
-def _verify(reference: "Reference", model: Path, options: Options, name: Path | str) -> "Report":
-    from netconv.reference import warn_of_hidden_overflow
+def _verify(written: _Written, model: Path, options: Options, name: Path | str) -> "Report":
+    from netconv.verification.proof import prove, prove_quickly
 
+    assert written.reference
     progress.report("verifying")
     try:
         converted = load_runnable(model)
-        report = reference.compare(converted)
+        if written.original:
+            report = prove(written.original, converted, None, name)
+        else:
+            report = prove_quickly(written.reference, converted)
     except NetconvError as error:
         raise NetconvError(f"the converted model cannot be verified: {error.cause}") from error
     if report.verdict == "broken":
@@ -123,7 +140,7 @@ def _verify(reference: "Reference", model: Path, options: Options, name: Path | 
             advice = "; leave out --no-rescale, or use --precision fp32"
         raise NetconvError(f"the converted model is broken and was discarded: {report.reasons[0]}{advice}")
     if not options.rescale:  # otherwise, rescaling has already named what it could not mend
-        warn_of_hidden_overflow(converted, reference.peaks, name)
+        warn_of_hidden_overflow(converted, written.reference.peaks, name)
     if report.verdict == "drift":
         warn(f"{name}: the model drifts from its source: {'; '.join(report.reasons)}")
     if options.compress and not report.compression:

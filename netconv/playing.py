@@ -9,16 +9,19 @@ from typing import Any
 import chess
 
 from netconv.errors import NetconvError, OptionError, about, warn
+from netconv.lc0.reader import net_kind, read_net
 from netconv.model.net import Net
-from netconv.reference import warn_of_hidden_overflow
 from netconv.sources import Source, settle_input_format, source_name, source_path
 from netconv.targets.detect import model_kind
 from netconv.targets.load import load_runnable
 from netconv.targets.runnable import Runnable, runnable_net
 from netconv.targets.tensorflow.model import from_keras
-from netconv.verification.comparison import Comparison, Report
-from netconv.verification.evaluation import Evaluation, evaluations, in_batches
-from netconv.verification.positions import builtin_positions, parse_position, read_positions, require_legal
+from netconv.verification.evaluation import Evaluation, evaluations
+from netconv.verification.positions import parse_position, read_positions, require_legal
+from netconv.verification.proof import judge, prove
+from netconv.verification.reference import Original
+from netconv.verification.report import Report
+from netconv.verification.thresholds import Budget
 
 
 def is_one_position(positions: object) -> bool:
@@ -55,6 +58,7 @@ def verify(
     source: Source,
     converted: Source,
     boards: Iterable[chess.Board] | None = None,
+    budget: Budget | None = None,
     policy_head: str | None = None,
     value_head: str | None = None,
 ) -> Report:
@@ -66,9 +70,13 @@ def verify(
     heads = (made.policy_head, made.value_head)
     if isinstance(source, Net) and all(heads) and heads != (source.policy_head, source.value_head):
         source = source.file.path  # to be read again, with the model's heads
-    reference = _open(source, policy_head or made.policy_head or None, value_head or made.value_head or None)
+    wanted = (policy_head or made.policy_head or None, value_head or made.value_head or None)
+    if not isinstance(source, Net) and (path := source_path(source)) and net_kind(path) == "net":
+        source = read_net(path, *wanted)
+    reference = _open(source, *wanted)
     own = reference.metadata
-    if made.source_sha256 and own.source_sha256 and made.source_sha256 != own.source_sha256:
+    hashes = {made.source_sha256, own.source_sha256}
+    if model.kind != "net" and all(hashes) and len(hashes) > 1:
         warn(f"{name}: was made from another file, {made.source} (SHA-256 {made.source_sha256[:12]}...)")
 
     with about(name):
@@ -77,21 +85,9 @@ def verify(
         input_format = settle_input_format(own if own.input_format else made, None, source_name(source))
         if made.input_format not in ("", str(input_format)):
             raise NetconvError(f"is for the input format {made.input_format}, but the net has {input_format}")
-        models = [model, *filter(None, [model.with_softplus_fault])]
-        comparisons = [Comparison(each, reference.precision, reference.compression) for each in models]
-        for batch in in_batches(builtin_positions() if boards is None else boards, input_format, model):
-            expected = reference.run(batch.planes)
-            for comparison in comparisons:
-                comparison.add(batch, expected)
-        report, *faulty = (comparison.report() for comparison in comparisons)
-
-    warn_of_hidden_overflow(model, reference.peaks, name)
-    if faulty and not faulty[0].passed and faulty[0].reasons != report.reasons:
-        warn(
-            f"{name}: with the Neural Engine's softplus fault modelled, logits are off by up to "
-            f"{faulty[0].logit_error.worst:.2g} and the top move changes in {faulty[0].top_move_changes} "
-            f"of {report.positions} positions; see `netconv check`"
-        )
+        net = source if isinstance(source, Net) else None
+        original = Original(reference, input_format, net, net.file.parameters if net else 0)
+        report = judge(original, model, boards, budget) if budget else prove(original, model, boards, name)
     return replace(report, simulated=True) if reference.simulated else report
 
 

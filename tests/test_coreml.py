@@ -190,7 +190,7 @@ def test_int8_nearly_halves_a_real_size(tmp_path):
 def test_compression_reports_its_cost(name, tmp_path):
     result = call("coreml", net_path(name), "-o", tmp_path, "--compress", "int8")
     assert (result.exit_code, result.stderr) == (0, "")
-    assert "Verified with int8" in result.stdout and "of 64 positions" in result.stdout
+    assert "with int8" in result.stdout and int(result.stdout.split(" positions")[0].split()[-1]) > 2000
 
 
 def test_weights_beyond_fp16_are_refused(tmp_path):

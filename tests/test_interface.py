@@ -24,7 +24,7 @@ FUNCTIONS = {
     "to_savedmodel": f"net output precision {SWITCHES}",
     "to_keras": "net precision rescale",
     "evaluate": "model positions input_format",
-    "verify": "net model positions",
+    "verify": "net model positions max_kl max_value_error",
     "encode": "board input_format history_fill",
     "move_to_index": "board move input_format",
     "index_to_move": "board index input_format",
@@ -42,7 +42,7 @@ FLAGS = {
     "wrap": f"{CONVERTER} --input-format",
     "info": HEADS,
     "eval": f"--fen --moves --positions {HEADS} --input-format",
-    "verify": f"--positions {HEADS}",
+    "verify": f"--positions --max-kl --max-value-error {HEADS}",
     "check": "",
 }
 
@@ -82,7 +82,7 @@ def test_json_keys(tmp_path):
         (
             ["verify", SE, package],
             "passed verdict reasons positions top_move_agreement top_move_changes kl logit_error value_error "
-            "moves_left_error worst_fen precision compression runtime simulated",
+            "moves_left_error worst_fen precision compression runtime simulated probes weights_compared",
         ),
         (
             ["check", package],

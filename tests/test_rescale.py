@@ -5,6 +5,7 @@ import pytest
 
 import netconv
 from helpers import MULTIHEAD, OVERFLOWING, PLAIN, SE, Case, amplify, call, contents, edited, net_path
+from mutations import reference_of
 from netconv.backends.numpy_ops import run_net
 from netconv.checking import check_package
 from netconv.model.rescale import rescale
@@ -33,8 +34,8 @@ HOT = {
 @pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 @pytest.mark.parametrize("layer", HOT)
 def test_rescues_fp16_and_leaves_the_fp32_result_as_it_was(layer, tmp_path):
-    net, peaks = netconv.load(edited(HOT[layer][0], tmp_path / "net", HOT[layer][1])), {}
-    before = run_net(net, PLANES, peaks)
+    net = netconv.load(edited(HOT[layer][0], tmp_path / "net", HOT[layer][1]))
+    before, peaks = run_net(net, PLANES), reference_of(net).peaks
     for after, expected in zip(run_net(rescale(net, peaks).net, PLANES), before, strict=True):
         np.testing.assert_array_equal(after, expected)
 

@@ -4,13 +4,13 @@ import ast
 from pathlib import Path
 
 import coremltools as ct
-import coremltools_judge
 import numpy as np
 import pytest
 from coremltools.converters.mil import Builder as mb
-from coremltools_judge import Judge
 
+import coremltools_judge
 import netconv
+from coremltools_judge import Judge
 from helpers import Case, cases
 
 SPECIFICATION = "Data/com.apple.CoreML/model.mlmodel"

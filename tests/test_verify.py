@@ -133,11 +133,12 @@ def test_the_figures_are_what_they_say():
     def report_with_second_move_ahead_by(lead):
         policy = own.policy.copy()
         policy[0, second] = policy[0, best] + lead
-        comparison = Comparison(model)
-        comparison.add(batch, Outputs(policy, own.value + np.float32(0.125), own.moves_left + 2))
+        comparison = Comparison("fp32")
+        comparison.add(batch, Outputs(policy, own.value + np.float32(0.125), own.moves_left + 2), own)
+        report = comparison.report(model, "drift", [])
         p, q = (np.exp(x[0, legal]) / np.exp(x[0, legal]).sum() for x in (policy, own.policy))
-        assert comparison.report().kl.worst == pytest.approx(np.sum(p * np.log(p / q)), rel=0.01)
-        return comparison.report()
+        assert report.kl.worst == pytest.approx(np.sum(p * np.log(p / q)), rel=0.01)
+        return report
 
     assert report_with_second_move_ahead_by(0.005).top_move_agreement == 1  # a near tie
     report = report_with_second_move_ahead_by(0.5)

@@ -1,5 +1,7 @@
 """Functions on arrays that both the reference and the package runner need."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -14,6 +16,15 @@ def sigmoid(x: Array) -> Array:
 def softplus(x: Array) -> Array:
     result: Array = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
     return result
+
+
+def mish(x: Array) -> Array:
+    """`x * tanh(softplus(x))` with one exp: the tanh is `n / (n + 2)`, where `n = e * (e + 2)`."""
+    n: Array = np.exp(np.minimum(x, 20))  # from there on the tanh is 1 in float32
+    n *= n + 2
+    n /= n + 2
+    n *= x
+    return n
 
 
 def elu(x: Array, alpha: float) -> Array:
@@ -32,13 +43,24 @@ def standardize(x: Array, axes: tuple[int, ...], epsilon: float) -> Array:
     return centered
 
 
-def convolve(padded: Array, weight: Array) -> Array:
-    """(batch, inputs, rows, columns) with (outputs, inputs, rows, columns), as one matrix product."""
-    windows = sliding_window_view(padded, weight.shape[2:], axis=(2, 3))
+def convolve(board: Array, weight: Array, border: Sequence[Sequence[int]]) -> Array:
+    """(batch, inputs, rows, columns) with (outputs, inputs, rows, columns), as one matrix product.
+
+    `border` has the zeros to add before and after the rows, and before and after the columns.
+    """
+    columns, shape = patches(board, weight.shape[2:], border)
+    product: Array = weight.reshape(len(weight), -1) @ columns
+    return product.reshape(-1, *shape).swapaxes(0, 1)
+
+
+def patches(
+    board: Array, kernel: Sequence[int], border: Sequence[Sequence[int]]
+) -> tuple[Array, tuple[int, int, int]]:
+    """A column for each place of the kernel, and the batch, rows and columns that those places make."""
+    padded = np.pad(board, np.array([(0, 0), (0, 0), *border])) if np.any(border) else board
+    windows = sliding_window_view(padded, tuple(kernel), axis=(2, 3))
     batch, _, rows, columns = windows.shape[:4]
-    patches = windows.transpose(1, 4, 5, 0, 2, 3).reshape(-1, batch * rows * columns)
-    product: Array = weight.reshape(len(weight), -1) @ patches
-    return product.reshape(-1, batch, rows, columns).swapaxes(0, 1)
+    return windows.transpose(1, 4, 5, 0, 2, 3).reshape(-1, batch * rows * columns), (batch, rows, columns)
 
 
 def peak(x: Array) -> float:

@@ -15,7 +15,9 @@ from netconv.destinations import plan_outputs
 from netconv.targets.options import Options
 
 if TYPE_CHECKING:
-    from netconv.verification.comparison import Report
+    from netconv.verification.report import Report
+
+_VERDICTS = {"pass": "verified", "lossy": "lossy", "drift": "drifts"}
 
 
 def convert_all(
@@ -76,12 +78,16 @@ def _print_one(done: Conversion) -> None:
         terminal.say(remark[0].upper() + remark[1:])
     if report := done.verification:
         how = "simulated in NumPy" if report.simulated else f"run in {report.runtime}"
-        label = f"Verified with {report.compression}" if report.compression else "Verified"
+        label = _VERDICTS[report.verdict].capitalize()
+        label += f" with {report.compression}" if report.compression else ""
         terminal.say(
-            f"{label if report.passed else 'Drifts'} ({how}): {_agreement(report)}, "
+            f"{label} ({how}): {_agreement(report)}, "
             f"mean KL {report.kl.mean:.1e}, value off by at most {report.value_error.worst:.1e}"
         )
-    terminal.say(f"Wrote {done.path} ({terminal.format_size(done.size)}) in {done.seconds:.1f} s")
+    cost = (
+        f"; it is lossy: {terminal.top_move_changes(report)}" if report and report.verdict == "lossy" else ""
+    )
+    terminal.say(f"Wrote {done.path} ({terminal.format_size(done.size)}) in {done.seconds:.1f} s{cost}")
 
 
 def _print_table(outcomes: list[Outcome]) -> None:
@@ -94,7 +100,7 @@ def _print_table(outcomes: list[Outcome]) -> None:
         for remark in _remarks(done):
             terminal.say(f"{name}: {remark}")
         report = done.verification
-        result = "written" if not report else "verified" if report.passed else "drifts"
+        result = _VERDICTS[report.verdict] if report else "written"
         same = f"{report.positions - report.top_move_changes}/{report.positions}" if report else ""
         rows.append(
             (name, result, terminal.format_size(done.size), f"{done.seconds:.1f} s", same, str(done.path))

@@ -54,6 +54,12 @@ head_options = stacked(
     click.option("--policy-head", metavar="NAME", help="vanilla (default), optimistic, soft or opponent."),
     click.option("--value-head", metavar="NAME", help="winner (default), q or st."),
 )
+budget_options = stacked(
+    click.option(
+        "--max-kl", type=float, metavar="X", help="Your own budget for the mean KL (usually 0.002)."
+    ),
+    click.option("--max-value-error", type=float, metavar="X", help="The same for the value (usually 0.01)."),
+)
 
 
 class Command(click.Command):

@@ -7,11 +7,14 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from netconv.errors import NetconvError, NetconvWarning, os_error_cause, summarize
+
+if TYPE_CHECKING:
+    from netconv.verification.report import Report
 
 _bar: Any = None
 
@@ -62,6 +65,10 @@ def explain(failure: Exception, subject: object = None) -> str:
 
 def some(names: Sequence[str], shown: int = 4) -> str:
     return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if names[shown:] else "")
+
+
+def top_move_changes(report: "Report") -> str:
+    return f"the top move changes in {1 - report.top_move_agreement:.1%} of {report.positions:,} positions"
 
 
 def format_size(size: int) -> str:

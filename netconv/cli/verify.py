@@ -8,6 +8,7 @@ import click
 from netconv.cli import terminal
 from netconv.cli.common import (
     PATH,
+    budget_options,
     command,
     head_options,
     json_option,
@@ -17,47 +18,54 @@ from netconv.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from netconv.verification.comparison import Report
+    from netconv.verification.report import Report
 
 
 @command(
     "verify",
     """netconv verify maia-1100.pb.gz maia-1100.pb.gz.mlpackage
-    netconv verify net.pb.gz net.onnx --positions games.pgn --json""",
+    netconv verify net.pb.gz net.onnx --positions games.pgn --json
+    netconv verify net.pb.gz quantized.onnx --max-kl 0.005""",
 )
 @click.argument("net", type=PATH)
 @click.argument("model", type=PATH)
 @positions_option
+@budget_options
 @head_options
 @json_option("Print the report as JSON.")
 def verify(
     net: Path,
     model: Path,
     positions: Path | None,
+    max_kl: float | None,
+    max_value_error: float | None,
     policy_head: str | None,
     value_head: str | None,
     as_json: bool,
 ) -> None:
     """Prove that a model plays like its net.
 
-    The exit code is 1 if it is further from the net than its precision explains. Heads need naming only for
-    a model that another converter made.
+    The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
+    the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
     """
     from netconv import playing
     from netconv.verification.positions import read_positions
+    from netconv.verification.thresholds import Budget
 
     speed_up_coremltools()
     with showing_progress(only="positions" if positions else None):
         boards = read_positions(positions) if positions else None
-        report = playing.verify(net, model, boards, policy_head, value_head)
+        report = playing.verify(
+            net, model, boards, Budget.of(max_kl, max_value_error), policy_head, value_head
+        )
     if as_json:
         terminal.say_json(report.to_json())
     else:
-        _print(report, net, model)
+        _print(report, net, model, has_own_budget=(max_kl, max_value_error) != (None, None))
     click.get_current_context().exit(0 if report.passed else 1)
 
 
-def _print(report: "Report", net: Path, model: Path) -> None:
+def _print(report: "Report", net: Path, model: Path, has_own_budget: bool) -> None:
     errors = {
         "Policy KL": report.kl,
         "Logit error": report.logit_error,
@@ -75,7 +83,14 @@ def _print(report: "Report", net: Path, model: Path) -> None:
             ("Worst position", report.worst_fen),
         ]
     )
-    if report.passed:
-        terminal.say(f"PASS: {model} plays like {net}")
+    if report.verdict == "pass":
+        closing = (
+            f"PASS: {model} "
+            + ("is within the given budget of" if has_own_budget else "plays like")
+            + f" {net}"
+        )
+    elif report.verdict == "lossy":
+        closing = f"LOSSY: {model} is a lossy copy of {net}; {terminal.top_move_changes(report)}"
     else:
-        terminal.say(f"FAIL: {model} does not play like {net}", *(f"  {reason}" for reason in report.reasons))
+        closing = f"FAIL: {model} does not play like {net}"
+    terminal.say(closing, *(f"  {reason}" for reason in report.reasons))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from netconv.model.layers import Activation, Policy, Readout, Tower, Transformer
+from netconv.model.layers import Activation, Conv, Dense, Policy, Readout, Tower, Transformer
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,14 @@ class Net:
     @property
     def has_wdl(self) -> bool:
         return self.value.output.outputs == 3
+
+    @property
+    def first_layer(self) -> Conv | Dense:
+        """The layer that reads all the planes."""
+        if self.tower:
+            return self.tower.input
+        assert self.transformer
+        return self.transformer.embedding
 
     def __repr__(self) -> str:
         return f"<Net {self.file.path.name}: heads {self.policy_head} and {self.value_head}>"

@@ -13,6 +13,14 @@ from netconv.errors import NetconvError
 Array = NDArray[Any]
 
 
+@dataclass(frozen=True)
+class Stored:
+    """A tensor as a saved model holds it, unpacked."""
+
+    values: Array
+    is_compressed: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Tensor:
     """Nothing is cached, so that a big net is never in memory as float32 all at once."""

@@ -1,8 +1,6 @@
-"""Compares a model's results with the reference's, in chess terms."""
+"""Compares a model's results with the reference's, in chess terms and logit by logit."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any
 
 import chess
 import numpy as np
@@ -13,43 +11,8 @@ from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
 from netconv.targets.runnable import Runnable
 from netconv.verification.evaluation import Batch
-from netconv.verification.thresholds import THRESHOLDS, loosest
-
-
-@dataclass(frozen=True)
-class Error:
-    mean: float
-    worst: float
-
-
-@dataclass(frozen=True)
-class Report:
-    verdict: str  # "pass"; "drift" beyond the precision's thresholds; or "broken"
-    reasons: tuple[str, ...]
-    positions: int
-    top_move_agreement: float  # a share of the positions that have moves; near ties agree
-    top_move_changes: int
-    kl: Error  # over the legal moves, in nats
-    logit_error: Error  # the largest among a position's legal moves
-    value_error: Error  # the largest among win, draw and loss, or that of the one value
-    moves_left_error: Error | None  # in plies
-    worst_fen: str
-    precision: str
-    compression: str | None
-    runtime: str
-    simulated: bool
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "pass"
-
-    def to_json(self) -> dict[str, Any]:
-        """JSON has no infinity, so an error that is not finite is null."""
-
-        def finite(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {key: None if value == math.inf else value for key, value in pairs}
-
-        return {"passed": self.passed, **asdict(self, dict_factory=finite)}
+from netconv.verification.report import Error, Report
+from netconv.verification.thresholds import THRESHOLDS, Budget
 
 
 class _Tally:
@@ -71,19 +34,17 @@ class _Tally:
 class Comparison:
     """Takes batch after batch, and keeps only sums, so that a long file needs no more memory than a short."""
 
-    def __init__(self, model: Runnable, *reference_levels: str | None) -> None:
-        """`reference_levels` are the precision and the compression of what the model is compared with."""
-        self.model = model
-        self.level = loosest(model.precision, model.compression, *reference_levels)
-        self.thresholds = THRESHOLDS[self.level]
-        self.kl, self.logit, self.value, self.moves_left = _Tally(), _Tally(), _Tally(), _Tally()
+    def __init__(self, level: str) -> None:
+        """`level` is the precision or compression whose thresholds apply."""
+        self.level, self.thresholds = level, THRESHOLDS[level]
+        self.kl, self.value, self.moves_left = _Tally(), _Tally(), _Tally()
+        self.legal_logit, self.any_logit = _Tally(), _Tally()
+        self.unlikeness = _Tally()  # the error over all 1858 logits, as a share of their spread
         self.top_move_changes = 0
         self.largest_logit = 0.0
         self.fen_not_finite = ""
 
-    def add(self, batch: Batch, expected: Outputs[Array]) -> None:
-        # In the runner every size is the same program, and padding to a large one would only cost time.
-        actual = (self.model.run if self.model.simulated else self.model.run_at_every_size)(batch.planes)
+    def add(self, batch: Batch, expected: Outputs[Array], actual: Outputs[Array]) -> None:
         if actual.value.shape != expected.value.shape:
             raise NetconvError("is not a model of this net: one has win/draw/loss, and the other one value")
         if (actual.moves_left is None) != (expected.moves_left is None):
@@ -93,6 +54,9 @@ class Comparison:
             if not all(np.isfinite(x[row]).all() for x in (*actual, *expected) if x is not None):
                 self.fen_not_finite = self.fen_not_finite or board.fen()
             with np.errstate(all="ignore"):
+                errors = actual.policy[row] - expected.policy[row]
+                self.any_logit.add(peak(errors), board)
+                self.unlikeness.add(float(errors.std() / max(expected.policy[row].std(), 1e-3)), board)
                 self.value.add(peak(actual.value[row] - expected.value[row]), board)
                 if actual.moves_left is not None and expected.moves_left is not None:
                     self.moves_left.add(peak(actual.moves_left[row] - expected.moves_left[row]), board)
@@ -102,49 +66,71 @@ class Comparison:
     def _add_policy(self, board: chess.Board, expected: Array, actual: Array) -> None:
         log_p, log_q = (x - np.logaddexp.reduce(x) for x in (expected.astype(float), actual.astype(float)))
         self.kl.add(abs(float(np.exp(log_p) @ (log_p - log_q))), board)
-        self.logit.add(peak(actual - expected), board)
+        self.legal_logit.add(peak(actual - expected), board)
         self.top_move_changes += not expected.max() - expected[actual.argmax()] <= self.thresholds.tie
 
-    def report(self) -> Report:
-        if not self.value.count:
-            raise NetconvError("there are no positions to compare on")
+    def breaks(self) -> list[str]:
+        """What shows that the model is another function."""
+        if self.fen_not_finite:
+            return ["the results are not finite"]
         limits = self.thresholds
-        worst_cases = [
-            ("a legal move's logit", self.logit, max(limits.logit, limits.logit_share * self.largest_logit)),
-            ("the value", self.value, limits.value),
-            ("moves left", self.moves_left, limits.moves_left),
+        means = [
+            ("KL", self.kl, limits.broken_kl),
+            ("value error", self.value, limits.broken_value),
+            ("relative error over all 1858 logits", self.unlikeness, limits.broken_unlikeness),
         ]
-        drifts = [
-            f"{what} is off by {tally.worst:.3g}, where {self.level} allows {limit:.3g}"
-            for what, tally, limit in worst_cases
-            if tally.worst > limit
-        ]
-        breaks = [
+        return [
             f"the mean {what} is {tally.error.mean:.3g}, far more than {self.level} can explain"
-            for what, tally, limit in (
-                ("KL", self.kl, limits.broken_kl),
-                ("value error", self.value, limits.broken_value),
-            )
+            for what, tally, limit in means
             if tally.error.mean > limit
         ]
-        if self.fen_not_finite:
-            breaks, drifts = ["the results are not finite"], []
-        worst = max(
-            (case for case in worst_cases if case[1].count), key=lambda case: case[1].worst / case[2]
-        )[1]
+
+    def drifts(self) -> list[str]:
+        """The worst errors that are beyond their thresholds."""
+        return [
+            f"{what} is off by {tally.worst:.3g}, where {self.level} allows {limit:.3g}"
+            for what, tally, limit in self._worst_cases()
+            if tally.worst > limit and not self.fen_not_finite
+        ]
+
+    def beyond(self, budget: Budget) -> list[str]:
+        means = [("KL", self.kl, budget.max_kl), ("value error", self.value, budget.max_value_error)]
+        return [
+            f"the mean {what} is {tally.error.mean:.3g}, where the budget is {limit:.3g}"
+            for what, tally, limit in means
+            if tally.error.mean > limit
+        ]
+
+    def _worst_cases(self) -> list[tuple[str, _Tally, float]]:
+        limit = self.thresholds.logit_limit(self.largest_logit)
+        is_legal = self.legal_logit.worst > limit or self.any_logit.worst <= limit
+        return [
+            ("a legal move's logit", self.legal_logit, limit)
+            if is_legal
+            else ("a logit", self.any_logit, limit),
+            ("the value", self.value, self.thresholds.value),
+            ("moves left", self.moves_left, self.thresholds.moves_left),
+        ]
+
+    def report(self, model: Runnable, verdict: str, reasons: list[str]) -> Report:
+        if not self.value.count:
+            raise NetconvError("there are no positions to compare on")
+        cases = [
+            (tally.worst / limit, tally.worst_fen) for _, tally, limit in self._worst_cases() if tally.count
+        ]
         return Report(
-            verdict="broken" if breaks else "drift" if drifts else "pass",
-            reasons=(*breaks, *drifts),
+            verdict=verdict,
+            reasons=tuple(reasons),
             positions=self.value.count,
             top_move_agreement=1 - self.top_move_changes / max(self.kl.count, 1),
             top_move_changes=self.top_move_changes,
             kl=self.kl.error,
-            logit_error=self.logit.error,
+            logit_error=self.legal_logit.error,
             value_error=self.value.error,
             moves_left_error=self.moves_left.error if self.moves_left.count else None,
-            worst_fen=self.fen_not_finite or worst.worst_fen,
-            precision=self.model.precision,
-            compression=self.model.compression,
-            runtime=self.model.runtime,
-            simulated=self.model.simulated,
+            worst_fen=self.fen_not_finite or max(cases, key=lambda case: case[0])[1],
+            precision=model.precision,
+            compression=model.compression,
+            runtime=model.runtime,
+            simulated=model.simulated,
         )

@@ -1,6 +1,29 @@
 """How far a model may be from its net. docs/verification.md gives the reasons and the measurements."""
 
+import math
 from dataclasses import dataclass
+
+from netconv.errors import OptionError
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A model plays like its net if its mean errors on positions from games stay within these."""
+
+    max_kl: float = 0.002
+    max_value_error: float = 0.01
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            if not isinstance(limit, int | float) or not 0 <= limit < math.inf:
+                raise OptionError(f"{name} must be a number from 0 on, not {limit!r}")
+
+    @staticmethod
+    def of(max_kl: float | None, max_value_error: float | None) -> "Budget | None":
+        """The user's own budget, if either limit is given. The other one then keeps its default."""
+        limits = {"max_kl": max_kl, "max_value_error": max_value_error}
+        given = {name: limit for name, limit in limits.items() if limit is not None}
+        return Budget(**given) if given else None
 
 
 @dataclass(frozen=True)
@@ -10,11 +33,15 @@ class Thresholds:
     logit_share: float  # of the net's largest logit, where that allows more: rounding is relative
     value: float
     moves_left: float
-    # Beyond either of these on average, it is plainly another function.
+    # Beyond any of these on average, it is plainly another function.
     broken_kl: float
     broken_value: float
+    broken_unlikeness: float = 0.5  # the error over all 1858 logits, as a share of their spread
     # Two moves whose logits are this near count as equally good.
     tie: float = 0.05
+
+    def logit_limit(self, largest_logit: float) -> float:
+        return max(self.logit, self.logit_share * largest_logit)
 
 
 # From the strictest to the loosest.
@@ -32,3 +59,8 @@ THRESHOLDS = {
 def loosest(*kinds: str | None) -> str:
     """The precision or compression that decides, of those that took part."""
     return max(filter(None, kinds), key=list(THRESHOLDS).index)
+
+
+def is_lossy(level: str) -> bool:
+    """Whether a right model of this kind may play differently."""
+    return level not in ("fp32", "fp16")

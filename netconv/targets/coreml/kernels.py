@@ -42,7 +42,7 @@ def _conv(
         border = [
             (0, 0) if pad_type == "valid" else ((size - 1) // 2, size // 2) for size in weight.shape[2:]
         ]
-    y = convolve(np.pad(x, [(0, 0), (0, 0), *border]) if np.any(border) else x, weight)
+    y = convolve(x, weight, border)
     return y if bias is None else y + bias[:, None, None]
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from netconv import wire
-from netconv.model.tensor import Array
+from netconv.model.tensor import Array, Stored
 
 # Field numbers of ModelProto, GraphProto and TensorProto.
 _GRAPH, _INITIALIZER = 7, 5
@@ -19,8 +19,9 @@ class StoredWeights:
         """`model` is a path, or the file's bytes."""
         self.model = model
 
-    def __call__(self, layer: str, role: str) -> Array | None:
-        return self._initializers.get(f"{layer}_{role}")
+    def __call__(self, layer: str, role: str) -> Stored | None:
+        values = self._initializers.get(f"{layer}_{role}")
+        return None if values is None else Stored(values)
 
     @cached_property
     def _initializers(self) -> dict[str, Array]:

@@ -1,0 +1,52 @@
+"""Positions from the built-in games, in two parts that have no game and no position in common."""
+
+from collections import defaultdict
+from importlib import resources
+from itertools import zip_longest
+
+import chess
+
+Moves = tuple[str, ...]
+
+_PLIES_APART = 5  # neighbouring positions say nearly the same; an odd step alternates the colours
+
+
+def calibration_positions(count: int | None = None) -> list[chess.Board]:
+    """The part that compression may learn from."""
+    return _boards(_parts()[0][:count])
+
+
+def measuring_positions(count: int | None = None) -> list[chess.Board]:
+    """The part that a model's cost is reported on."""
+    return _boards(_parts()[1][:count])
+
+
+def _parts() -> list[list[tuple[Moves, int]]]:
+    """Each position as its game and its ply, in an order in which any first few are a fair sample."""
+    text = resources.files(__package__).joinpath("builtin_games.txt").read_text()
+    games = [tuple(line.split()) for line in text.splitlines() if not line.startswith("#")]
+    seen: set[Moves] = set()
+    picks = []
+    for number, game in enumerate(games):
+        plies = [
+            ply for ply in range(number % _PLIES_APART, len(game), _PLIES_APART) if game[:ply] not in seen
+        ]
+        seen.update(game[:ply] for ply in plies)
+        # Each game starts its turn at another stage, or the first positions would all be openings.
+        first = number // 2 % max(len(plies), 1)
+        picks.append([(game, ply) for ply in plies[first:] + plies[:first]])
+    return [[pick for turn in zip_longest(*picks[part::2]) for pick in turn if pick] for part in (0, 1)]
+
+
+def _boards(picks: list[tuple[Moves, int]]) -> list[chess.Board]:
+    wanted = defaultdict(set)
+    for game, ply in picks:
+        wanted[game].add(ply)
+    boards = {}
+    for game, plies in wanted.items():
+        board = chess.Board()
+        for ply in range(max(plies) + 1):
+            if ply in plies:
+                boards[game, ply] = board.copy()
+            board.push(chess.Move.from_uci(game[ply]))
+    return [boards[pick] for pick in picks]

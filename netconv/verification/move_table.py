@@ -1,0 +1,30 @@
+"""Finds moves whose logits stand at the wrong index.
+
+Two moves can be so alike that a swap stays within any threshold that leaves room for rounding. But rounding
+never makes a logit follow another move's from input to input, and a swap does.
+"""
+
+import numpy as np
+
+from netconv.model.tensor import Array
+
+_OUTLIER = 4  # how many times the usual error makes a move suspect
+_BETTER_FIT = 4  # how many times closer another move must be
+_MOST_SUSPECTS = 32
+_FP16_STEP = 2**-10
+
+
+def misplaced_moves(expected: Array, actual: Array) -> list[tuple[int, int]]:
+    """Each index whose logits are another's, with that other index. The arrays have a row for each input."""
+    # Each row counts alike, whatever the size of its errors.
+    usual = np.maximum(np.quantile(np.abs(actual - expected), 0.5, axis=1, keepdims=True), 1e-9)
+    expected, actual = expected / usual, actual / usual
+    errors = np.linalg.norm(actual - expected, axis=0)
+    explained = np.maximum(_OUTLIER * np.median(errors), 2 * _FP16_STEP * np.linalg.norm(expected, axis=0))
+    found = []
+    for index in np.argsort(explained - errors)[:_MOST_SUSPECTS]:
+        if errors[index] > explained[index]:
+            distances = np.linalg.norm(actual[:, index, None] - expected, axis=0)
+            if distances.min() * _BETTER_FIT < errors[index]:
+                found.append((int(index), int(distances.argmin())))
+    return sorted(found)

@@ -1,0 +1,155 @@
+"""Decides whether a model is a right conversion, and whether it plays like its original."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import chess
+import numpy as np
+
+from netconv import progress
+from netconv.backends.numpy_math import peak
+from netconv.errors import warn
+from netconv.model.contract import Outputs
+from netconv.model.tensor import Array
+from netconv.targets.runnable import Runnable, runnable_net
+from netconv.verification.comparison import Comparison
+from netconv.verification.evaluation import in_batches
+from netconv.verification.games import measuring_positions
+from netconv.verification.move_table import misplaced_moves
+from netconv.verification.overflow import warn_of_hidden_overflow
+from netconv.verification.reference import Original, Reference
+from netconv.verification.report import Report
+from netconv.verification.thresholds import Budget, is_lossy, loosest
+from netconv.verification.weights import as_compressed, whole_tensors, wrong_weights
+
+_ALL_POSITIONS = 64
+_FEWEST_GAME_POSITIONS, _MOST_GAME_POSITIONS = 128, 4096
+
+
+@dataclass
+class _Findings:
+    comparison: Comparison  # where the report's figures come from
+    breaks: list[str]
+    drifts: list[str]
+    probes: int
+    weights_compared: int = 0
+
+
+def prove_quickly(reference: Reference, model: Runnable) -> Report:
+    """A conversion's own check of a model that is not lossy. It needs the net no longer."""
+    findings = _test_outputs(reference, model, loosest(model.precision, *reference.levels))
+    _add_weights(findings, *wrong_weights(model, iter(reference.samples.items())))
+    return _report(findings, model)
+
+
+def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | None, name: object) -> Report:
+    """The whole proof. The figures come from `boards`, or else from the built-in positions or games."""
+    own = original.runnable
+    level = loosest(model.precision, model.compression, own.precision, own.compression)
+    wrong, compared = wrong_weights(model, whole_tensors(original.net)) if original.net else ([], 0)
+    # With the model's own compressed weights in the net, only the model's precision may part the two.
+    twin = as_compressed(original.net, model) if original.net and model.compression and not wrong else None
+    standard = replace(original, runnable=runnable_net(twin), net=twin) if twin else original
+
+    takes_all = boards is None and not is_lossy(level)
+    reference = Reference.measure(standard, _ALL_POSITIONS if takes_all else None)
+    findings = _test_outputs(reference, model, model.precision if twin else level)
+    _add_weights(findings, wrong, compared)
+    warn_of_hidden_overflow(model, reference.peaks, name)
+    _warn_of_softplus_fault(reference, model, findings, name)
+    if not takes_all:
+        findings.comparison = played = _play(original, model, boards, level)
+        findings.breaks = findings.breaks or played.breaks()
+        if not is_lossy(level):  # among thousands of positions, a lossy model's worst one says little
+            findings.drifts = findings.drifts or played.drifts()
+    return _report(findings, model)
+
+
+def judge(
+    original: Original, model: Runnable, boards: Iterable[chess.Board] | None, budget: Budget
+) -> Report:
+    """Holds a model to the user's own budget, and to nothing else."""
+    own = original.runnable
+    played = _play(original, model, boards, loosest("fp16", model.precision, own.precision))
+    if played.fen_not_finite:
+        return played.report(model, "broken", played.breaks())
+    excesses = played.beyond(budget)
+    return played.report(model, "drift" if excesses else "pass", excesses)
+
+
+def _run(model: Runnable, planes: Array) -> Outputs[Array]:
+    # In the simulator every size is the same program, and padding to a large one would only cost time.
+    return model.run(planes) if model.simulated else model.run_at_every_size(planes)
+
+
+def _first(outputs: Outputs[Array], count: int) -> Outputs[Array]:
+    moves_left = None if outputs.moves_left is None else outputs.moves_left[:count]
+    return Outputs(outputs.policy[:count], outputs.value[:count], moves_left)
+
+
+def _test_outputs(reference: Reference, model: Runnable, level: str) -> _Findings:
+    count, expected = len(reference.batch.boards), reference.outputs
+    actual = _run(model, np.concatenate([reference.batch.planes, reference.probes]))
+    comparison = Comparison(level)
+    comparison.add(reference.batch, _first(expected, count), _first(actual, count))
+    breaks, drifts = comparison.breaks(), comparison.drifts()
+
+    with np.errstate(invalid="ignore"):
+        errors = [peak(row) for row in actual.policy[count:] - expected.policy[count:]]
+    limits = [comparison.thresholds.logit_limit(peak(row)) for row in expected.policy[count:]]
+    error, limit = max(zip(errors, limits, strict=True), key=lambda pair: pair[0] / pair[1])
+    if error > limit and not breaks and not drifts:
+        drifts.append(
+            f"on a made-up input that sets rare planes, a logit is off by {error:.3g}, where {level} allows "
+            f"{limit:.3g}; is a plane ignored or misplaced?"
+        )
+    is_finite = np.isfinite(actual.policy).all() and np.isfinite(expected.policy).all()
+    if is_finite and (misplaced := misplaced_moves(expected.policy, actual.policy)):
+        breaks.append("the move table is wrong: index {} has the logit of index {}".format(*misplaced[0]))
+    if model.wdl_reader.has_warned and (model.metadata.value or model.kind == "wrapped"):
+        breaks.append("a program that trusts its declaration would misread win/draw/loss")
+    return _Findings(comparison, breaks, drifts, len(reference.probes))
+
+
+def _add_weights(findings: _Findings, wrong: list[str], compared: int) -> None:
+    findings.weights_compared = compared
+    if wrong:
+        others = f", nor are {len(wrong) - 1} more tensors" if wrong[1:] else ""
+        findings.breaks.append(f"the stored {wrong[0]} is not the net's{others}")
+
+
+def _play(
+    original: Original, model: Runnable, boards: Iterable[chess.Board] | None, level: str
+) -> Comparison:
+    if boards is None:
+        boards = measuring_positions(original.affordable(10, _FEWEST_GAME_POSITIONS, _MOST_GAME_POSITIONS))
+    advance = progress.counter("playing", len(boards)) if isinstance(boards, list) else lambda _: None
+    comparison = Comparison(level)
+    for batch in in_batches(boards, original.input_format, model):
+        with progress.listening(lambda *_: None):
+            comparison.add(batch, original.runnable.run(batch.planes), _run(model, batch.planes))
+        advance(len(batch.boards))
+    return comparison
+
+
+def _report(findings: _Findings, model: Runnable) -> Report:
+    comparison = findings.comparison
+    if findings.breaks or findings.drifts:
+        verdict, reasons = "broken" if findings.breaks else "drift", findings.breaks + findings.drifts
+    elif reasons := comparison.beyond(Budget()):
+        verdict = "lossy" if is_lossy(comparison.level) else "drift"
+    else:
+        verdict = "pass"
+    report = comparison.report(model, verdict, reasons)
+    return replace(report, probes=findings.probes, weights_compared=findings.weights_compared)
+
+
+def _warn_of_softplus_fault(reference: Reference, model: Runnable, findings: _Findings, name: object) -> None:
+    if model.with_softplus_fault:
+        faulty = _test_outputs(reference, model.with_softplus_fault, findings.comparison.level).comparison
+        if faulty.drifts() and faulty.drifts() != findings.comparison.drifts():
+            warn(
+                f"{name}: with the Neural Engine's softplus fault modelled, logits are off by up to "
+                f"{faulty.legal_logit.worst:.2g} and the top move changes in {faulty.top_move_changes} "
+                f"of {faulty.value.count} positions; see `netconv check`"
+            )

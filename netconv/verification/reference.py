@@ -1,0 +1,105 @@
+"""The one run of an original, which serves both fp16 rescaling and the proof."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from netconv import progress
+from netconv.backends.numpy_math import peak
+from netconv.backends.numpy_ops import NumpyOps, run_net
+from netconv.model.contract import CONTRACT, Outputs
+from netconv.model.net import Net
+from netconv.model.rescale import MARGIN, NORM_LIMIT
+from netconv.model.tensor import Array
+from netconv.model.walk import Layer, tensors_of
+from netconv.targets.runnable import Runnable
+from netconv.verification.evaluation import Batch
+from netconv.verification.positions import builtin_positions
+from netconv.verification.probes import STRENGTH, make_probes
+
+# Work is counted as parameters times inputs, since a choice by the clock would not be reproducible.
+_WORK_OF_A_SECOND = 400_000_000
+_FEWEST_POSITIONS, _MOST_POSITIONS = 6, 32
+_SAMPLE_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Original:
+    """What a model is compared with: a net, or another model."""
+
+    runnable: Runnable
+    input_format: int
+    net: Net | None = None
+    parameters: int = 0  # 0 if not known
+
+    def affordable(self, seconds: float, fewest: int, most: int) -> int:
+        """How many inputs it runs in about this time."""
+        return min(max(int(seconds * _WORK_OF_A_SECOND) // max(self.parameters, 1), fewest), most)
+
+
+@dataclass(frozen=True)
+class Reference:
+    levels: tuple[str | None, ...]  # the original's own precision and compression
+    batch: Batch
+    probes: Array
+    outputs: Outputs[Array]  # of the positions, and then of the probes
+    peaks: dict[str, float]  # each layer's largest magnitude, on the positions alone
+    samples: dict[tuple[str, str], Array]  # each tensor's first numbers, so that the net itself can be freed
+
+    @staticmethod
+    def measure(original: Original, positions: int | None = None, with_probes: bool = True) -> "Reference":
+        """By default it takes as many of the built-in positions as a conversion can afford."""
+        progress.report("running the source")
+        count = positions or original.affordable(1, _FEWEST_POSITIONS, _MOST_POSITIONS)
+        batch = Batch.of(builtin_positions(count), original.input_format)
+        strength, probes = STRENGTH, batch.planes[:0]
+        while True:
+            if with_probes:
+                probe_count = original.affordable(0.1, 2, 4)
+                probes = make_probes(
+                    batch.planes[0], original.input_format, probe_count, original.net, strength
+                )
+            recorder = _Recorder(len(batch.boards), original.net.first_layer.name if original.net else "")
+            outputs = recorder.watching(original).run(np.concatenate([batch.planes, probes]))
+            # A probe must not overflow fp16 where real positions leave room.
+            if recorder.probes_are_in_range() or strength < STRENGTH / 100:
+                levels = (original.runnable.precision, original.runnable.compression)
+                return Reference(levels, batch, probes, outputs, recorder.peaks, recorder.samples)
+            strength /= 2
+
+
+@dataclass
+class _Recorder(NumpyOps):
+    """Notes peaks and samples while the net is computed, which spares decoding its weights again."""
+
+    positions: int  # the rows after these are probes
+    first_layer: str
+    peaks: dict[str, float] = field(default_factory=dict)
+    probe_peaks: dict[str, float] = field(default_factory=dict)
+    samples: dict[tuple[str, str], Array] = field(default_factory=dict)
+
+    def watching(self, original: Original) -> Runnable:
+        if (net := original.net) is None:
+            return original.runnable
+        return replace(
+            original.runnable,
+            compute=lambda batches: [
+                CONTRACT.name_outputs(run_net(net, x, self), net.has_wdl) for x in batches
+            ],
+        )
+
+    def weights(self, layer: Layer, role: str) -> Array:
+        values = tensors_of(layer)[role].array()
+        size = None if layer.name == self.first_layer else _SAMPLE_SIZE  # every plane's weights count
+        self.samples[layer.name, role] = values.reshape(-1)[:size].copy()
+        return values
+
+    def result(self, x: Array, name: str) -> Array:
+        for peaks, rows in ((self.peaks, x[: self.positions]), (self.probe_peaks, x[self.positions :])):
+            peaks[name] = max(peaks.get(name, 0.0), peak(rows))
+        return x
+
+    def probes_are_in_range(self) -> bool:
+        return all(
+            self.probe_peaks[name] <= max(MARGIN * real, NORM_LIMIT) for name, real in self.peaks.items()
+        )
