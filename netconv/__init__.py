@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from netconv.api import evaluate, load, to_coreml, to_keras, to_onnx, to_savedmodel, verify, wrap
     from netconv.conversion import Conversion
     from netconv.model.net import Net
-    from netconv.verification.report import Report
     from netconv.verification.encoding import encode, index_to_move, move_to_index
     from netconv.verification.evaluation import Evaluation
+    from netconv.verification.report import Report
 
 __version__ = VERSION
 __all__ = [

@@ -68,10 +68,14 @@ def open_source(source: Source, options: Options) -> Net | WrappedNet | TensorFl
 
 
 def _preload(options: Options) -> None:
+    if options.verify:
+        importlib.import_module("netconv.verification.proof")
     if options.kind == "coreml":
         frameworks.load("coremltools")
     elif options.kind in ("onnx", "wrapped"):
         importlib.import_module("netconv.targets.onnx.write")
+        if options.verify:
+            frameworks.load("onnxruntime")
 
 
 def warn_of_departures(model: TensorFlowModel, name: object) -> None:

@@ -27,9 +27,10 @@ from helpers import (
     run,
 )
 from netconv.checking import check_package
+from netconv.model.half import round_to_fp16, widen
 from netconv.targets.coreml.load import simulate
 from netconv.targets.coreml.package import Package
-from netconv.targets.coreml.runner import Runner, round_to_fp16
+from netconv.targets.coreml.runner import Runner
 from random_nets import SIZES, Shape, write_random_net
 
 
@@ -64,6 +65,12 @@ def test_runner_rounds_exactly_like_fp16():
     with np.errstate(all="ignore"):
         for x in (small, ties, np.nextafter(ties, np.float32(9e9)), spread, every_half * 1.001):
             np.testing.assert_array_equal(round_to_fp16(x), x.astype(np.float16).astype(np.float32))
+
+
+def test_widening_is_exact():
+    every_half = np.tile(np.arange(2**16, dtype=np.uint16).view(np.float16), 2)
+    for x in (every_half, every_half[np.isfinite(every_half)]):
+        np.testing.assert_array_equal(widen(x), x.astype(np.float32))
 
 
 def test_contract_and_metadata(tmp_path):

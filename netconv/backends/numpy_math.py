@@ -1,5 +1,6 @@
 """Functions on arrays that both the reference and the package runner need."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -57,10 +58,31 @@ def patches(
     board: Array, kernel: Sequence[int], border: Sequence[Sequence[int]]
 ) -> tuple[Array, tuple[int, int, int]]:
     """A column for each place of the kernel, and the batch, rows and columns that those places make."""
+    batch, channels, rows, columns = board.shape
+    if tuple(kernel) == (3, 3) and np.all(np.equal(border, 1)):
+        return _neighbours(board), (batch, rows, columns)
     padded = np.pad(board, np.array([(0, 0), (0, 0), *border])) if np.any(border) else board
     windows = sliding_window_view(padded, tuple(kernel), axis=(2, 3))
-    batch, _, rows, columns = windows.shape[:4]
-    return windows.transpose(1, 4, 5, 0, 2, 3).reshape(-1, batch * rows * columns), (batch, rows, columns)
+    _, _, rows, columns = windows.shape[:4]
+    return windows.transpose(1, 4, 5, 0, 2, 3).reshape(channels * math.prod(kernel), -1), (
+        batch,
+        rows,
+        columns,
+    )
+
+
+def _neighbours(board: Array) -> Array:
+    """3x3 patches, copied in long runs: with all squares in one line, a step is a shift of that line."""
+    batch, channels, rows, columns = board.shape
+    count, margin = batch * rows * columns, columns + 1
+    line = np.zeros((channels, count + 2 * margin), board.dtype)
+    line[:, margin:-margin] = board.swapaxes(0, 1).reshape(channels, count)
+    inside = np.pad(np.ones((batch, rows, columns), board.dtype), [(0, 0), (1, 1), (1, 1)])
+    result = np.empty((channels, 3, 3, count), board.dtype)
+    for down, right in np.ndindex(3, 3):
+        start, is_on_board = down * columns + right, inside[:, down : down + rows, right : right + columns]
+        np.multiply(line[:, start : start + count], is_on_board.reshape(-1), out=result[:, down, right])
+    return result.reshape(-1, count)
 
 
 def peak(x: Array) -> float:

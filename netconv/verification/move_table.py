@@ -17,10 +17,10 @@ _FP16_STEP = 2**-10
 def misplaced_moves(expected: Array, actual: Array) -> list[tuple[int, int]]:
     """Each index whose logits are another's, with that other index. The arrays have a row for each input."""
     # Each row counts alike, whatever the size of its errors.
-    usual = np.maximum(np.quantile(np.abs(actual - expected), 0.5, axis=1, keepdims=True), 1e-9)
+    usual = np.maximum(_median(np.abs(actual - expected)), 1e-9)[:, None]
     expected, actual = expected / usual, actual / usual
     errors = np.linalg.norm(actual - expected, axis=0)
-    explained = np.maximum(_OUTLIER * np.median(errors), 2 * _FP16_STEP * np.linalg.norm(expected, axis=0))
+    explained = np.maximum(_OUTLIER * _median(errors), 2 * _FP16_STEP * np.linalg.norm(expected, axis=0))
     found = []
     for index in np.argsort(explained - errors)[:_MOST_SUSPECTS]:
         if errors[index] > explained[index]:
@@ -28,3 +28,8 @@ def misplaced_moves(expected: Array, actual: Array) -> list[tuple[int, int]]:
             if distances.min() * _BETTER_FIT < errors[index]:
                 found.append((int(index), int(distances.argmin())))
     return sorted(found)
+
+
+def _median(x: Array) -> Array:
+    """Over the last axis. NumPy's own takes longer to import than a small net takes to verify."""
+    return np.sort(x)[..., x.shape[-1] // 2]

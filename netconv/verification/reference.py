@@ -19,7 +19,8 @@ from netconv.verification.probes import STRENGTH, make_probes
 
 # Work is counted as parameters times inputs, since a choice by the clock would not be reproducible.
 _WORK_OF_A_SECOND = 400_000_000
-_FEWEST_POSITIONS, _MOST_POSITIONS = 6, 32
+_FEWEST_INPUTS, _MOST_INPUTS = 8, 32
+_FEWEST_PROBES, _MOST_PROBES = 2, 4
 _SAMPLE_SIZE = 4096
 
 
@@ -50,12 +51,12 @@ class Reference:
     def measure(original: Original, positions: int | None = None, with_probes: bool = True) -> "Reference":
         """By default it takes as many of the built-in positions as a conversion can afford."""
         progress.report("running the source")
-        count = positions or original.affordable(1, _FEWEST_POSITIONS, _MOST_POSITIONS)
+        probe_count = original.affordable(0.1, _FEWEST_PROBES, _MOST_PROBES)
+        count = positions or original.affordable(1, _FEWEST_INPUTS, _MOST_INPUTS) - probe_count
         batch = Batch.of(builtin_positions(count), original.input_format)
         strength, probes = STRENGTH, batch.planes[:0]
         while True:
             if with_probes:
-                probe_count = original.affordable(0.1, 2, 4)
                 probes = make_probes(
                     batch.planes[0], original.input_format, probe_count, original.net, strength
                 )

@@ -13,7 +13,9 @@ import numpy as np
 from netconv import progress
 from netconv.backends.numpy_math import peak
 from netconv.errors import NetconvError, explained
+from netconv.model.half import round_to_fp16, widen
 from netconv.model.tensor import Array
+from netconv.targets.coreml.batching import treats_rows_alike
 from netconv.targets.coreml.kernels import EXACT, KERNELS, faulty_softplus
 from netconv.targets.coreml.package import Operation, Package, Variable
 
@@ -26,20 +28,24 @@ class Runner:
     peaks: dict[str, float] | None = None
 
     def __call__(self, batches: list[Array]) -> list[Mapping[str, Array]]:
-        """All batches advance together, so that each weight is decoded once and dropped at once."""
+        """All batches advance together, so that each weight is decoded once and dropped at once.
+
+        They must have one size: each computed value is an array with an extra first axis, for the batches.
+        """
         package = self.package
         if unknown := {op.kind for op in (*package.operations, *package.constants.values())} - set(KERNELS):
             raise NetconvError(f"netconv's runner does not know the operations {', '.join(sorted(unknown))}")
         last_use = {name: op for op in package.operations for name in op.inputs()}
         planes = package.inputs[0]
-        values = {planes.name: [self._typed(batch, planes, is_exact=False) for batch in batches]}
+        values = {planes.name: self._typed(np.stack(batches), planes, is_exact=False)}
         with np.errstate(all="ignore"):
             for done, operation in enumerate(package.operations):
                 progress.report("running the package", done / len(package.operations))
                 with explained(f"cannot run {operation.kind} {operation.name}"):
-                    results = self._run(operation, values, len(batches))
-                for index, output in enumerate(operation.outputs):
-                    values[output.name] = [result[index] for result in results]
+                    for output, result in zip(
+                        operation.outputs, self._run(operation, values, len(batches)), strict=True
+                    ):
+                        values[output.name] = self._typed(result, output, operation.kind in EXACT)
                 for name in operation.inputs():
                     if last_use[name] is operation and name not in package.outputs:
                         values.pop(name, None)
@@ -54,46 +60,49 @@ class Runner:
                 self.package.decode(constant.arguments["val"][0]) if is_plain else self._constant(name)
             )
 
-    def _run(self, operation: Operation, values: dict[str, list[Array]], count: int) -> list[list[Any]]:
-        def for_each_batch(argument: Any) -> list[Any]:
-            if isinstance(argument, str) and argument in values:
-                return values[argument]
-            return [self._constant(argument)] * count
-
+    def _run(self, operation: Operation, values: dict[str, Array], count: int) -> list[Array]:
         kernel = KERNELS[operation.kind]
         if self.softplus_fault and operation.kind == "softplus" and operation.outputs[0].dtype == "FLOAT16":
             kernel = faulty_softplus
-        arguments = {key: list(map(for_each_batch, items)) for key, items in operation.arguments.items()}
-        if (
-            operation.kind == "conv"
-            and count > 1
-            and values.keys() & operation.inputs() == {*operation.inputs("x")}
+
+        def for_each_batch(argument: Any) -> Any:
+            is_computed = isinstance(argument, str) and argument in values
+            return values[argument] if is_computed else [self._constant(argument)] * count
+
+        lists = {key: list(map(for_each_batch, items)) for key, items in operation.arguments.items()}
+        computed = {key: x for key, [x, *_] in lists.items() if isinstance(x, np.ndarray)}
+        constants = {key: x[0] for key, [x, *_] in lists.items() if key not in computed}
+        if operation.kind == "reshape" and set(computed) == {"x"}:
+            shape = kernel(np.empty(computed["x"].shape[1:], bool), **constants).shape
+            return [computed["x"].reshape(count, *shape)]
+        if computed and treats_rows_alike(
+            operation.kind, {key: x[0] for key, x in computed.items()}, constants
         ):
-            # One big matrix product is much faster than many small ones, and gives each row the same result.
-            settings = {key: items[0][0] for key, items in arguments.items()}
-            whole = kernel(**settings | {"x": np.concatenate(arguments["x"][0])})
-            return [[self._typed(x, operation.outputs[0], is_exact=False)] for x in np.split(whole, count)]
+            result = kernel(**constants, **{key: x.reshape(-1, *x.shape[2:]) for key, x in computed.items()})
+            return [result.reshape(count, -1, *result.shape[1:])]
+
         results = []
         for index in range(count):
-            lists = {key: [item[index] for item in items] for key, items in arguments.items()}
-            result = kernel(**{key: x if key == "values" else x[0] for key, x in lists.items()})
-            pairs = zip(result if isinstance(result, list) else [result], operation.outputs, strict=True)
-            results.append([self._typed(x, output, operation.kind in EXACT) for x, output in pairs])
-        return results
+            own = {key: [item[index] for item in items] for key, items in lists.items()}
+            result = kernel(**{key: x if key == "values" else x[0] for key, x in own.items()})
+            results.append(result if isinstance(result, list) else [result])
+        return [np.stack(each) for each in zip(*results, strict=True)]
 
     def _constant(self, argument: Any) -> Any:
-        if isinstance(argument, str):
-            return self._run(self.package.constants[argument], {}, 1)[0][0]
-        value = self.package.decode(argument)
-        return value.astype(np.float32) if getattr(value, "dtype", None) == np.float16 else value
+        if not isinstance(argument, str):
+            value = self.package.decode(argument)
+            return widen(value) if getattr(value, "dtype", None) == np.float16 else value
+        constant = self.package.constants[argument]
+        value = KERNELS[constant.kind](**{key: self._constant(x) for key, [x] in constant.arguments.items()})
+        [output] = constant.outputs
+        if output.dtype == "STRING":
+            return value
+        return self._typed(np.asarray(value)[None], output, constant.kind in EXACT)[0]
 
-    def _typed(self, x: Any, variable: Variable, is_exact: bool) -> Any:
-        if variable.dtype == "STRING":
-            return x
-        x = np.asarray(x)
-        sizes = zip(x.shape, variable.shape, strict=False)
-        if x.ndim != len(variable.shape) or any(declared not in (None, size) for size, declared in sizes):
-            raise NetconvError(f"{variable.name} is declared as {variable.shape}, but is {x.shape}")
+    def _typed(self, x: Array, variable: Variable, is_exact: bool) -> Array:
+        sizes = zip(x.shape[1:], variable.shape, strict=False)
+        if x.ndim - 1 != len(variable.shape) or any(declared not in (None, size) for size, declared in sizes):
+            raise NetconvError(f"{variable.name} is declared as {variable.shape}, but is {x.shape[1:]}")
         if not variable.dtype.startswith("FLOAT"):
             return x if is_exact else x.astype(bool if variable.dtype == "BOOL" else np.int32)
         x = x.astype(np.float32, copy=False)
@@ -103,21 +112,3 @@ class Runner:
         elif variable.dtype == "FLOAT16" and not is_exact:
             return round_to_fp16(x)
         return x
-
-
-def round_to_fp16(x: Array) -> Array:
-    """Float32 numbers, rounded as fp16 would. NumPy's own casts take four times as long."""
-    exponents = x.view(np.uint32) & np.uint32(0x7F800000)
-    if x.size < 1024 or exponents.max() >= _bits(2.0**15):  # near overflow, or not finite
-        return x.astype(np.float16).astype(np.float32)
-    # Adding a number 1.5 * 2**13 times as large pushes out exactly the bits that fp16 lacks.
-    np.maximum(exponents, _bits(2.0**-14), out=exponents)
-    exponents += _bits(1.5 * 2**13) - _bits(1.0)
-    large = exponents.view(np.float32)
-    rounded: Array = x + large
-    rounded -= large
-    return rounded
-
-
-def _bits(number: float) -> np.uint32:
-    return np.float32(number).view(np.uint32)

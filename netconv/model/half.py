@@ -1,0 +1,46 @@
+"""Conversions between float32 and fp16, in integer steps. NumPy's own casts take several times as long."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_STEP = 2**16  # keeps the work within the processor's cache
+_EXPONENT = np.uint32(0x7F800000)
+_EXPONENT_GAP = np.float32(2.0**112)  # between the two types' biases
+_MANTISSA_GAP = 13
+
+
+def round_to_fp16(x: NDArray[Any]) -> NDArray[Any]:
+    """Float32 numbers, rounded as fp16 would."""
+    exponents = x.view(np.uint32) & _EXPONENT
+    if x.size < 1024 or exponents.max() >= _bits(2.0**15):  # near overflow, or not finite
+        return x.astype(np.float16).astype(np.float32)
+    # Adding a number 1.5 * 2**13 times as large pushes out exactly the bits that fp16 lacks.
+    np.maximum(exponents, _bits(2.0**-14), out=exponents)
+    exponents += _bits(1.5 * 2**_MANTISSA_GAP) - _bits(1.0)
+    large = exponents.view(np.float32)
+    rounded: NDArray[Any] = x + large
+    rounded -= large
+    return rounded
+
+
+def widen(half: NDArray[Any]) -> NDArray[Any]:
+    """The same as `half.astype(np.float32)`."""
+    if half.size < _STEP:
+        return half.astype(np.float32)
+    codes, wide = half.reshape(-1).view(np.int16), np.empty(half.size, np.int32)
+    for start in range(0, half.size, _STEP):
+        piece = wide[start : start + _STEP]
+        piece[:] = codes[start : start + _STEP]
+        piece <<= _MANTISSA_GAP
+        piece &= ~0x70000000  # the sign has spread into these three bits
+        numbers = piece.view(np.float32)
+        numbers *= _EXPONENT_GAP
+        if max(numbers.max(), -numbers.min()) >= 2**16:  # was infinite, or NaN
+            return half.astype(np.float32)
+    return wide.view(np.float32).reshape(half.shape)
+
+
+def _bits(number: float) -> np.uint32:
+    return np.float32(number).view(np.uint32)
