@@ -25,7 +25,7 @@ from netconv.targets.load import load_runnable
 from netconv.targets.runnable import runnable_net
 from netconv.verification.games import calibration_positions, measuring_positions
 from netconv.verification.probes import settable_planes
-from netconv.verification.proof import prove_quickly
+from netconv.verification.proof import prove, prove_quickly
 from netconv.verification.reference import Original, Reference
 
 MAIA = pytest.param("maia-1100", marks=needs_reference)
@@ -108,6 +108,9 @@ def test_a_lossy_model_is_called_so_and_still_proved(tmp_path):
     assert (report.verdict, report.passed, report.to_json()["verdict"]) == ("lossy", True, "lossy")
     with pytest.warns(netconv.NetconvWarning, match="another file"):
         assert netconv.verify(other, path, games).verdict == "broken"
+    for net, verdict in ((right, "lossy"), (other, "broken")):  # as if another converter had made it
+        original = Original(runnable_net(netconv.load(net)), 1)
+        assert prove(original, load_runnable(path), games, path).verdict == verdict
     with planted(path, "policy_moves", "table", swap(322, 317)):
         assert netconv.verify(right, path, games).verdict == "broken"
     with planted(path, "input_conv", "weight", ignore(90)):

@@ -12,7 +12,7 @@ from netconv.model.tensor import Array
 from netconv.targets.runnable import Runnable
 from netconv.verification.evaluation import Batch
 from netconv.verification.report import Error, Report
-from netconv.verification.thresholds import THRESHOLDS, Budget
+from netconv.verification.thresholds import ANOTHER_NET, THRESHOLDS, Budget
 
 
 class _Tally:
@@ -69,7 +69,7 @@ class Comparison:
         self.legal_logit.add(peak(actual - expected), board)
         self.top_move_changes += not expected.max() - expected[actual.argmax()] <= self.thresholds.tie
 
-    def breaks(self) -> list[str]:
+    def breaks(self, weights_are_proved: bool = False) -> list[str]:
         """What shows that the model is another function."""
         if self.fen_not_finite:
             return ["the results are not finite"]
@@ -77,7 +77,11 @@ class Comparison:
         means = [
             ("KL", self.kl, limits.broken_kl),
             ("value error", self.value, limits.broken_value),
-            ("relative error over all 1858 logits", self.unlikeness, limits.broken_unlikeness),
+            (
+                "relative error over all 1858 logits",
+                self.unlikeness,
+                math.inf if weights_are_proved else ANOTHER_NET,
+            ),
         ]
         return [
             f"the mean {what} is {tally.error.mean:.3g}, far more than {self.level} can explain"

@@ -19,7 +19,7 @@ from netconv.verification.move_table import misplaced_moves
 from netconv.verification.overflow import warn_of_hidden_overflow
 from netconv.verification.reference import Original, Reference
 from netconv.verification.report import Report
-from netconv.verification.thresholds import Budget, is_lossy, loosest
+from netconv.verification.thresholds import LOSSY_PROBE_FACTOR, Budget, is_lossy, loosest
 from netconv.verification.weights import as_compressed, whole_tensors, wrong_weights
 
 _ALL_POSITIONS = 64
@@ -59,7 +59,7 @@ def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | N
     _warn_of_softplus_fault(reference, model, findings, name)
     if not takes_all:
         findings.comparison = played = _play(original, model, boards, level)
-        findings.breaks = findings.breaks or played.breaks()
+        findings.breaks = findings.breaks or played.breaks(weights_are_proved=twin is not None)
         if not is_lossy(level):  # among thousands of positions, a lossy model's worst one says little
             findings.drifts = findings.drifts or played.drifts()
     return _report(findings, model)
@@ -96,7 +96,8 @@ def _test_outputs(reference: Reference, model: Runnable, level: str) -> _Finding
 
     with np.errstate(invalid="ignore"):
         errors = [peak(row) for row in actual.policy[count:] - expected.policy[count:]]
-    limits = [comparison.thresholds.logit_limit(peak(row)) for row in expected.policy[count:]]
+    factor = LOSSY_PROBE_FACTOR if is_lossy(level) else 1
+    limits = [factor * comparison.thresholds.logit_limit(peak(row)) for row in expected.policy[count:]]
     error, limit = max(zip(errors, limits, strict=True), key=lambda pair: pair[0] / pair[1])
     if error > limit and not breaks and not drifts:
         drifts.append(

@@ -36,7 +36,6 @@ class Thresholds:
     # Beyond any of these on average, it is plainly another function.
     broken_kl: float
     broken_value: float
-    broken_unlikeness: float = 0.5  # the error over all 1858 logits, as a share of their spread
     # Two moves whose logits are this near count as equally good.
     tie: float = 0.05
 
@@ -54,6 +53,11 @@ THRESHOLDS = {
     "palette6": Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=1.0, broken_value=0.5),
     "palette4": Thresholds(4.0, 1.0, 0.8, 80.0, broken_kl=3.0, broken_value=0.8),
 }
+
+# The mean error over all 1858 logits, as a share of their spread, from which a model is of another net.
+ANOTHER_NET = 0.4
+# Compression errs more on a made-up input than on a position.
+LOSSY_PROBE_FACTOR = 4
 
 
 def loosest(*kinds: str | None) -> str:
