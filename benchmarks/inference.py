@@ -10,9 +10,9 @@ import time
 import numpy as np
 import onnxruntime
 
+from netconv.chess.batch import Batch
+from netconv.chess.positions import builtin_positions
 from netconv.model.contract import LC0
-from netconv.verification.evaluation import Batch
-from netconv.verification.positions import builtin_positions
 
 _SECONDS, _FEWEST_ROUNDS = 10, 9
 

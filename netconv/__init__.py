@@ -1,61 +1,51 @@
 """Converts Leela Chess Zero networks to Core ML, ONNX and TensorFlow, and proves that they play the same.
 
-The names in `__all__` are the public interface; every module below this one may change.
+The public interface is the functions of `netconv.api` and the classes named here. Every module may change.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from netconv.errors import NetconvError, NetconvWarning
+from netconv.errors import NetconvError as NetconvError
+from netconv.errors import NetconvWarning as NetconvWarning
 from netconv.version import VERSION
 
-if TYPE_CHECKING:
-    from netconv.api import evaluate, load, to_coreml, to_keras, to_onnx, to_savedmodel, verify, wrap
-    from netconv.conversion import Conversion
-    from netconv.model.net import Net
-    from netconv.verification.encoding import encode, index_to_move, move_to_index
-    from netconv.verification.evaluation import Evaluation
-    from netconv.verification.report import Report
-
 __version__ = VERSION
-__all__ = [
-    "Conversion",
-    "Evaluation",
-    "Net",
-    "NetconvError",
-    "NetconvWarning",
-    "Report",
-    "encode",
-    "evaluate",
-    "index_to_move",
-    "load",
-    "move_to_index",
-    "to_coreml",
-    "to_keras",
-    "to_onnx",
-    "to_savedmodel",
-    "verify",
-    "wrap",
-]
 
-# Names are imported on first use, so that `netconv --help` does not wait even for NumPy.
-_HOMES = {
-    "Conversion": "conversion",
-    "Evaluation": "verification.evaluation",
-    "Net": "model.net",
-    "Report": "verification.report",
-    "encode": "verification.encoding",
-    "index_to_move": "verification.encoding",
-    "move_to_index": "verification.encoding",
-}
+if TYPE_CHECKING:
+    from netconv.api import *  # noqa: F403
+    from netconv.chess.encoding import encode as encode
+    from netconv.chess.encoding import index_to_move as index_to_move
+    from netconv.chess.encoding import move_to_index as move_to_index
+    from netconv.convert.pipeline import Conversion as Conversion
+    from netconv.model.net import Net as Net
+    from netconv.verification.evaluation import Evaluation as Evaluation
+    from netconv.verification.report import Report as Report
+else:
+    # Names are imported on first use, so that `netconv --help` does not wait even for NumPy.
+    _MODULES = {
+        "Conversion": "convert.pipeline",
+        "Evaluation": "verification.evaluation",
+        "Net": "model.net",
+        "Report": "verification.report",
+        "encode": "chess.encoding",
+        "index_to_move": "chess.encoding",
+        "move_to_index": "chess.encoding",
+    }
 
-if not TYPE_CHECKING:  # or a type checker would accept any name
+    def _public_names() -> list[str]:
+        api = import_module("netconv.api")
+        own = [name for name, x in vars(api).items() if getattr(x, "__module__", None) == api.__name__]
+        return sorted(
+            ["NetconvError", "NetconvWarning", *_MODULES, *(x for x in own if not x.startswith("_"))]
+        )
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name == "__all__":
+            return _public_names()
+        if name not in _MODULES and (name.startswith("_") or name not in _public_names()):
             raise AttributeError(f"module 'netconv' has no attribute {name!r}")
-        return getattr(import_module(f"netconv.{_HOMES.get(name, 'api')}"), name)
+        return getattr(import_module(f"netconv.{_MODULES.get(name, 'api')}"), name)
 
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    def __dir__() -> list[str]:
+        return [*_public_names(), "__version__"]

@@ -1,5 +1,8 @@
-"""Workarounds for other libraries' bugs. This folder is installed as `netconv.patches`."""
+"""Every change that netconv makes to another library as it runs. Installed as `netconv.patches`."""
 
 from .folded_scalars import cast_patch
+from .optional_imports import hidden_modules
+from .program_text import without_text
+from .temporary_folder import temporary_files_in
 
-__all__ = ["cast_patch"]
+__all__ = ["cast_patch", "hidden_modules", "temporary_files_in", "without_text"]

@@ -1,11 +1,13 @@
 """The reference nets with Lc0's own results, and ways to call netconv."""
 
 import gzip
+import io
 import json
 import os
 import subprocess
 import sys
 import tarfile
+import zipfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -17,7 +19,9 @@ from click.testing import CliRunner
 
 import netconv
 from netconv.cli.main import cli
+from netconv.formats.opening import open_source
 from netconv.lc0.schema import new_net
+from netconv.support.wire import Stream
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -175,3 +179,22 @@ def assert_refused(result, *words, code=1):
     assert "unexpected" not in result.stderr.partition(": ")[2].replace("unexpected text", "")
     for word in words:
         assert str(word) in result.stderr
+
+
+def zipped(**members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def field(number, data):
+    return b"".join(Stream.of(data).as_field(number).chunks)
+
+
+TEXT = gzip.decompress(net_path("classical-text-v2").read_bytes())
+
+
+def load_runnable(path):
+    return open_source(path).runnable

@@ -16,10 +16,10 @@ import onnx
 from onnx import numpy_helper
 
 import netconv
+from helpers import load_runnable
+from netconv.formats.coreml.package import Package, spec_path
 from netconv.model.walk import layers_of, tensors_of
-from netconv.targets.coreml.package import Package, spec_path
-from netconv.targets.load import load_runnable
-from netconv.targets.runnable import runnable_net
+from netconv.runtime.runnable import runnable_net
 from netconv.verification.probes import settable_planes
 from netconv.verification.proof import prove_quickly
 from netconv.verification.reference import Original, Reference

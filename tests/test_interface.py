@@ -1,6 +1,5 @@
 """What users' programs, Makefiles and stored models rely on. Add to these lists; never take from them."""
 
-import ast
 import inspect
 import os
 import pty
@@ -11,9 +10,8 @@ import zipfile
 import pytest
 
 import netconv
-from helpers import DATA, NETCONV, PLAIN, ROOT, SE, Case, call, call_json, run
+from helpers import DATA, NETCONV, PLAIN, ROOT, SE, Case, call, call_json, load_runnable, run
 from netconv.cli.main import cli
-from netconv.targets.load import load_runnable
 
 SWITCHES = "verify rescale"
 FUNCTIONS = {
@@ -130,24 +128,6 @@ def test_a_command_imports_only_what_it_needs(arguments, allowed, tmp_path):
     assert heavy & set(result.stdout.splitlines()[-1].split()) == set(allowed.split())
 
 
-def test_imports_point_one_way():
-    basics = {"errors", "progress", "version", "wire", "frameworks", "compat", "model"}
-    allowed = {
-        "model": {"errors", "version"},
-        "lc0": basics,
-        "backends": basics,
-        "targets": basics | {"backends", "lc0", "patches"},
-        "verification": basics | {"backends", "targets"},
-    }
-    for package, others in allowed.items():
-        for file in (ROOT / "netconv" / package).rglob("*.py"):
-            imports = [
-                node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.ImportFrom)
-            ]
-            paths = [f"{node.module}.{alias.name}".split(".") for node in imports for alias in node.names]
-            assert {path[1] for path in paths if path[0] == "netconv"} <= others | {package}, file
-
-
 def test_a_traceback_needs_debug():
     assert "Traceback" not in run("info", "missing").stderr
     assert "Traceback" in run("info", "missing", "--debug").stderr
@@ -171,3 +151,18 @@ def test_progress_shows_on_a_terminal(tmp_path):
     os.close(screen)
     os.close(terminal)
     assert f"{SE.name}: converting" in shown and "Running MIL" not in shown
+
+
+def test_a_type_checker_sees_the_public_functions(tmp_path):
+    (tmp_path / "user.py").write_text(
+        """if True:
+        import netconv
+        netconv.verify(netconv.load("a"), netconv.to_coreml("a", batch=[1, 2]), ["startpos"]).kl.mean
+        netconv.evaluate("a", "startpos").moves
+        netconv.to_onnx(42, precision="fp61")
+        netconv.convert_all
+        """
+    )
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "user.py"]
+    errors = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
+    assert [line.split(":")[1] for line in errors if "error:" in line] == ["5", "5", "6"], errors

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import netconv
-from helpers import SE, Case, assert_refused, call, net_path
-from netconv.targets.load import load_runnable
+from helpers import SE, Case, assert_refused, call, load_runnable, net_path
 
 pytestmark = pytest.mark.skipif(version("coremltools") != "7.1", reason="runs with `make test-legacy`")
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from netconv.cli import process, terminal
-from netconv.cli.common import needs_front_ends, speed_up_coremltools
+from netconv.cli.common import needs_tensorflow, speed_up_coremltools
 from netconv.cli.task import Outcome, Task, run_task
-from netconv.conversion import Conversion
-from netconv.destinations import plan_outputs
-from netconv.targets.options import Options
+from netconv.convert.destinations import plan_outputs
+from netconv.convert.pipeline import Conversion
+from netconv.formats.format import AnyFormat
+from netconv.formats.options import Options
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
@@ -21,20 +22,18 @@ _VERDICTS = {"pass": "verified", "lossy": "lossy", "drift": "drifts"}
 
 
 def convert_all(
+    format: AnyFormat,
     sources: Sequence[Path],
     output: str | None,
     options: Options,
-    trainer_model: dict[str, Any] | None,
     jobs: int,
     quiet: bool,
     as_json: bool,
 ) -> int:
     """Returns the exit code."""
-    outputs = plan_outputs(sources, output, options.kind)
-    tasks = [
-        Task(source, path, options, trainer_model) for source, path in zip(sources, outputs, strict=True)
-    ]
-    hide_front_ends = not needs_front_ends(sources, options.via)
+    outputs = plan_outputs(sources, output, format)
+    tasks = [Task(format, source, path, options) for source, path in zip(sources, outputs, strict=True)]
+    hide_front_ends = not (options.via_keras or needs_tensorflow(sources))
     outcomes: list[Outcome] = []
 
     def finish(outcome: Outcome) -> None:

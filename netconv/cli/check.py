@@ -3,12 +3,15 @@
 import textwrap
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from netconv.cli import terminal
 from netconv.cli.common import PATH, command, json_option, showing_progress, speed_up_coremltools
+
+if TYPE_CHECKING:
+    from netconv.formats.coreml.check import CheckReport, DeviceReport
 
 
 @command("check", "netconv check maia-1100.pb.gz.mlpackage")
@@ -19,61 +22,61 @@ def check(package: Path, as_json: bool) -> None:
 
     It takes the Lc0 package of any converter. The exit code is 1 if there is a blocker.
     """
-    from netconv.checking import check_package
+    from netconv.formats.coreml.check import check_package
 
     speed_up_coremltools()
     with showing_progress():
         report = check_package(package)
     if as_json:
-        terminal.say_json(report)
+        terminal.say_json(report.to_json())
     else:
         _print(report, package)
-    click.get_current_context().exit(0 if report["passed"] else 1)
+    click.get_current_context().exit(0 if report.passed else 1)
 
 
-def _print(report: dict[str, Any], package: Path) -> None:
-    counts = report["operations"]
+def _print(report: "CheckReport", package: Path) -> None:
+    counts = report.operations
     kinds = ", ".join(f"{count}~{kind}" for kind, count in counts.items())  # no line break at a ~
     lines = textwrap.wrap(f"{sum(counts.values())} operations: {kinds}", 100, subsequent_indent="  ")
     terminal.say(*(line.replace("~", " ") for line in lines))
-    if report["headroom"]:
-        terminal.say("", f"Least fp16 headroom, on {report['positions']} positions:")
+    if report.headroom:
+        terminal.say("", f"Least fp16 headroom, on {report.positions} positions:")
         rows = [
             (
-                x["operation"],
-                x["kind"],
-                f"peak {x['peak'] or float('inf'):,.1f} of {x['limit']:,.0f}",
-                _factor(x["factor"]),
+                x.operation,
+                x.kind,
+                f"peak {x.peak:,.1f} of {x.limit:,.0f}",
+                _factor(x.factor),
             )
-            for x in report["headroom"]
+            for x in report.headroom
         ]
         terminal.say_table(rows, indent="  ")
-    if report["device"]:
-        _print_device(report["device"])
+    if report.device:
+        _print_device(report.device)
 
-    for finding in report["findings"]:
-        label = "BLOCKER" if finding["blocker"] else "note"
+    for finding in report.findings:
+        label = "BLOCKER" if finding.blocker else "note"
         terminal.say(
             "",
-            f"{label} {finding['rule']}: {terminal.some(finding['operations'])}",
-            f"  Why: {finding['why']}",
+            f"{label} {finding.rule}: {terminal.some(finding.operations)}",
+            f"  Why: {finding.why}",
         )
-        if finding["rule"] == "softplus" and report["softplus_policy_error"] is not None:
+        if finding.rule == "softplus" and report.softplus_policy_error is not None:
             terminal.say(
-                f"  With that fault modelled, the policy is off by {report['softplus_policy_error']:.2g}"
+                f"  With that fault modelled, the policy is off by {report.softplus_policy_error:.2g}"
             )
-        terminal.say(f"  What to do: {finding['advice']}")
-    blockers = [finding["rule"] for finding in report["findings"] if finding["blocker"]]
-    terminal.say("", f"{package}: {report['verdict']}" + (f" by {', '.join(blockers)}" if blockers else ""))
+        terminal.say(f"  What to do: {finding.advice}")
+    blockers = [finding.rule for finding in report.findings if finding.blocker]
+    terminal.say("", f"{package}: {report.verdict}" + (f" by {', '.join(blockers)}" if blockers else ""))
 
 
-def _print_device(device: dict[str, Any]) -> None:
-    placements = device["placements"]
+def _print_device(device: "DeviceReport") -> None:
+    placements = device.placements
     terminal.say("", "On this Mac:")
     for kind, count in Counter(placements.values()).most_common():
         names = [name for name, place in placements.items() if place == kind]
         terminal.say(f"  {count} operations on {kind}: {terminal.some(names)}")
-    for units, speed in device["positions_per_second"].items():
+    for units, speed in device.positions_per_second.items():
         terminal.say(f"  {speed:,.0f} positions a second with {units}")
 
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
-from netconv import frameworks
 from netconv.cli import process, terminal
 from netconv.errors import OptionError
-from netconv.targets.detect import is_tensorflow_model
+from netconv.formats.registry import FORMATS, format_of
+from netconv.support import frameworks
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,9 +28,6 @@ def _debug(context: click.Context, parameter: click.Parameter, value: bool) -> N
 
 debug_option = click.option(
     "--debug", is_flag=True, expose_value=False, callback=_debug, help="Show tracebacks and library logs."
-)
-input_format_option = click.option(
-    "--input-format", type=int, metavar="N", help="Lc0's input format, for a model that does not record it."
 )
 positions_option = click.option(
     "--positions", type=PATH, metavar="FILE", help="A file of FEN lines, EPD or PGN."
@@ -103,8 +100,9 @@ def exit_code(failure: Exception) -> int:
     return 2 if isinstance(failure, OptionError) else 1
 
 
-def needs_front_ends(inputs: Iterable[Path], via: str = "direct") -> bool:
-    return via == "keras" or any(map(is_tensorflow_model, inputs))
+def needs_tensorflow(inputs: Iterable[Path]) -> bool:
+    formats = [format for format in FORMATS if format.needs_tensorflow]
+    return any(format_of(path, formats) for path in inputs)
 
 
 def speed_up_coremltools() -> None:

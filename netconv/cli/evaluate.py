@@ -11,13 +11,13 @@ from netconv.cli.common import (
     PATH,
     command,
     head_options,
-    input_format_option,
     json_option,
     positions_option,
     showing_progress,
     speed_up_coremltools,
 )
 from netconv.errors import OptionError, about
+from netconv.formats.options import input_format_flag
 
 if TYPE_CHECKING:
     import chess
@@ -38,7 +38,6 @@ _BEST_MOVES = 5
 @click.option("--moves", metavar="MOVES", help="Moves to play from there, in UCI or SAN.")
 @positions_option
 @head_options
-@input_format_option
 @json_option("Print one line of JSON for each position, with all legal moves.")
 def evaluate(
     model: Path,
@@ -51,8 +50,10 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Show what a net or a model makes of positions."""
-    from netconv import playing
-    from netconv.verification.positions import parse_position, play, read_positions
+    from netconv.chess.notation import parse_position, play
+    from netconv.chess.positions import read_positions
+    from netconv.formats.opening import open_source
+    from netconv.verification.evaluation import evaluate as evaluate_boards
 
     if positions and (fen is not None or moves is not None):
         raise OptionError("--positions does not go with --fen or --moves")
@@ -66,12 +67,18 @@ def evaluate(
         only="positions" if positions else None, enabled=not (positions and sys.stdout.isatty())
     ):
         boards = read_positions(positions) if positions else [start]
-        results = playing.evaluate(model, boards, input_format, policy_head, value_head)
+        source = open_source(model, policy_head, value_head)
+        with about(model):
+            source.runnable.metadata.require_heads(policy_head, value_head)
+        results = evaluate_boards(source, boards, input_format)
         for index, (board, evaluation) in enumerate(results):
             if as_json:
                 terminal.say_json(evaluation.to_json())
             else:
                 terminal.say(*([""] if index else []), *_picture(board, evaluation))
+
+
+evaluate.params.insert(-2, input_format_flag())
 
 
 def _picture(board: "chess.Board", evaluation: "Evaluation") -> list[str]:

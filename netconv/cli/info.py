@@ -1,7 +1,7 @@
 """`netconv info`"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,9 +14,9 @@ from netconv.cli.common import (
     showing_progress,
     speed_up_coremltools,
 )
-from netconv.targets.options import TITLES
 
-Facts = dict[str, Any]
+if TYPE_CHECKING:
+    from netconv.inspection.facts import Architecture, Facts, File, Model, Tensors
 
 _VALUES = {
     "wdl": "win/draw/loss",
@@ -33,52 +33,62 @@ _VALUES = {
 @json_option("Print the facts as JSON.")
 def info(path: Path, policy_head: str | None, value_head: str | None, as_json: bool) -> None:
     """Describe a net or a converted model."""
-    from netconv.facts import describe
+    from netconv.formats.opening import open_source
+    from netconv.inspection.facts import describe
 
     speed_up_coremltools()
     with showing_progress():
-        facts = describe(path, policy_head, value_head)
+        facts = describe(open_source(path, policy_head, value_head))
     if as_json:
-        terminal.say_json(facts)
-        return
-    rows = _net_rows(facts) if facts["kind"] == "net" else _model_rows(facts)
-    if facts["input_format"]:
-        rows["Input format"] = f"{facts['input_format']} ({facts['input_format_name']})"
-    if "sha256" in facts:
-        rows |= _file_rows(facts)
-    terminal.say(facts["path"])
-    terminal.say_table([(label, text) for label, text in rows.items() if text], indent="  ")
+        terminal.say_json(facts.to_json())
+    else:
+        terminal.say(facts.path)
+        terminal.say_table([(label, text) for label, text in _rows(facts).items() if text], indent="  ")
 
 
-def _net_rows(facts: Facts) -> dict[str, str]:
-    def named(heads: list[str]) -> str:
+def _rows(facts: "Facts") -> dict[str, str | None]:
+    rows: dict[str, str | None] = {}
+    if facts.architecture and facts.file:
+        rows |= _net_rows(facts.architecture, facts.file)
+    if facts.tensors:
+        rows |= {"Kind": facts.title} | _tensor_rows(facts.tensors, facts.model)
+    if facts.model:
+        rows |= _metadata_rows(facts.model.metadata)
+    if facts.file:
+        rows.setdefault("Value", _VALUES[facts.file.value])
+    if facts.input_format:
+        rows["Input format"] = f"{facts.input_format} ({facts.input_format_name})"
+    return rows | (_file_rows(facts.file) if facts.file else {})
+
+
+def _net_rows(net: "Architecture", file: "File") -> dict[str, str]:
+    def named(heads: tuple[str, ...]) -> str:
         return f"; heads: {', '.join(heads)}" if len(heads) > 1 else ""
 
-    encoders = f" with {facts['policy_encoders']} encoder(s)" if facts["policy_encoders"] else ""
+    encoders = f" with {net.policy_encoders} encoder(s)" if net.policy_encoders else ""
     return {
-        "Architecture": facts["architecture"],
-        "Activation": {"relu": "ReLU", "mish": "Mish"}[facts["activation"]],
-        "Policy": facts["policy"] + encoders + named(facts["policy_heads"]),
-        "Value": _VALUES[facts["value"]] + named(facts["value_heads"]),
-        "Moves left": "yes" if facts["moves_left"] else "no",
-        "Parameters": f"{facts['parameters']:,}",
+        "Architecture": net.architecture,
+        "Activation": {"relu": "ReLU", "mish": "Mish"}[net.activation],
+        "Policy": net.policy + encoders + named(net.policy_heads),
+        "Value": _VALUES[file.value] + named(net.value_heads),
+        "Moves left": "yes" if file.moves_left else "no",
+        "Parameters": f"{net.parameters:,}",
     }
 
 
-def _model_rows(facts: Facts) -> dict[str, str]:
-    rows = {
-        "Kind": TITLES[facts["kind"]],
-        "Precision": ", ".join(filter(None, (facts["precision"], facts.get("compression")))),
-        "Batch": ", ".join(map(str, facts.get("batches", []))) or "any",
-        "Interface": facts["interface"],
-        "Input": facts["input"],
-        "Outputs": ", ".join(facts["outputs"]),
+def _tensor_rows(tensors: "Tensors", model: "Model | None") -> dict[str, str]:
+    return {
+        "Precision": tensors.precision + (f", {model.compression}" if model and model.compression else ""),
+        "Batch": ", ".join(map(str, model.batches if model else ())) or "any",
+        "Interface": tensors.interface,
+        "Input": tensors.input,
+        "Outputs": ", ".join(tensors.outputs),
     }
-    if facts["kind"] == "wrapped":
-        return rows | {"Value": _VALUES[facts["value"]]}
-    made = facts["metadata"]
-    return rows | {
-        "Value": _VALUES.get(made["value"], ""),
+
+
+def _metadata_rows(made: dict[str, str | None]) -> dict[str, str | None]:
+    return {
+        "Value": _VALUES.get(made["value"] or ""),
         "Heads": made["policy_head"] and f"{made['policy_head']}, {made['value_head']}",
         "Source": made["source"] or "not recorded",
         "Source SHA-256": made["source_sha256"],
@@ -86,14 +96,11 @@ def _model_rows(facts: Facts) -> dict[str, str]:
     }
 
 
-def _file_rows(facts: Facts) -> dict[str, str]:
-    training = [
-        f"{key.removeprefix('training_').replace('_', ' ')} {value}"
-        for key, value in facts["training"].items()
-    ]
+def _file_rows(file: "File") -> dict[str, str | None]:
+    training = [f"{key.removeprefix('training_').replace('_', ' ')} {x}" for key, x in file.training.items()]
     return {
         "Training": ", ".join(training) or "not recorded",
-        "Needs Lc0": facts["min_version"],
-        "License": " ".join((facts["license"] or "").replace("\r\n", "\n").split("\n")).strip(),
-        "SHA-256": facts["sha256"],
+        "Needs Lc0": file.min_version,
+        "License": " ".join((file.license or "").replace("\r\n", "\n").split("\n")).strip(),
+        "SHA-256": file.sha256,
     }

@@ -7,18 +7,11 @@ import click
 
 from netconv.cli import check, convert, evaluate, info, process, terminal, verify
 from netconv.cli.common import OWN_PROCESS, Command, debug_option
+from netconv.formats.registry import FORMATS
 from netconv.version import VERSION
 
-_LIBRARIES = (
-    "coremltools",
-    "onnx",
-    "onnxruntime",
-    "tensorflow",
-    "keras",
-    "tf2onnx",
-    "numpy",
-    "protobuf",
-    "chess",
+_LIBRARIES = dict.fromkeys(
+    [*(name for format in FORMATS for name in format.libraries), "numpy", "protobuf", "chess"]
 )
 
 

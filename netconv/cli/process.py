@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from netconv import frameworks, progress
+from netconv.support import frameworks, progress
 
 _received: list[int] = []
 

@@ -4,22 +4,21 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from netconv import frameworks
 from netconv.cli import terminal
 from netconv.cli.common import exit_code
-from netconv.conversion import Conversion, convert
-from netconv.model.net import Net
-from netconv.targets.options import Options
+from netconv.convert.pipeline import Conversion, convert
+from netconv.formats.format import AnyFormat
+from netconv.formats.options import Options
+from netconv.support import frameworks
 
 
 @dataclass(frozen=True)
 class Task:
+    format: AnyFormat
     source: Path
     output: Path
     options: Options
-    trainer_model: dict[str, Any] | None  # the `model` section of the trainer's config
 
 
 @dataclass
@@ -31,7 +30,7 @@ class Outcome:
     traceback: str | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         done = self.conversion
         return {
             "source": str(self.task.source),
@@ -54,15 +53,9 @@ def run_task(task: Task, on_warning: Callable[[str], None]) -> Outcome:
         outcome.warnings.append(message)
         on_warning(message)
 
-    def compare_with_config(net: Net) -> None:
-        if task.trainer_model:
-            from netconv.cli.trainer import warn_of_disagreements
-
-            warn_of_disagreements(task.trainer_model, net)
-
     try:
         with terminal.warnings_to(note_warning):
-            outcome.conversion = convert(task.source, task.output, task.options, on_read=compare_with_config)
+            outcome.conversion = convert(task.format, task.source, task.output, task.options)
     except BrokenPipeError:
         raise
     except Exception as failure:

@@ -17,10 +17,10 @@ from typing import Any, cast
 
 from tqdm import tqdm
 
-from netconv import frameworks
 from netconv.cli import process, terminal
 from netconv.cli.task import Outcome, Task, run_task
-from netconv.staging import clear_abandoned
+from netconv.convert.staging import clear_abandoned
+from netconv.support import frameworks
 
 _SECONDS_TO_CLEAN_UP = 3
 

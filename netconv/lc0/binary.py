@@ -10,12 +10,12 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from netconv import wire
 from netconv.errors import NetconvError
 from netconv.lc0.container import TOO_LARGE
 from netconv.lc0.limits import MAX_FIELDS, MAX_LAYERS, MAX_TEXT_FIELD_BYTES, MAX_UNPACKED_BYTES
 from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message, new_net
+from netconv.support import wire
 
 _LAYER_DIMS = 5  # known, rarely set, and never needed
 

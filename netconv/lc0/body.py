@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netconv.errors import NetconvError
+from netconv.lc0.enums import Settings
 from netconv.lc0.fields import Fields
-from netconv.lc0.formats import Format
 from netconv.model import moves
 from netconv.model.contract import PLANES_SHAPE
 from netconv.model.forward import PIECE_PLANES
@@ -61,7 +61,7 @@ def read_shared_smolgen(weights: Fields) -> Dense | None:
 class EncoderReader:
     """Reads encoders that have the same settings: those of the body, or those of a policy head."""
 
-    format: Format
+    settings: Settings
     shared_smolgen: Dense | None
     width: int
     alpha: float
@@ -80,7 +80,7 @@ class EncoderReader:
         ffn = owner.child(field)
         hidden = ffn.dense(f"{name}_hidden", "dense1", self.width)
         output = ffn.dense(f"{name}_output", "dense2", hidden.outputs, self.width)
-        branch = FeedForward(hidden, self.format.ffn_activation or self.default_activation, output)
+        branch = FeedForward(hidden, self.settings.ffn_activation or self.default_activation, output)
         return self._sublayer(name, branch, owner, norm_stem)
 
     def _attention(self, name: str, encoder: Fields, owner: Fields, heads_field: str) -> Sublayer:
@@ -117,21 +117,21 @@ class EncoderReader:
         norm1 = smolgen.norm(f"{name}_norm1", "ln1", dense1.outputs, _SMOLGEN_EPSILON)
         dense2 = smolgen.dense(f"{name}_dense2", "dense2", dense1.outputs, heads * shared.weight.shape[1])
         norm2 = smolgen.norm(f"{name}_norm2", "ln2", dense2.outputs, _SMOLGEN_EPSILON)
-        activation = self.format.smolgen_activation or self.format.activation
+        activation = self.settings.smolgen_activation or self.settings.activation
         return Smolgen(name, compress, dense1, norm1, dense2, norm2, activation, shared)
 
     def _sublayer(self, name: str, branch: Attention | FeedForward, owner: Fields, stem: str) -> Sublayer:
-        norm = owner.norm(f"{name}_norm", stem, self.width, self.format.epsilon)
+        norm = owner.norm(f"{name}_norm", stem, self.width, self.settings.epsilon)
         return Sublayer(name, branch, norm, self.alpha)
 
 
 def read_transformer(
-    weights: Fields, format: Format, tower: Tower | None, shared_smolgen: Dense | None
+    weights: Fields, settings: Settings, tower: Tower | None, shared_smolgen: Dense | None
 ) -> Transformer:
     preprocess = None
     if tower:
         embedding = weights.dense("embedding", "ip_emb", tower.input.outputs)
-    elif format.has_dense_embedding:
+    elif settings.has_dense_embedding:
         run = weights.rows("ip_emb_preproc_b", 64)
         preprocess = weights.dense("embedding_preprocess", "ip_emb_preproc", 64 * PIECE_PLANES)
         embedding = weights.dense("embedding", "ip_emb", _PLANES + run)
@@ -140,10 +140,10 @@ def read_transformer(
 
     width = embedding.outputs
     alpha = (2 * len(weights.message.encoder)) ** -0.25
-    reader = EncoderReader(format, shared_smolgen, width, alpha, format.activation)
+    reader = EncoderReader(settings, shared_smolgen, width, alpha, settings.activation)
     norm = feed_forward = None
-    if format.has_dense_embedding:
-        norm = weights.norm("embedding_norm", "ip_emb_ln", width, format.epsilon)
+    if settings.has_dense_embedding:
+        norm = weights.norm("embedding_norm", "ip_emb_ln", width, settings.epsilon)
         feed_forward = reader.feed_forward("embedding_ffn", weights, "ip_emb_ffn", "ip_emb_ffn_ln")
     encoders = reader.encoders("encoder", weights, "encoder", "headcount")
     return Transformer(preprocess, embedding, norm, _gates(weights, width), feed_forward, encoders)

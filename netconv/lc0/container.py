@@ -12,13 +12,12 @@ from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
-from netconv import progress
 from netconv.errors import NetconvError
 from netconv.lc0.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_MEMBERS, MAX_UNPACKED_BYTES
 from netconv.lc0.schema import SIGNATURE
+from netconv.lc0.signatures import EMPTY_ZIP, GZIP, LFS_POINTER, ONNX_START, ZIP
+from netconv.support import progress
 
-GZIP, ZIP, EMPTY_ZIP = b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06"
-LFS_POINTER = b"version https://git-lfs"
 TEXT_NET = re.compile(rb"\d[ \t]*\r?\n")
 TOO_LARGE = "unpacks to more than 2 GiB, the most that a net can have"
 _HEAD_BYTES = 512
@@ -35,7 +34,7 @@ _LOOKALIKES = {
     rb"\s*$": "the file is empty; download it again",
     LFS_POINTER: "a Git LFS pointer, not a net or a model; run `git lfs pull` to get the file",
     rb"(\xef\xbb\xbf)?\s*<": "an HTML page, not a net; the download probably failed",
-    rb"\x08[\x01-\x10][\x12\x1a\x22\x28\x32\x3a\x42]": "an ONNX or TensorFlow model, not an Lc0 net",
+    ONNX_START.pattern: "an ONNX or TensorFlow model, not an Lc0 net",
     rb"\x89HDF": "an HDF5 file, not an Lc0 net; save a TensorFlow model as .keras or as a SavedModel",
     rb"\x0a.{1,5}\x0a|.{4}TFL3": "a TensorFlow file, not an Lc0 net",
     rb"BZh|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!|.{257}ustar": "an archive other than gzip or zip; "

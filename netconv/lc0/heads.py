@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from netconv.errors import NetconvError
 from netconv.lc0.body import EncoderReader
+from netconv.lc0.enums import ATTENTION_POLICY, CONVOLUTION_POLICY, Settings
 from netconv.lc0.fields import Fields
-from netconv.lc0.formats import ATTENTION_POLICY, CONVOLUTION_POLICY, Format
 from netconv.model.contract import POLICY_SIZE
 from netconv.model.layers import Activation, AttentionPolicy, Conv, ConvPolicy, Dense, Policy, Readout
 from netconv.model.moves import CONVOLUTION_CHANNELS
@@ -34,17 +34,17 @@ def choose_head(heads: dict[str, Fields], kind: str, name: str | None) -> str:
 @dataclass(frozen=True)
 class HeadReader:
     weights: Fields
-    format: Format
+    settings: Settings
     shared_smolgen: Dense | None
     width: int
     on_transformer: bool
 
     def policy(self, head: Fields) -> Policy:
-        if self.format.policy == ATTENTION_POLICY:
+        if self.settings.policy == ATTENTION_POLICY:
             return self._attention_policy(head)
         if self.on_transformer:
             raise NetconvError("a transformer needs the attention policy, but the net names another")
-        if self.format.policy == CONVOLUTION_POLICY:
+        if self.settings.policy == CONVOLUTION_POLICY:
             hidden = head.conv("policy_hidden", "policy1", self.width, kernel=3)
             output = head.conv("policy_output", "policy", hidden.outputs, 3, CONVOLUTION_CHANNELS)
             return ConvPolicy(hidden, output)
@@ -53,12 +53,12 @@ class HeadReader:
         return Readout("policy", embedding, None, dense, Activation.NONE)
 
     def value(self, head: Fields) -> Readout:
-        if self.format.has_wdl:
+        if self.settings.has_wdl:
             return self._readout("value", head, "val", 3, Activation.NONE)
         return self._readout("value", head, "val", 1, Activation.TANH)
 
     def moves_left(self) -> Readout | None:
-        if not self.format.has_moves_left:
+        if not self.settings.has_moves_left:
             return None
         return self._readout("moves_left", self.weights, "mov", 1, Activation.RELU)
 
@@ -73,9 +73,9 @@ class HeadReader:
         return Readout(name, embedding, hidden, output, final)
 
     def _attention_policy(self, head: Fields) -> AttentionPolicy:
-        activation = self.format.activation if self.on_transformer else Activation.SELU
+        activation = self.settings.activation if self.on_transformer else Activation.SELU
         embedding = self._ip_pol_owner(head).dense("policy_embedding", "ip_pol", self.width)
-        reader = EncoderReader(self.format, self.shared_smolgen, embedding.outputs, 1.0, activation)
+        reader = EncoderReader(self.settings, self.shared_smolgen, embedding.outputs, 1.0, activation)
         encoders = reader.encoders("policy_encoder", head, "pol_encoder", "pol_headcount")
         query = head.dense("policy_query", "ip2_pol", embedding.outputs)
         key = head.dense("policy_key", "ip3_pol", embedding.outputs, query.outputs)

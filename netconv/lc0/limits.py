@@ -1,6 +1,6 @@
 """What the reader refuses to go beyond. Each is far above any real net; docs/nets.md states them."""
 
-from netconv.wire import MAX_MESSAGE_BYTES
+from netconv.support.wire import MAX_MESSAGE_BYTES
 
 MAX_UNPACKED_BYTES = MAX_MESSAGE_BYTES
 MAX_ARCHIVE_DEPTH = 4

@@ -4,8 +4,9 @@ import hashlib
 import io
 import math
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from netconv.errors import NetconvError, about, warn
 from netconv.lc0.binary import Parsed, begins_with_weights, parse_binary
 from netconv.lc0.body import read_shared_smolgen, read_tower, read_transformer
 from netconv.lc0.container import NotANet, open_net
+from netconv.lc0.enums import Settings, read_settings
 from netconv.lc0.fields import Fields
-from netconv.lc0.formats import Format, read_format
 from netconv.lc0.heads import HeadReader, choose_head, find_heads
 from netconv.lc0.schema import SIGNATURE, Message
 from netconv.lc0.text import parse_text
@@ -25,48 +26,38 @@ _NEWEST_VERSION = (0, 33, 0)
 _JUNK_VERSION = (97, 98, 99)  # "abc" as numbers: some published files have it, and Lc0 accepts it
 
 
-def read_net(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
-    return require_weights(read_net_or_wrapped(path, policy_head, value_head))
-
-
-def require_weights(net: Net | WrappedNet) -> Net:
-    if isinstance(net, WrappedNet):
-        raise NetconvError(
-            "wraps an ONNX model and has no Lc0 weights; use the original net, "
-            "or extract the model with `netconv onnx`",
-            net.file.path,
-        )
-    return net
-
-
-def read_net_or_wrapped(
+def read_net(
     path: Path,
     policy_head: str | None = None,
     value_head: str | None = None,
     meanwhile: Callable[[], object] = lambda: None,
-) -> Net | WrappedNet:
-    """Unpacking leaves the interpreter idle, so `meanwhile` gets a head start, whatever comes of it."""
+) -> Net:
+    """Unpacking leaves the interpreter idle, so `meanwhile` runs beside it. Its errors are ignored."""
+    with _reading(path, meanwhile) as (parsed, settings, file):
+        if parsed.net.HasField("onnx_model"):
+            raise read_wrapped(parsed.net, file, settings.input).lack_of_weights()
+        weights = Fields(parsed.net.weights, "weights", parsed.payloads)
+        return _build(weights, settings, file, policy_head, value_head)
+
+
+def read_wrapped_net(path: Path) -> WrappedNet:
+    with _reading(path, lambda: None) as (parsed, settings, file):
+        return read_wrapped(parsed.net, file, settings.input)
+
+
+@contextmanager
+def _reading(path: Path, meanwhile: Callable[[], object]) -> Iterator[tuple[Parsed, Settings, NetFile]]:
     with about(path):
         with open_net(path) as stream, ThreadPoolExecutor(2) as background:
             background.submit(meanwhile)
             digest = background.submit(file_sha256, path)
             parsed = parse_binary(stream) if _is_binary(stream) else parse_text(stream)
-        message = parsed.net
-        if not message.HasField("weights") and not message.HasField("onnx_model"):
+        if not parsed.net.HasField("weights") and not parsed.net.HasField("onnx_model"):
             raise NetconvError("the file has no weights; it is probably truncated")
         caution = _check_version(parsed)
-        format = read_format(message)
-        file = _describe_file(message, path, digest.result())
-        net: Net | WrappedNet
-        if message.HasField("onnx_model"):
-            net = read_wrapped(message, file, format.input)
-        else:
-            net = _build(
-                Fields(message.weights, "weights", parsed.payloads), format, file, policy_head, value_head
-            )
-    if caution:
+        yield parsed, read_settings(parsed.net), _describe_file(parsed.net, path, digest.result())
+    if caution:  # only now, so that a refused file gets its error alone
         warn(f"{path}: {caution}")
-    return net
 
 
 def net_kind(path: Path) -> str | None:
@@ -94,7 +85,7 @@ def file_sha256(path: Path) -> str:
 
 
 def _build(
-    weights: Fields, format: Format, file: NetFile, policy_head: str | None, value_head: str | None
+    weights: Fields, settings: Settings, file: NetFile, policy_head: str | None, value_head: str | None
 ) -> Net:
     has_encoders = bool(weights.message.encoder)
     shared_smolgen = read_shared_smolgen(weights)
@@ -103,19 +94,19 @@ def _build(
         tower = read_tower(weights)
         width = tower.input.outputs
     if has_encoders:
-        transformer = read_transformer(weights, format, tower, shared_smolgen)
+        transformer = read_transformer(weights, settings, tower, shared_smolgen)
         width = transformer.embedding.outputs
 
     policies, values = find_heads(weights, "policy"), find_heads(weights, "value")
     policy_head = choose_head(policies, "policy", policy_head)
     value_head = choose_head(values, "value", value_head)
-    heads = HeadReader(weights, format, shared_smolgen, width, has_encoders)
+    heads = HeadReader(weights, settings, shared_smolgen, width, has_encoders)
     return Net(
         replace(file, parameters=weights.parameters(), policy_heads=(*policies,), value_heads=(*values,)),
-        format.input,
+        settings.input,
         policy_head,
         value_head,
-        format.activation,
+        settings.activation,
         tower,
         transformer,
         heads.policy(policies[policy_head]),

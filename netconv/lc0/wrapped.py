@@ -6,12 +6,12 @@ from pathlib import Path
 from isal import igzip
 
 from netconv.errors import NetconvError
-from netconv.lc0 import formats
+from netconv.lc0 import enums
 from netconv.lc0.fields import LINEAR16
 from netconv.lc0.schema import MAGIC, Message, new_net
 from netconv.model.contract import LC0, Interface
 from netconv.model.net import NetFile
-from netconv.wire import MAX_MESSAGE_BYTES, Stream
+from netconv.support.wire import MAX_MESSAGE_BYTES, Stream
 
 _DATA_TYPES = {"fp32": 1, "fp16": 10, "bf16": 16}
 
@@ -24,9 +24,12 @@ class WrappedNet:
     interface: Interface  # a tensor that the model lacks has an empty name
     model: bytes
 
-    @property
-    def interface_name(self) -> str:
-        return self.interface.name
+    def lack_of_weights(self) -> NetconvError:
+        return NetconvError(
+            "wraps an ONNX model and has no Lc0 weights; use the original net, "
+            "or extract the model with `netconv onnx`",
+            self.file.path,
+        )
 
 
 def read_wrapped(net: Message, file: NetFile, input_format: int) -> WrappedNet:
@@ -57,10 +60,10 @@ def write_wrapped(
         net.license = license.encode()
     net.min_version.major, net.min_version.minor, net.min_version.patch = 0, 28, 0
     net.format.weights_encoding = LINEAR16
-    enums = net.format.network_format
-    enums.network, enums.input, enums.policy = formats.WRAPPED_ONNX, input_format, formats.DENSE_POLICY
-    enums.output = enums.value = formats.WDL if has_wdl else formats.ONE_NUMBER
-    enums.moves_left = int(has_moves_left)
+    declared = net.format.network_format
+    declared.network, declared.input, declared.policy = enums.WRAPPED_ONNX, input_format, enums.DENSE_POLICY
+    declared.output = declared.value = enums.WDL if has_wdl else enums.ONE_NUMBER
+    declared.moves_left = int(has_moves_left)
 
     onnx = new_net().onnx_model
     onnx.data_type = _DATA_TYPES[precision]

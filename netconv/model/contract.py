@@ -41,10 +41,13 @@ class Interface:
     value: str
     moves_left: str
     softmaxed: bool
+    respells: str = ""  # the interface that this one stands for, where a format forbids its names
 
     @property
     def name(self) -> str:
         """The key in `INTERFACES` if the tensors have those names, and otherwise "custom"."""
+        if self.respells:
+            return self.respells
         for name, known in INTERFACES.items():
             if known.matches([self.planes], [self.policy, self.wdl, self.value]):
                 return name
@@ -117,6 +120,12 @@ class Metadata:
     def from_entries(entries: Mapping[str, str]) -> "Metadata":
         known = [field.name for field in fields(Metadata) if METADATA_PREFIX + field.name in entries]
         return Metadata(**{name: str(entries[METADATA_PREFIX + name]) for name in known})
+
+    def require_heads(self, policy_head: str | None, value_head: str | None) -> None:
+        pairs = [("policy", policy_head, self.policy_head), ("value", value_head, self.value_head)]
+        for kind, wanted, own in pairs:
+            if wanted and own and wanted != own:
+                raise NetconvError(f"was made with the {kind} head {own}, not {wanted}")
 
     def entries(self) -> dict[str, str]:
         return {METADATA_PREFIX + name: value for name, value in asdict(self).items() if value}

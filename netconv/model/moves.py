@@ -21,20 +21,22 @@ CONVOLUTION_CHANNELS = 80
 
 class Move(NamedTuple):
     origin: int
-    target: int
+    destination: int
     promotion: str = ""  # "q", "r" or "b"; promotion to a knight is the plain move
 
     @property
     def step(self) -> tuple[int, int]:
-        return self.target % 8 - self.origin % 8, self.target // 8 - self.origin // 8
+        return self.destination % 8 - self.origin % 8, self.destination // 8 - self.origin // 8
 
 
 @cache
 def all_moves() -> tuple[Move, ...]:
     """The moves in the order of the policy's logits."""
     steps = set(STEPS)
-    pairs = [Move(origin, target) for origin in range(64) for target in range(64)]
-    promotions = [Move(origin, target, piece) for origin in RANK_7 for target in RANK_8 for piece in "qrb"]
+    pairs = [Move(origin, destination) for origin in range(64) for destination in range(64)]
+    promotions = [
+        Move(origin, destination, piece) for origin in RANK_7 for destination in RANK_8 for piece in "qrb"
+    ]
     return tuple(
         [move for move in pairs if move.step in steps]
         + [move for move in promotions if abs(move.step[0]) <= 1]
@@ -64,8 +66,8 @@ def attention_table() -> Array:
 
     def place(move: Move) -> int:
         if move.promotion:
-            return 64 * 64 + 64 * "qrb".index(move.promotion) + 8 * (move.origin % 8) + move.target % 8
-        return 64 * move.origin + move.target
+            return 64 * 64 + 64 * "qrb".index(move.promotion) + 8 * (move.origin % 8) + move.destination % 8
+        return 64 * move.origin + move.destination
 
     return np.array([place(move) for move in all_moves()], np.int32)
 
@@ -75,5 +77,5 @@ def reach_map() -> Array:
     """The fixed embedding: for each square, -1 at itself and 1 wherever a queen or a knight reaches."""
     reach = -np.eye(64, dtype=np.float32)
     for move in all_moves():
-        reach[move.origin, move.target] = 1
+        reach[move.origin, move.destination] = 1
     return reach

@@ -1,1 +1,1 @@
-"""Positions, their planes, and the comparison of a model with its net in chess terms."""
+"""Runs a model on positions, and proves it against its net."""

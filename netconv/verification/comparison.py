@@ -5,14 +5,15 @@ import math
 import chess
 import numpy as np
 
-from netconv.backends.numpy_math import peak
+from netconv.chess.batch import Batch
 from netconv.errors import NetconvError
+from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
-from netconv.targets.runnable import Runnable
-from netconv.verification.evaluation import Batch
+from netconv.runtime.numpy_math import peak
+from netconv.runtime.runnable import Runnable
 from netconv.verification.report import Error, Report
-from netconv.verification.thresholds import ANOTHER_NET, THRESHOLDS, Budget
+from netconv.verification.thresholds import ANOTHER_NET, THRESHOLDS
 
 
 class _Tally:

@@ -2,50 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import chess
 import numpy as np
 
-from netconv.backends.numpy_math import softmax
+from netconv.chess.batch import Batch, in_batches
 from netconv.errors import NetconvError, about
+from netconv.formats.source import Source, settle_input_format
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
-from netconv.targets.runnable import Runnable
-from netconv.verification.encoding import encode, policy_indices
-
-BATCH_SIZE = 64
-
-
-@dataclass(frozen=True)
-class Batch:
-    boards: list[chess.Board]
-    planes: Array
-    legal_moves: list[dict[chess.Move, int]]
-
-    @staticmethod
-    def of(boards: list[chess.Board], input_format: int) -> "Batch":
-        planes = np.stack([encode(board, input_format) for board in boards])
-        return Batch(boards, planes, [policy_indices(board, input_format) for board in boards])
-
-
-def in_batches(boards: Iterable[chess.Board], input_format: int, model: Runnable) -> Iterator[Batch]:
-    step = max(model.batches, default=1)
-    size = -(-BATCH_SIZE // step) * step  # one that the model takes without padding
-    pending = []
-    try:
-        for board in boards:
-            pending.append(board.copy())  # the caller may go on to play on it
-            if len(pending) == size:
-                yield Batch.of(pending, input_format)
-                pending = []
-    except NetconvError:
-        if pending:  # the positions before a bad line still get their results
-            yield Batch.of(pending, input_format)
-        raise
-    if pending:
-        yield Batch.of(pending, input_format)
+from netconv.runtime.numpy_math import softmax
 
 
 @dataclass(frozen=True)
@@ -65,19 +31,27 @@ class Evaluation:
     value: float | None
     moves_left: float | None  # in plies
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         fields = {**vars(self), "moves": [dict(vars(move)) for move in self.moves]}
         return {key: value for key, value in fields.items() if value is not None}
 
 
-def evaluations(
-    model: Runnable, boards: Iterable[chess.Board], input_format: int, name: Path | str
+def evaluate(
+    source: Source, boards: Iterable[chess.Board], input_format: int | None = None
 ) -> Iterator[tuple[chess.Board, Evaluation]]:
-    for batch in in_batches(boards, input_format, model):
-        with about(name):
-            outputs = model.run(batch.planes)
-            results = [_evaluation(batch, outputs, row) for row in range(len(batch.boards))]
-        yield from zip(batch.boards, results, strict=True)
+    """A model that cannot be loaded raises at once; the positions are read as the results are."""
+    model = source.runnable
+    with about(source.name):
+        batches = in_batches(
+            boards, settle_input_format(model.metadata, input_format, source.name), model.batches
+        )
+    return (pair for batch in batches for pair in _evaluate_batch(source, batch))
+
+
+def _evaluate_batch(source: Source, batch: Batch) -> list[tuple[chess.Board, Evaluation]]:
+    with about(source.name):
+        outputs = source.runnable.run(batch.planes)
+        return [(board, _evaluation(batch, outputs, row)) for row, board in enumerate(batch.boards)]
 
 
 def _evaluation(batch: Batch, outputs: Outputs[Array], row: int) -> Evaluation:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from netconv.errors import warn
-from netconv.model.rescale import FP16_MAX
-from netconv.targets.runnable import Runnable
+from netconv.passes.rescale import FP16_MAX
+from netconv.runtime.runnable import Runnable
 
 
 def warn_of_unscalable(at_risk: Mapping[str, float], name: object) -> None:
@@ -20,8 +20,8 @@ def warn_of_unscalable(at_risk: Mapping[str, float], name: object) -> None:
 
 
 def warn_of_hidden_overflow(model: Runnable, peaks: Mapping[str, float], name: object) -> None:
-    """ONNX Runtime's CPU provider widens fp16 between operators, so there an overflow does not show."""
-    if model.kind in ("onnx", "wrapped") and model.precision == "fp16" and not model.metadata.rescaled:
+    """A runtime that computes an fp16 model in float32 does not show its overflows."""
+    if model.widens_fp16 and model.precision == "fp16" and not model.metadata.rescaled:
         for layer, peak in peaks.items():
             if peak > FP16_MAX:
                 warn(

@@ -6,11 +6,11 @@ gives the old slots little weight. A probe is a real position with noise added t
 
 import numpy as np
 
+from netconv.chess.encoding import ARMAGEDDON, CASTLING_AS_SQUARES
 from netconv.model.contract import PLANES_SHAPE
 from netconv.model.forward import PIECE_PLANES
 from netconv.model.net import Net
 from netconv.model.tensor import Array
-from netconv.verification.encoding import ARMAGEDDON, CASTLING_AS_SQUARES
 
 # The noise, where a piece is 1. Much more drives a trained tower to where rounding errors blow up.
 STRENGTH = 0.3

@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 import chess
 import numpy as np
 
-from netconv import progress
-from netconv.backends.numpy_math import peak
+from netconv.chess.batch import in_batches
+from netconv.chess.games import measuring_positions
 from netconv.errors import warn
+from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
-from netconv.targets.runnable import Runnable, runnable_net
+from netconv.runtime.numpy_math import peak
+from netconv.runtime.runnable import Runnable, runnable_net
+from netconv.support import progress
 from netconv.verification.comparison import Comparison
-from netconv.verification.evaluation import in_batches
-from netconv.verification.games import measuring_positions
 from netconv.verification.move_table import misplaced_moves
 from netconv.verification.overflow import warn_of_hidden_overflow
 from netconv.verification.reference import Original, Reference
 from netconv.verification.report import Report
-from netconv.verification.thresholds import LOSSY_PROBE_FACTOR, Budget, is_lossy, loosest
+from netconv.verification.thresholds import LOSSY_PROBE_FACTOR, is_lossy, loosest
 from netconv.verification.weights import as_compressed, whole_tensors, wrong_weights
 
 _ALL_POSITIONS = 64
@@ -107,7 +108,7 @@ def _test_outputs(reference: Reference, model: Runnable, level: str) -> _Finding
     is_finite = np.isfinite(actual.policy).all() and np.isfinite(expected.policy).all()
     if is_finite and (misplaced := misplaced_moves(expected.policy, actual.policy)):
         breaks.append("the move table is wrong: index {} has the logit of index {}".format(*misplaced[0]))
-    if model.wdl_reader.has_warned and (model.metadata.value or model.kind == "wrapped"):
+    if model.wdl_reader and model.wdl_reader.has_warned and model.metadata.value:
         breaks.append("a program that trusts its declaration would misread win/draw/loss")
     return _Findings(comparison, breaks, drifts, len(reference.probes))
 
@@ -126,7 +127,7 @@ def _play(
         boards = measuring_positions(original.affordable(10, _FEWEST_GAME_POSITIONS, _MOST_GAME_POSITIONS))
     advance = progress.counter("playing", len(boards)) if isinstance(boards, list) else lambda _: None
     comparison = Comparison(level)
-    for batch in in_batches(boards, original.input_format, model):
+    for batch in in_batches(boards, original.input_format, model.batches):
         with progress.listening(lambda *_: None):
             comparison.add(batch, original.runnable.run(batch.planes), _run(model, batch.planes))
         advance(len(batch.boards))

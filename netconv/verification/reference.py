@@ -4,17 +4,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from netconv import progress
-from netconv.backends.numpy_math import peak
-from netconv.backends.numpy_ops import NumpyOps, run_net
+from netconv.chess.batch import Batch
+from netconv.chess.positions import builtin_positions
+from netconv.formats.source import Source
 from netconv.model.contract import CONTRACT, Outputs
 from netconv.model.net import Net
-from netconv.model.rescale import MARGIN, NORM_LIMIT
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
-from netconv.targets.runnable import Runnable
-from netconv.verification.evaluation import Batch
-from netconv.verification.positions import builtin_positions
+from netconv.passes.rescale import MARGIN, NORM_LIMIT
+from netconv.runtime.numpy_math import peak
+from netconv.runtime.numpy_ops import NumpyOps, run_net
+from netconv.runtime.runnable import Runnable
+from netconv.support import progress
 from netconv.verification.probes import STRENGTH, make_probes
 
 # Work is counted as parameters times inputs, since a choice by the clock would not be reproducible.
@@ -32,6 +33,10 @@ class Original:
     input_format: int
     net: Net | None = None
     parameters: int = 0  # 0 if not known
+
+    @staticmethod
+    def of(source: Source, input_format: int) -> "Original":
+        return Original(source.runnable, input_format, source.net, source.parameters)
 
     def affordable(self, seconds: float, fewest: int, most: int) -> int:
         """How many inputs it runs in about this time."""

@@ -1,29 +1,6 @@
 """How far a model may be from its net. docs/verification.md gives the reasons and the measurements."""
 
-import math
 from dataclasses import dataclass
-
-from netconv.errors import OptionError
-
-
-@dataclass(frozen=True)
-class Budget:
-    """A model plays like its net if its mean errors on positions from games stay within these."""
-
-    max_kl: float = 0.002
-    max_value_error: float = 0.01
-
-    def __post_init__(self) -> None:
-        for name, limit in vars(self).items():
-            if not isinstance(limit, int | float) or not 0 <= limit < math.inf:
-                raise OptionError(f"{name} must be a number from 0 on, not {limit!r}")
-
-    @staticmethod
-    def of(max_kl: float | None, max_value_error: float | None) -> "Budget | None":
-        """The user's own budget, if either limit is given. The other one then keeps its default."""
-        limits = {"max_kl": max_kl, "max_value_error": max_value_error}
-        given = {name: limit for name, limit in limits.items() if limit is not None}
-        return Budget(**given) if given else None
 
 
 @dataclass(frozen=True)

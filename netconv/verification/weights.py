@@ -12,7 +12,7 @@ import numpy as np
 from netconv.model.net import Net
 from netconv.model.tensor import Array, Stored, Tensor
 from netconv.model.walk import Layer, layers_of, tensors_of, with_tensors
-from netconv.targets.runnable import Runnable
+from netconv.runtime.runnable import Runnable
 
 # A layer's name and a tensor's role, with that tensor's first numbers or all of them.
 Sample = tuple[tuple[str, str], Array]

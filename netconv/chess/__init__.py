@@ -1,0 +1,1 @@
+"""Positions: how people write them, and how a net reads them."""

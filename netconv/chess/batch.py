@@ -1,0 +1,46 @@
+"""Positions in the form that a model takes them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import chess
+import numpy as np
+
+from netconv.chess.encoding import encode, policy_indices
+from netconv.errors import NetconvError
+from netconv.model.tensor import Array
+
+BATCH_SIZE = 64
+
+
+@dataclass(frozen=True)
+class Batch:
+    boards: list[chess.Board]
+    planes: Array
+    legal_moves: list[dict[chess.Move, int]]
+
+    @staticmethod
+    def of(boards: list[chess.Board], input_format: int) -> "Batch":
+        planes = np.stack([encode(board, input_format) for board in boards])
+        return Batch(boards, planes, [policy_indices(board, input_format) for board in boards])
+
+
+def in_batches(
+    boards: Iterable[chess.Board], input_format: int, sizes: Sequence[int] = ()
+) -> Iterator[Batch]:
+    """`sizes` are the batch sizes that the model takes, if not all will do."""
+    step = max(sizes, default=1)
+    size = -(-BATCH_SIZE // step) * step  # one that the model takes without padding
+    pending = []
+    try:
+        for board in boards:
+            pending.append(board.copy())  # the caller may go on to play on it
+            if len(pending) == size:
+                yield Batch.of(pending, input_format)
+                pending = []
+    except NetconvError:
+        if pending:  # the positions before a bad line still get their results
+            yield Batch.of(pending, input_format)
+        raise
+    if pending:
+        yield Batch.of(pending, input_format)

@@ -1,0 +1,75 @@
+"""Positions from a file, from a caller, or built in."""
+
+import codecs
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from itertools import chain, islice
+from pathlib import Path
+
+import chess
+
+from netconv.chess.notation import NumberedLines, is_blank, parse_position, require_legal
+from netconv.chess.pgn import read_games
+from netconv.errors import NetconvError, OptionError, about
+from netconv.support import progress
+
+_PGN_START = re.compile(r'\[\w+\s+"|\{|\d+\s*\.|\*$')
+_LONGEST_LINE = 2**20
+
+Position = chess.Board | str
+Positions = Position | Iterable[Position] | os.PathLike[str]
+
+
+def builtin_positions(count: int | None = None) -> list[chess.Board]:
+    """The first few already cover both colours, castling, en passant, promotion, repetition and the count."""
+    text = resources.files(__package__).joinpath("builtin_positions.txt").read_text()
+    return list(islice(_read_lines(enumerate(text.splitlines(), start=1)), count))
+
+
+def read_positions(path: Path) -> Iterator[chess.Board]:
+    """Streams a file's positions. A PGN gives every position of each game's main line, with its history."""
+    with about(path), path.open("rb") as file:
+        lines = _numbered_lines(file, path.stat().st_size)
+        first = next((line for line in lines if not is_blank(line[1])), None)
+        if first is None:
+            raise NetconvError("the file holds no positions")
+        if _PGN_START.match(first[1].strip()):
+            yield from read_games(chain([first], lines))
+        else:
+            yield from _read_lines(chain([first], lines))
+
+
+def as_boards(positions: Positions) -> Iterator[chess.Board]:
+    if isinstance(positions, os.PathLike):
+        yield from read_positions(Path(positions))
+        return
+    for position in [positions] if isinstance(positions, chess.Board | str) else positions:
+        board = parse_position(position) if isinstance(position, str) else position
+        if not isinstance(board, chess.Board):
+            raise OptionError(f"a position must be a chess.Board or a FEN, not {type(board).__name__}")
+        require_legal(board)
+        yield board
+
+
+def _read_lines(lines: NumberedLines) -> Iterator[chess.Board]:
+    for number, line in lines:
+        if not is_blank(line):
+            try:
+                yield parse_position(line)
+            except NetconvError as error:
+                raise NetconvError(f"line {number}: {error}") from error
+
+
+def _numbered_lines(file: io.BufferedReader, size: int) -> NumberedLines:
+    # Chess itself is ASCII, so names and comments in any other encoding can safely be garbled.
+    is_wide = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8", errors="replace")
+    for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
+        if "\0" in line:
+            raise NetconvError("not a text file; unpack it, or save it as UTF-8")
+        if size:
+            progress.report("positions", file.tell() / size)
+        yield number, line.replace("\ufeff", "")  # files that were joined have a BOM in the middle too

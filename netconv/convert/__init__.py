@@ -1,0 +1,1 @@
+"""The steps of a conversion, and where its output goes."""

@@ -1,0 +1,91 @@
+"""Decides where an output goes, and refuses the places where it would destroy something."""
+
+import os
+import sys
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from netconv.errors import NetconvError, OptionError, about
+from netconv.formats.format import AnyFormat
+from netconv.formats.opening import PathLike
+from netconv.formats.registry import format_of
+from netconv.lc0.reader import net_kind
+
+
+def names_a_folder(output: PathLike, format: AnyFormat) -> bool:
+    """A model may be a folder too, and the shell completes its name with a slash."""
+    path = Path(output)
+    with about(path):
+        if path.is_dir():
+            return not format_of(path) and not path.name.endswith(format.suffix)
+    return os.fspath(output).endswith(("/", os.sep))
+
+
+def output_path(source: Path | None, output: PathLike | None, format: AnyFormat) -> Path:
+    if output is not None and not names_a_folder(output, format):
+        return Path(output)
+    if source is None:
+        raise OptionError("a Keras model in memory needs an output path that is not a folder")
+    named = source if source.name not in ("", "..") else source.resolve()
+    return (named.parent if output is None else Path(output)) / (named.name + format.suffix)
+
+
+def plan_outputs(sources: Sequence[Path], output: str | None, format: AnyFormat) -> list[Path]:
+    """The output of each source, unless two would meet, or one would land on another source."""
+    if output == "-":
+        raise OptionError("a model cannot go to standard output; -o must name a path")
+    if len(sources) > 1 and output is not None and not names_a_folder(output, format):
+        raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
+    outputs = [output_path(source, output, format) for source in sources]
+    inputs = {_place(source): source for source in sources}
+    taken: dict[str, Path] = {}
+    for source, path in zip(sources, outputs, strict=True):
+        place = _place(path)
+        if place in taken:
+            raise OptionError(f"{taken[place]} and {source} would both be written to {path}")
+        if inputs.get(place, source) != source:
+            raise OptionError(f"the output of {source} would overwrite the input {inputs[place]}")
+        taken[place] = source
+    return outputs
+
+
+def _place(path: Path) -> str:
+    """The same text for paths that this system takes for the same file."""
+    real = os.path.realpath(path)
+    return real if sys.platform == "linux" else unicodedata.normalize("NFC", real).casefold()
+
+
+def require_replaceable(output: Path, format: AnyFormat, source: Path | None) -> None:
+    with about(output):
+        if source and source.is_dir() and source.resolve() in output.resolve().parents:
+            raise NetconvError("lies inside the input; name another output")
+        if not output.exists():
+            return
+        if source and source.exists() and any(map(output.samefile, (source, *source.resolve().parents))):
+            raise NetconvError("is the input, or holds it; name another output")
+        if output.is_dir():
+            if not _is_only_a_model(output, format):
+                raise NetconvError(f"is a folder, and no {format.title}; netconv will not replace it")
+        elif not output.is_file():
+            raise NetconvError("is not a regular file; netconv will not replace it")
+        elif net_kind(output) == "net":
+            raise NetconvError("is an Lc0 net, or holds one; netconv will not replace it")
+        elif (found := format_of(output)) and found is not format:
+            raise NetconvError(f"is a model of another kind ({found.title}); netconv will not replace it")
+
+
+def naming_advice(output: Path, format: AnyFormat) -> list[str]:
+    """Some libraries need the usual suffix. Other names are allowed, since build tools rename outputs."""
+    if format.needs_suffix and output.suffix != format.suffix:
+        return [f"{format.needs_suffix} will open it only under a name that ends in {format.suffix}"]
+    return []
+
+
+def _is_only_a_model(folder: Path, format: AnyFormat) -> bool:
+    """A working folder that someone once saved a model into is not that model."""
+    if not format.folder_entries:
+        return False
+    names = {entry.name for entry in folder.iterdir()} - {".DS_Store"}
+    is_named_so = folder.name.endswith(format.suffix)
+    return not names or (format.recognises(folder) and (is_named_so or names <= format.folder_entries))

@@ -1,0 +1,145 @@
+"""Puts an output in place whole or not at all, whatever happens to the process.
+
+The output is built in a hidden folder beside its destination, which its process keeps locked. The lock
+dies with the process, so any later run can tell an abandoned folder from one that is in use.
+"""
+
+import ctypes
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from netconv.errors import NetconvError, os_error_cause
+
+_PREFIX = ".netconv-staging-"
+_ABANDONED_AFTER_SECONDS = 24 * 3600  # only where folders cannot be locked
+_PREVIOUS = "previous"
+# From the C headers: paths count from the working folder, and the flags for a swap on Linux and on macOS.
+_AT_FDCWD, _RENAME_EXCHANGE, _RENAME_SWAP = -100, 2, 2
+
+
+@dataclass(frozen=True)
+class Staging:
+    path: Path  # where to write
+    output: Path
+
+    def commit(self, second_file: Path | None = None) -> int:
+        """Replaces the output with what was written, and returns its size in bytes."""
+        entries = [self.path, *self.path.rglob("*"), *filter(None, [second_file])]
+        # Libraries make private files. A folder made by plain mkdir shows what the umask allows.
+        allowed = self.path.parent.stat().st_mode
+        for entry in entries:
+            entry.chmod(allowed & (0o2777 if entry.is_dir() else 0o666))
+        size = sum(entry.stat().st_size for entry in entries if entry.is_file())
+        os.utime(self.path)  # make goes by a folder's own time
+
+        if second_file:
+            second_file.replace(self.output.with_name(second_file.name))
+        self._replace_output()
+        if self.output.is_file():
+            self._remove_stale_second_file(keep=second_file.name if second_file else "")
+        return size
+
+    def _replace_output(self) -> None:
+        try:
+            self.path.replace(self.output)
+        except OSError:
+            if not self.path.is_dir() or not self.output.exists():
+                raise
+            if not _exchange(self.path, self.output):
+                # Killed between these two, the next run puts the previous output back.
+                aside = self.path.parent.with_name(_PREVIOUS)
+                aside.mkdir()
+                self.output.rename(aside / self.output.name)
+                self.path.rename(self.output)
+
+    def _remove_stale_second_file(self, keep: str) -> None:
+        pattern = re.compile(re.escape(self.output.name) + r"\.[0-9a-f]{8}\.data")
+        for sibling in self.output.parent.iterdir():
+            if sibling.name != keep and pattern.fullmatch(sibling.name):
+                sibling.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged(output: Path, suffix: str) -> Iterator[Staging]:
+    """Fails at once if the destination cannot be written. Libraries insist on the usual `suffix`."""
+    real = output.resolve()  # a link stays a link, to the new output
+    try:
+        if real.parent.is_file():
+            raise OSError(f"{output.parent} is a file, not a folder")
+        real.parent.mkdir(parents=True, exist_ok=True)
+        clear_abandoned(real.parent)
+        with suppress(FileNotFoundError):
+            real.stat()  # finds a name that is too long
+        with _own_folder(real.parent) as folder:
+            (folder / "new").mkdir()
+            yield Staging(folder / "new" / f"unfinished{suffix}", real)
+    except OSError as error:
+        raise NetconvError(f"cannot be written: {os_error_cause(error)}", output) from error
+
+
+def clear_abandoned(parent: Path) -> None:
+    for folder in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError), _lock(folder, wait=False) as is_locked:
+            if is_locked or time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                _discard(folder)
+
+
+@contextmanager
+def _own_folder(parent: Path) -> Iterator[Path]:
+    with ExitStack() as stack:
+        while True:  # until it is locked, another run may take the new folder for an abandoned one
+            folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+            with suppress(FileNotFoundError):
+                stack.enter_context(_lock(folder, wait=True))
+            if folder.exists():
+                break
+        stack.callback(_discard, folder)
+        yield folder
+
+
+def _discard(folder: Path) -> None:
+    for previous in folder.glob(f"{_PREVIOUS}/*"):
+        if not (folder.parent / previous.name).exists():
+            previous.rename(folder.parent / previous.name)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _lock(folder: Path, wait: bool) -> Iterator[bool]:
+    """Says whether this system could lock it. Raises BlockingIOError if another run has the lock."""
+    if sys.platform == "win32":
+        yield False
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            is_locked = True
+        except BlockingIOError:
+            raise
+        except OSError:  # some network file systems
+            is_locked = False
+        yield is_locked
+    finally:
+        os.close(descriptor)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two paths in one step, where the system can: no rename replaces a folder that has content."""
+    if sys.platform == "win32":
+        return False
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "renameat2"):  # Linux
+        return not libc.renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE)
+    # macOS
+    return hasattr(libc, "renamex_np") and not libc.renamex_np(bytes(first), bytes(second), _RENAME_SWAP)

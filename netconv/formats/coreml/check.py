@@ -1,0 +1,136 @@
+"""The Neural Engine report on a package: the rules, applied with measurements on real positions."""
+
+import math
+import sys
+from collections import Counter
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from netconv.chess.batch import Batch
+from netconv.chess.positions import builtin_positions
+from netconv.errors import NetconvError, about, warn
+from netconv.formats.coreml import device
+from netconv.formats.coreml.format import COREML
+from netconv.formats.coreml.load import simulate
+from netconv.formats.coreml.package import Package
+from netconv.formats.coreml.rules import RULES, Headroom, Subject, measure_headroom
+from netconv.formats.coreml.simulator import Simulator
+from netconv.formats.opening import refuse_fragment
+from netconv.formats.source import settle_input_format
+from netconv.model.tensor import Array
+from netconv.runtime.numpy_math import peak
+from netconv.support import progress
+
+_POSITIONS = 16
+_TIGHTEST_LAYERS = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    blocker: bool
+    operations: list[str]
+    why: str
+    advice: str
+
+
+@dataclass
+class DeviceReport:
+    placements: dict[str, str] = field(default_factory=dict)  # by operation
+    positions_per_second: dict[str, float] = field(default_factory=dict)  # by choice of compute units
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """The fields are the JSON keys of `netconv check`."""
+
+    precision: str
+    compression: str | None
+    findings: list[Finding]
+    operations: dict[str, int]
+    positions: int
+    headroom: list[Headroom]
+    softplus_policy_error: float | None
+    device: DeviceReport | None
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.blocker for finding in self.findings)
+
+    @property
+    def verdict(self) -> str:
+        return "no known blocker" if self.passed else "blocked"
+
+    def to_json(self) -> dict[str, object]:
+        headroom = [asdict(x) | {"peak": _finite(x.peak), "factor": x.factor} for x in self.headroom]
+        return {"passed": self.passed, "verdict": self.verdict, **asdict(self), "headroom": headroom}
+
+
+def check_package(path: Path) -> CheckReport:
+    with about(path):
+        path.stat()
+        refuse_fragment(path)
+        if not COREML.recognises(path):
+            raise NetconvError("not a Core ML package; make one with `netconv coreml`")
+        package = Package(path)
+        input_format = (
+            settle_input_format(package.metadata, None, path) if package.metadata.input_format else 1
+        )
+        planes = Batch.of(builtin_positions(_POSITIONS), input_format).planes
+        measurements: dict[str, float] = {}
+        headroom, shift = [], None
+        try:
+            simulate(Simulator(package, peaks=measurements)).run(planes)
+            headroom = measure_headroom(package, measurements)
+            shift = _softplus_shift(package, planes) if package.fp16_softplus else None
+        except NetconvError as error:
+            measurements.clear()
+            warn(f"{path}: the overflow rules were not checked: {error}")
+
+        subject = Subject(package, headroom)
+        findings = [
+            Finding(rule.name, rule.is_blocker, names, rule.why, rule.advice)
+            for rule in RULES
+            if (names := list(rule.find(subject)))
+        ]
+        return CheckReport(
+            precision=package.precision,
+            compression=package.compression,
+            findings=findings,
+            operations=dict(Counter(op.kind for op in package.operations).most_common()),
+            positions=_POSITIONS if measurements else 0,
+            headroom=headroom[:_TIGHTEST_LAYERS],
+            softplus_policy_error=shift,
+            device=_on_device(package, planes) if sys.platform == "darwin" else None,
+        )
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
+def _softplus_shift(package: Package, planes: Array) -> float | None:
+    """How far the policy's logits move once the Neural Engine's softplus fault is modelled."""
+    model = simulate(Simulator(package))
+    model = replace(model, wdl_reader=None)  # only the policy matters here
+    right = model.run(planes)
+    faulty = replace(model, compute=Simulator(package, softplus_fault=True)).run(planes)
+    with np.errstate(invalid="ignore"):
+        return _finite(peak(faulty.policy - right.policy))
+
+
+def _on_device(package: Package, planes: Array) -> DeviceReport:
+    """If Core ML refuses the package, that is an error, and not left to a warning."""
+    report = DeviceReport()
+    batch = np.resize(planes, (max(package.batches), *planes.shape[1:]))
+    try:
+        for units in device.COMPUTE_UNITS:
+            progress.report(f"timing {units}")
+            speed = device.positions_per_second(package.path, package.inputs[0].name, batch, units)
+            report.positions_per_second[units] = speed
+        report.placements = device.placements(package.path)
+    except device.Unavailable as error:
+        warn(f"{package.path}: {error}")
+    return report

@@ -1,0 +1,62 @@
+"""Opens a package to be run: in Core ML on macOS, and in netconv's simulator elsewhere."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from netconv.errors import warn
+from netconv.formats.coreml import device
+from netconv.formats.coreml.package import Package
+from netconv.formats.coreml.simulator import Simulator
+from netconv.formats.coreml.stored import StoredWeights
+from netconv.formats.damage import require_planes
+from netconv.model.contract import CONTRACT, Interface
+from netconv.runtime.runnable import Runnable
+from netconv.runtime.wdl import WdlReader
+
+
+def load_package(path: Path) -> Runnable:
+    package = Package(path)
+    model = simulate(Simulator(package))
+    require_planes(package.inputs[0].name, package.inputs[0].shape)
+    if package.fp16_softplus:
+        faulty = simulate(Simulator(package, softplus_fault=True))
+        model = replace(model, with_softplus_fault=replace(faulty, wdl_reader=model.wdl_reader))
+    if sys.platform == "darwin":
+        try:
+            compute = device.load_in_core_ml(path, model.interface.planes)
+            return replace(model, runtime="Core ML", compute=compute, simulated=False)
+        except device.Unavailable as error:
+            warn(f"{error}; simulating it instead")
+    return model
+
+
+def simulate(simulator: Simulator) -> Runnable:
+    package, interface = simulator.package, _interface(simulator.package)
+    return Runnable(
+        "netconv's Core ML runner",
+        package.precision,
+        package.metadata,
+        interface,
+        tuple(package.outputs),
+        simulator,
+        package.batches,
+        package.compression,
+        simulated=True,
+        find_weights=StoredWeights(simulator),
+        wdl_reader=WdlReader.of(package.path, package.metadata, interface.softmaxed),
+    )
+
+
+def _interface(package: Package) -> Interface:
+    """The contract, or the engine's names as converters from ONNX respell them for Core ML."""
+    inputs = [x.name for x in package.inputs]
+    if not CONTRACT.matches(inputs, package.outputs):
+        for prefix in ("", "_", "var_"):
+            names = ("input_planes", "output_policy", "output_wdl", "output_value", "output_mlh")
+            planes, policy, wdl, value, moves_left = (prefix + name for name in names)
+            engine = Interface(planes, policy, wdl, value, moves_left, softmaxed=True, respells="lc0")
+            if engine.matches(inputs, package.outputs):
+                return engine
+    CONTRACT.require(inputs, package.outputs)
+    return replace(CONTRACT, moves_left="output_mlh") if "output_mlh" in package.outputs else CONTRACT

@@ -1,0 +1,244 @@
+"""Reads a saved `.mlpackage` of any converter: its operations, constants and metadata."""
+
+import json
+import math
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netconv.errors import NetconvError, explained
+from netconv.formats.damage import damaged, require_batches, require_part
+from netconv.model.contract import Metadata
+from netconv.model.tensor import Array
+from netconv.support import frameworks
+
+_DTYPES = {
+    "FLOAT16": "<f2",
+    "FLOAT32": "<f4",
+    "INT8": "i1",
+    "INT16": "<i2",
+    "INT32": "<i4",
+    "UINT8": "u1",
+    "UINT16": "<u2",
+    "UINT32": "<u4",
+    "BOOL": "?",
+}
+_PACKED_BITS = {"UINT1": 1, "UINT2": 2, "UINT3": 3, "UINT4": 4, "UINT6": 6, "INT4": 4}
+_BLOB_HEADER, _BLOB_SENTINEL = struct.Struct("<IIQQ"), 0xDEADBEEF  # sentinel, type, size, offset
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    dtype: str  # as Core ML spells it: FLOAT16, INT32, ...
+    shape: tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Operation:
+    kind: str
+    arguments: dict[str, list[Any]]  # each a variable's name, or a value as the file has it
+    outputs: tuple[Variable, ...]
+
+    @property
+    def name(self) -> str:
+        return self.outputs[0].name
+
+    @property
+    def is_constant(self) -> bool:
+        return self.kind == "const" or self.kind.startswith("constexpr_")
+
+    def inputs(self, parameter: str | None = None) -> list[str]:
+        """The variables that it reads: all, or those of one parameter."""
+        lists = self.arguments.values() if parameter is None else [self.arguments.get(parameter, [])]
+        return [argument for arguments in lists for argument in arguments if isinstance(argument, str)]
+
+
+def spec_path(package: Path) -> Path:
+    manifest = json.loads((package / "Manifest.json").read_bytes())
+    return package / "Data" / str(manifest["itemInfoEntries"][manifest["rootModelIdentifier"]]["path"])
+
+
+class Package:
+    def __init__(self, path: Path) -> None:
+        proto = frameworks.load("coremltools").proto
+        self.path = path
+        self._type_names = proto.MIL_pb2.DataType
+        self._weight_files: dict[str, Array] = {}
+        require_part(path / "Manifest.json", "Manifest.json")
+        with explained("the model is damaged: Manifest.json names no specification"):
+            self._spec_path = spec_path(path)
+        require_part(self._spec_path, f"its specification {self._spec_path.name}")
+        with explained(f"the model is damaged: {self._spec_path.name} is cut short or garbled"):
+            self.spec = proto.Model_pb2.Model.FromString(self._spec_path.read_bytes())
+        function = _only_function(self.spec)
+        block = function.block_specializations[function.opset]
+        with explained("the model is damaged: its specification cannot be read"):
+            self._read(function, block)
+
+    def _read(self, function: Any, block: Any) -> None:
+        self.inputs = [self._variable(x) for x in function.inputs]
+        self.outputs = list(block.outputs)
+        everything = [self._operation(operation) for operation in block.operations if operation.outputs]
+        self.operations = [operation for operation in everything if not operation.is_constant]
+        self.constants = {operation.name: operation for operation in everything if operation.is_constant}
+        _require_connected(self.inputs, everything, self.outputs)
+        require_batches([*self.batches, *self.inputs[0].shape[:1]])
+        self.require_whole_weights()
+
+    @property
+    def metadata(self) -> Metadata:
+        return Metadata.from_entries(self.spec.description.metadata.userDefined)
+
+    @property
+    def input_type(self) -> Any:
+        return self.spec.description.input[0].type.multiArrayType
+
+    @property
+    def batches(self) -> tuple[int, ...]:
+        """The default size first."""
+        enumerated = [shape.shape[0] for shape in self.input_type.enumeratedShapes.shapes]
+        return tuple(dict.fromkeys([*self.input_type.shape[:1], *enumerated]))
+
+    @cached_property
+    def precision(self) -> str:
+        return "fp16" if any(x.dtype == "FLOAT16" for op in self.operations for x in op.outputs) else "fp32"
+
+    @property
+    def fp16_softplus(self) -> list[Operation]:
+        return [op for op in self.operations if "softplus" in op.kind and op.outputs[0].dtype == "FLOAT16"]
+
+    @cached_property
+    def compression(self) -> str | None:
+        """The coarsest compression of any weight, under the nearest name of netconv's own."""
+        bits, has_palette = [], False
+        for constant in self.constants.values():
+            if constant.kind == "constexpr_lut_to_dense":
+                table = self.shape_of(constant.arguments["lut"][0])
+                bits.append(int(math.log2(table[-2:][0] or 1)))
+                has_palette = True
+            elif constant.kind in ("constexpr_affine_dequantize", "constexpr_blockwise_shift_scale"):
+                data = constant.arguments.get("data", constant.arguments.get("quantized_data", []))[0]
+                bits.append(_PACKED_BITS.get(self._type_of(data).dtype, 8))
+        if not bits:
+            return None
+        if min(bits) == 8:
+            return "palette8" if has_palette else "int8"
+        return "palette6" if min(bits) >= 6 else "palette4"
+
+    def shape_of(self, constant: Any) -> tuple[int | None, ...]:
+        return self._type_of(constant).shape
+
+    def decode(self, value: Any) -> Any:
+        """A stored value as an array, or as a string."""
+        kind = self._type_of(value)
+        shape = tuple(size or 0 for size in kind.shape)
+        if value.HasField("blobFileValue"):
+            raw = self._blob(value.blobFileValue)
+        else:
+            tensor = value.immediateValue.tensor
+            numbers = getattr(tensor, tensor.WhichOneof("value")).values
+            if kind.dtype == "STRING":
+                return numbers[0]
+            if not isinstance(numbers, bytes):
+                return np.array(numbers, _DTYPES[kind.dtype]).reshape(shape)
+            raw = np.frombuffer(numbers, np.uint8)
+        if kind.dtype not in _PACKED_BITS:
+            return raw.view(_DTYPES[kind.dtype]).reshape(shape)
+        codes = unpack_bits(raw, _PACKED_BITS[kind.dtype], shape)
+        return (codes ^ 8).astype(np.int8) - 8 if kind.dtype == "INT4" else codes
+
+    def require_whole_weights(self) -> None:
+        for value in self._stored_values():
+            if value.HasField("blobFileValue"):
+                self._require_size(value, len(self._blob(value.blobFileValue)))
+
+    def _require_size(self, value: Any, size: int) -> None:
+        kind = self._type_of(value)
+        if kind.dtype in _DTYPES:
+            needed = math.prod(length or 0 for length in kind.shape) * np.dtype(_DTYPES[kind.dtype]).itemsize
+            if size != needed:
+                raise damaged("its weights do not fit its specification, and may be another model's")
+
+    def _stored_values(self) -> Iterator[Any]:
+        for operation in (*self.constants.values(), *self.operations):
+            for arguments in operation.arguments.values():
+                yield from (argument for argument in arguments if not isinstance(argument, str))
+
+    def _blob(self, reference: Any) -> Array:
+        name = reference.fileName.removeprefix("@model_path/")
+        if name not in self._weight_files:
+            file = self._spec_path.parent / name
+            require_part(file, name)
+            self._weight_files[name] = np.asarray(np.memmap(file, np.uint8, "r"))
+        data = self._weight_files[name]
+        if reference.offset + _BLOB_HEADER.size <= len(data):
+            sentinel, _, size, start = _BLOB_HEADER.unpack_from(data.data, reference.offset)
+            if sentinel != _BLOB_SENTINEL:
+                raise damaged(f"{name} is garbled, or is another model's")
+            if start + size <= len(data):
+                return data[start : start + size]
+        raise damaged(f"{name} is cut short")
+
+    def _operation(self, operation: Any) -> Operation:
+        arguments = {
+            parameter: [binding.name or binding.value for binding in argument.arguments]
+            for parameter, argument in operation.inputs.items()
+        }
+        arguments |= {key: [value] for key, value in operation.attributes.items() if key != "name"}
+        return Operation(operation.type, arguments, tuple(map(self._variable, operation.outputs)))
+
+    def _type_of(self, constant: Any) -> Variable:
+        return self.constants[constant].outputs[0] if isinstance(constant, str) else self._variable(constant)
+
+    def _variable(self, typed: Any) -> Variable:
+        tensor = typed.type.tensorType
+        shape = tuple(size.constant.size if size.HasField("constant") else None for size in tensor.dimensions)
+        return Variable(getattr(typed, "name", ""), self._type_names.Name(tensor.dataType), shape)
+
+
+def _only_function(spec: Any) -> Any:
+    functions = spec.mlProgram.functions
+    if not spec.WhichOneof("Type"):
+        raise damaged("its specification holds no model, and is probably cut short")
+    if not functions:
+        raise NetconvError("the package holds no ML Program, the only kind of model that netconv reads")
+    # Older versions of coremltools do not know the description's list of functions.
+    if list(functions) != ["main"] or getattr(spec.description, "functions", None):
+        raise NetconvError(
+            f"a multifunction package ({', '.join(sorted(functions))}), which netconv does not read; "
+            "name a package that it was merged from"
+        )
+    function = functions["main"]
+    if function.opset not in function.block_specializations:
+        raise damaged(f"its program has no operations for its opset {function.opset}")
+    if not function.inputs or not spec.description.input:
+        raise damaged("its program has no input")
+    return function
+
+
+def _require_connected(inputs: list[Variable], operations: list[Operation], outputs: list[str]) -> None:
+    known = {variable.name for variable in inputs}
+    for operation in operations:
+        if operation.kind == "const" and not operation.arguments.get("val"):
+            raise damaged(f"the constant {operation.name} has no value")
+        for name in operation.inputs():
+            if name not in known:
+                raise damaged(f"the operation {operation.name} reads {name}, which nothing gives")
+        known.update(variable.name for variable in operation.outputs)
+    for name in outputs:
+        if name not in known:
+            raise damaged(f"no operation gives the output {name}")
+
+
+def unpack_bits(packed: Array, bits: int, shape: tuple[int, ...]) -> Array:
+    """Numbers of `bits` bits each, packed from the least significant bit on."""
+    if bits == 8:
+        return packed.reshape(shape)
+    stream = np.unpackbits(packed, count=math.prod(shape) * bits, bitorder="little")
+    return np.packbits(stream.reshape(-1, bits), axis=1, bitorder="little").reshape(shape)

@@ -1,0 +1,101 @@
+"""Opens an ONNX model, or the one that a net wraps, in ONNX Runtime."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netconv.errors import NetconvError, explained
+from netconv.formats.damage import require_planes
+from netconv.formats.onnx.names import find_interface
+from netconv.formats.onnx.stored import StoredWeights
+from netconv.lc0.container import is_gzipped, read_gzipped
+from netconv.lc0.wrapped import WrappedNet
+from netconv.model.contract import CONTRACT, LC0, Interface, Metadata, value_meaning
+from netconv.model.tensor import Array
+from netconv.runtime.runnable import Runnable
+from netconv.runtime.wdl import WdlReader
+from netconv.support import frameworks, progress
+
+
+def load_onnx(path: Path) -> Runnable:
+    return _load(read_gzipped(path) if is_gzipped(path) else str(path), path, interface=None)
+
+
+def load_wrapped(net: WrappedNet) -> Runnable:
+    model = _load(net.model, net.file.path, net.interface)
+    if model.wdl_reader and model.metadata.softmaxed is False:
+        output = net.interface.wdl or net.interface.value
+        model.wdl_reader.warn_once(
+            f"{output} gives logits, but Lc0 takes a wrapped model's value as it is; "
+            "netconv applies the softmax, but Lc0 will misjudge every position: "
+            "make the net with `netconv wrap` instead"
+        )
+    value = model.metadata.value or value_meaning(bool(net.interface.wdl), softmaxed=True)
+    return replace(model, metadata=replace(model.metadata, input_format=str(net.input_format), value=value))
+
+
+def _start_session(model: str | bytes, folder: Path) -> Any:
+    runtime = frameworks.load("onnxruntime")
+    progress.report("loading the model")
+    settings = runtime.SessionOptions()
+    settings.log_severity_level = 4
+    # Optimizing and repacking pay off only over many positions, and take seconds on a big net.
+    settings.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    settings.add_session_config_entry("session.disable_prepacking", "1")
+    if isinstance(model, bytes):  # otherwise its external data would be sought in the working folder
+        settings.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+    try:
+        with explained("ONNX Runtime cannot load the model"):
+            return runtime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
+    except NetconvError:
+        from netconv.formats.onnx.damage import raise_known_damage
+
+        raise_known_damage(model if isinstance(model, bytes) else Path(model).read_bytes(), folder)
+        raise
+
+
+def _shape(tensor: Any) -> list[int | None]:
+    """Empty if the model declares none. A free size is None."""
+    return [size if isinstance(size, int) else None for size in tensor.shape]
+
+
+def _width(output: Any) -> int | None:
+    shape = _shape(output)
+    return (math.prod(size or 0 for size in shape[1:]) or None) if shape else None
+
+
+def _load(model: str | bytes, path: Path, interface: Interface | None) -> Runnable:
+    session = _start_session(model, path.absolute().parent)
+    inputs, outputs = [x.name for x in session.get_inputs()], [x.name for x in session.get_outputs()]
+    is_wrapped = interface is not None
+    interface = interface or find_interface(inputs, {x.name: _width(x) for x in session.get_outputs()})
+    has_known_names = is_wrapped or interface.wdl in (CONTRACT.wdl, LC0.wdl)
+    interface.require(inputs, outputs)
+    planes = session.get_inputs()[0]
+    if planes.shape:
+        require_planes(planes.name, _shape(planes))
+    dtype = np.float16 if planes.type == "tensor(float16)" else np.float32
+
+    def compute(batches: list[Array]) -> list[Any]:
+        with explained("ONNX Runtime cannot run the model"):
+            results = [session.run(outputs, {planes.name: batch.astype(dtype)}) for batch in batches]
+        return [dict(zip(outputs, result, strict=True)) for result in results]
+
+    metadata = Metadata.from_entries(session.get_modelmeta().custom_metadata_map)
+    precision = "fp16" if dtype is np.float16 or metadata.precision == "fp16" else "fp32"
+    batches = tuple(size for size in _shape(planes)[:1] if size)
+    return Runnable(
+        "ONNX Runtime",
+        precision,
+        metadata,
+        interface,
+        tuple(outputs),
+        compute,
+        batches,
+        find_weights=StoredWeights(model),
+        wdl_reader=WdlReader.of(path, metadata, interface.softmaxed if has_known_names else None),
+        widens_fp16=True,
+    )

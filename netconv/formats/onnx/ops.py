@@ -1,0 +1,207 @@
+"""A net as ONNX nodes. The weights stay undecoded, for the writer to stream.
+
+A board is (batch, channels, 8, 8), a vector is (batch, channels), and tokens are (64 * batch, channels),
+so that a dense layer is one Gemm on the weights as the net stores them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netconv.formats.onnx.proto import make_node, proto
+from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm
+from netconv.model.tensor import Array, Tensor
+
+FIRST_OPSET_WITH_LAYER_NORM = 17
+
+
+class Value(NamedTuple):
+    name: str
+    channels: int
+
+
+class Weight(NamedTuple):
+    tensor: Tensor
+    dtype: np.dtype[Any]
+
+
+class OnnxOps:
+    def __init__(self, precision: str, opset: int) -> None:
+        self.dtype = np.dtype("<f2" if precision == "fp16" else "<f4")
+        self.opset = opset
+        self.nodes: list[proto.NodeProto] = []
+        self.weights: dict[str, Weight] = {}
+
+    def node(self, kind: str, inputs: list[str], name: str, **attributes: Any) -> str:
+        self.nodes.append(make_node(kind, inputs, name, **attributes))
+        return name
+
+    def conv(self, board: Value, layer: Conv) -> Value:
+        size = layer.kernel_size
+        inputs = [board.name, *self._parameters(layer.name, weight=layer.weight, bias=layer.bias)]
+        y = self.node("Conv", inputs, layer.name, kernel_shape=[size] * 2, pads=[size // 2] * 4)
+        return Value(y, layer.outputs)
+
+    def dense(self, x: Value, layer: Dense) -> Value:
+        name = layer.name
+        weight, *bias = self._parameters(name, weight=layer.weight, bias=layer.bias)
+        if not layer.has_square_bias:
+            return Value(self.node("Gemm", [x.name, weight, *bias], name, transB=1), layer.outputs)
+        product = self.node("Gemm", [x.name, weight], f"{name}_product", transB=1)
+        squares = self._reshape(product, [64, layer.outputs], f"{name}_squares")
+        return self._rows(self.node("Add", [squares, *bias], f"{name}_biased"), layer.outputs, name)
+
+    def layer_norm(self, x: Value, layer: Norm) -> Value:
+        name = layer.name
+        gamma, beta = self._parameters(name, gamma=layer.gamma, beta=layer.beta)
+        if self.opset >= FIRST_OPSET_WITH_LAYER_NORM:
+            self.node("LayerNormalization", [x.name, gamma, beta], name, axis=1, epsilon=layer.epsilon)
+            return Value(name, x.channels)
+
+        # The statistics are float32, as inside the operator: in fp16 the squares overflow or vanish.
+        is_half = self.dtype == np.float16
+        y = self.node("Cast", [x.name], f"{name}_wide", to=proto.TensorProto.FLOAT) if is_half else x.name
+        y = self.node("Sub", [y, self.node("ReduceMean", [y], f"{name}_mean", axes=[1])], f"{name}_centered")
+        squares = self.node("Mul", [y, y], f"{name}_squares")
+        variance = self.node("ReduceMean", [squares], f"{name}_variance", axes=[1])
+        epsilon = self._constant(f"{name}_epsilon", np.array([layer.epsilon], "<f4"))
+        deviation = self.node(
+            "Sqrt", [self.node("Add", [variance, epsilon], f"{name}_floor")], f"{name}_root"
+        )
+        y = self.node("Div", [y, deviation], f"{name}_standard")
+        y = self.node("Cast", [y], f"{name}_narrow", to=proto.TensorProto.FLOAT16) if is_half else y
+        return Value(self.node("Add", [self.node("Mul", [y, gamma], f"{name}_gain"), beta], name), x.channels)
+
+    def activate(self, x: Value, activation: Activation, name: str) -> Value:
+        # ONNX Runtime's Core ML provider has neither Mish nor Selu, and Softplus is slow everywhere.
+        if activation is Activation.MISH:
+            self._mish(x.name, name)
+        elif activation is Activation.SELU:
+            self._selu(x.name, name)
+        elif activation is Activation.RELU_SQUARED:
+            self.node("Mul", [self.node("Relu", [x.name], f"{name}_relu")] * 2, name)
+        elif activation is Activation.SWISH:
+            self.node("Mul", [x.name, self.node("Sigmoid", [x.name], f"{name}_sigmoid")], name)
+        else:
+            plain = {Activation.RELU: "Relu", Activation.TANH: "Tanh", Activation.SIGMOID: "Sigmoid"}
+            self.node(plain[activation], [x.name], name)
+        return Value(name, x.channels)
+
+    def _mish(self, x: str, name: str) -> None:
+        """`x / (1 + 2 / (e * (e + 2)))`, with `e = exp(x)`"""
+        e = self.node("Exp", [x], f"{name}_exp")
+        plus_two = self.node("Add", [e, self._number(2)], f"{name}_exp_plus_2")
+        product = self.node("Mul", [e, plus_two], f"{name}_product")
+        ratio = self.node("Div", [self._number(2), product], f"{name}_ratio")
+        self.node("Div", [x, self.node("Add", [ratio, self._number(1)], f"{name}_divisor")], name)
+
+    def _selu(self, x: str, name: str) -> None:
+        positive = self.node("Relu", [x], f"{name}_positive")
+        e = self.node("Exp", [self.node("Sub", [x, positive], f"{name}_negative")], f"{name}_exp")
+        tail = self.node("Sub", [e, self._number(1)], f"{name}_exp_minus_1")
+        tail = self.node("Mul", [tail, self._number(SELU_ALPHA)], f"{name}_tail")
+        self.node("Mul", [self.node("Add", [positive, tail], f"{name}_elu"), self._number(SELU_SCALE)], name)
+
+    def add(self, x: Value, y: Value, name: str) -> Value:
+        return Value(self.node("Add", [x.name, y.name], name), x.channels)
+
+    def scale(self, x: Value, factor: float, name: str) -> Value:
+        return Value(self.node("Mul", [x.name, self._number(factor)], name), x.channels)
+
+    def board_mean(self, board: Value, name: str) -> Value:
+        return self._rows(self.node("GlobalAveragePool", [board.name], f"{name}_pool"), board.channels, name)
+
+    def excite(self, board: Value, gate: Value, shift: Value, name: str) -> Value:
+        factor, offset = (self._reshape(x.name, [x.channels, 1, 1], f"{x.name}_board") for x in (gate, shift))
+        gated = self.node("Mul", [board.name, factor], f"{name}_gated")
+        return Value(self.node("Add", [gated, offset], name), board.channels)
+
+    def flatten_board(self, board: Value, name: str) -> Value:
+        return self._rows(board.name, 64 * board.channels, name)
+
+    def to_tokens(self, board: Value, name: str) -> Value:
+        channels_last = self.node("Transpose", [board.name], f"{name}_channels_last", perm=[0, 2, 3, 1])
+        return self._rows(channels_last, board.channels, name)
+
+    flatten_tokens = flatten_board
+
+    def first_channels(self, tokens: Value, count: int, name: str) -> Value:
+        return Value(self._slice(tokens.name, [0], [count], [1], name), count)
+
+    def append_runs(self, tokens: Value, vector: Value, name: str) -> Value:
+        runs = self._rows(vector.name, vector.channels // 64, f"{name}_runs")
+        return Value(
+            self.node("Concat", [tokens.name, runs.name], name, axis=1), tokens.channels + runs.channels
+        )
+
+    def gate(self, tokens: Value, layer: Gates) -> Value:
+        name = layer.name
+        multiply, add = self._parameters(name, multiply=layer.multiply, add=layer.add)
+        squares = self._reshape(tokens.name, [64, tokens.channels], f"{name}_squares")
+        gated = self.node(
+            "Add", [self.node("Mul", [squares, multiply], f"{name}_product"), add], f"{name}_sum"
+        )
+        return self._rows(gated, tokens.channels, name)
+
+    def attention_bias(self, vector: Value, heads: int, layer: Dense, name: str) -> Value:
+        runs = self._rows(vector.name, vector.channels // heads, f"{name}_runs")
+        inputs = [runs.name, *self._parameters(layer.name, weight=layer.weight)]
+        pairs = self.node("Gemm", inputs, f"{name}_pairs", transB=1)
+        return Value(self._reshape(pairs, [heads, 64, 64], name), heads)
+
+    def attention(
+        self, query: Value, key: Value, value: Value, heads: int, bias: Value | None, name: str
+    ) -> Value:
+        def by_head(x: Value, order: list[int]) -> str:
+            runs = self._reshape(x.name, [64, heads, x.channels // heads], f"{x.name}_runs")
+            return self.node("Transpose", [runs], f"{x.name}_heads", perm=order)
+
+        factors = [by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1])]
+        logits = self.node("MatMul", factors, f"{name}_logits")
+        if bias:
+            logits = self.node("Add", [logits, bias.name], f"{name}_biased")
+        weights = self.node("Softmax", [logits], f"{name}_weights", axis=3)
+        mixed = self.node("MatMul", [weights, by_head(value, [0, 2, 1, 3])], f"{name}_mixed")
+        by_square = self.node("Transpose", [mixed], f"{name}_by_square", perm=[0, 2, 1, 3])
+        return self._rows(by_square, value.channels, name)
+
+    def move_scores(self, query: Value, key: Value, promotion: Value, name: str) -> Value:
+        def squares(x: Value) -> str:
+            return self._reshape(x.name, [1, 64, x.channels], f"{x.name}_squares")
+
+        keys = self.node("Transpose", [squares(key)], f"{name}_keys", perm=[0, 1, 3, 2])
+        pairs = self.node("MatMul", [squares(query), keys], f"{name}_pairs")  # (batch, 1, from, to)
+        pawn_moves = self._slice(pairs, [48, 56], [56, 64], [2, 3], f"{name}_pawn_moves")
+        rank_8 = self._slice(squares(promotion), [56], [64], [2], f"{name}_rank_8")
+        offsets = self.node("Transpose", [rank_8], f"{name}_offsets", perm=[0, 3, 1, 2])
+        promotions = self.node("Add", [pawn_moves, offsets], f"{name}_promotions")
+        parts = [self._reshape(x, [size], f"{x}_flat") for x, size in ((pairs, 4096), (promotions, 192))]
+        return Value(self.node("Concat", parts, name, axis=1), 4096 + 192)
+
+    def pick(self, vector: Value, indices: Array, name: str) -> Value:
+        table = self._constant(f"{name}_table", indices.astype("<i8"))
+        return Value(self.node("Gather", [vector.name, table], name, axis=1), len(indices))
+
+    def _rows(self, x: str, channels: int, name: str) -> Value:
+        return Value(self._reshape(x, [channels], name), channels)
+
+    def _reshape(self, x: str, shape: list[int], name: str) -> str:
+        return self.node("Reshape", [x, self._integers([-1, *shape])], name)
+
+    def _slice(self, x: str, starts: list[int], ends: list[int], axes: list[int], name: str) -> str:
+        return self.node("Slice", [x, *map(self._integers, (starts, ends, axes))], name)
+
+    def _parameters(self, layer_name: str, **tensors: Tensor | None) -> list[str]:
+        weights = {f"{layer_name}_{role}": Weight(x, self.dtype) for role, x in tensors.items() if x}
+        self.weights.update(weights)
+        return list(weights)
+
+    def _number(self, value: float) -> str:
+        return self._constant(f"constant_{value:.9g}", np.array([value], self.dtype))
+
+    def _integers(self, values: list[int]) -> str:
+        return self._constant("integers_" + "_".join(map(str, values)), np.array(values, "<i8"))
+
+    def _constant(self, name: str, values: Array) -> str:
+        self.weights[name] = Weight(Tensor.of(name, values), values.dtype)
+        return name

@@ -1,0 +1,166 @@
+"""Writes an ONNX model, one tensor at a time.
+
+Building it whole would hold four copies of the weights. Protobuf lets fields be appended to a serialized
+message, so the graph is serialized without its weights, and each is decoded as the file reaches it.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from netconv.formats.onnx.ops import OnnxOps, Value, Weight
+from netconv.formats.onnx.options import OnnxOptions
+from netconv.formats.onnx.proto import proto, tensor_type
+from netconv.formats.source import Source
+from netconv.formats.tensorflow.detour import as_tensorflow
+from netconv.model.contract import CONTRACT, INTERFACES, PLANES_SHAPE, Metadata
+from netconv.model.forward import forward
+from netconv.model.net import Net
+from netconv.support import frameworks, progress
+from netconv.support.wire import MAX_MESSAGE_BYTES, Stream
+from netconv.version import VERSION
+
+# The oldest that each opset allows, since a runtime refuses a newer one than it knows.
+_IR_VERSIONS = {13: 7, 14: 7, 15: 8, 16: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10}
+_SMALLEST_EXTERNAL_BYTES = 1024  # shape inference reads the small constants, and only from the model itself
+_EXTERNAL_ALIGNMENT = 4096  # lets a runtime map the file
+
+
+@dataclass
+class OnnxModel:
+    """A model whose `weights` are yet to be appended to its graph's initializers."""
+
+    skeleton: proto.ModelProto
+    weights: dict[str, Weight]
+
+    def stream(self) -> Stream:
+        shell = proto.ModelProto()
+        shell.CopyFrom(self.skeleton)
+        shell.ClearField("graph")
+        advance = self._counter()
+        initializers = [
+            Stream.join(
+                Stream.of(_header(name, weight).SerializeToString()),
+                _numbers(weight, advance).as_field(proto.TensorProto.RAW_DATA_FIELD_NUMBER),
+            ).as_field(proto.GraphProto.INITIALIZER_FIELD_NUMBER)
+            for name, weight in self.weights.items()
+        ]
+        graph = Stream.join(Stream.of(self.skeleton.graph.SerializeToString()), *initializers)
+        return Stream.join(
+            Stream.of(shell.SerializeToString()), graph.as_field(proto.ModelProto.GRAPH_FIELD_NUMBER)
+        )
+
+    def save(self, path: Path, final_name: str, limit: int = MAX_MESSAGE_BYTES) -> Path | None:
+        """Returns the file of external data, which a model over `limit` bytes gets beside it."""
+        data_path = None
+        stream = self.stream()
+        if stream.size > limit:
+            # Named by content, so that a model which is being replaced never meets another's data.
+            digest = hashlib.sha256(self.skeleton.SerializeToString()).hexdigest()
+            data_path = path.with_name(f"{final_name}.{digest[:8]}.data")
+            self._move_weights_out(data_path)
+            stream = self.stream()
+        with path.open("wb") as file:
+            stream.write_to(file.write)
+        return data_path
+
+    def _move_weights_out(self, data_path: Path) -> None:
+        advance = self._counter()
+        with data_path.open("wb") as file:
+            for name, weight in list(self.weights.items()):
+                numbers = _numbers(weight, advance)
+                if numbers.size < _SMALLEST_EXTERNAL_BYTES:
+                    continue
+                file.write(bytes(-file.tell() % _EXTERNAL_ALIGNMENT))
+                header = _header(name, self.weights.pop(name))
+                header.data_location = proto.TensorProto.EXTERNAL
+                place = {"location": data_path.name, "offset": file.tell(), "length": numbers.size}
+                for key, value in place.items():
+                    header.external_data.add(key=key, value=str(value))
+                self.skeleton.graph.initializer.append(header)
+                file.writelines(numbers.chunks)
+
+    def _counter(self) -> Callable[[int], None]:
+        return progress.counter("writing", sum(weight.tensor.size for weight in self.weights.values()))
+
+
+def _header(name: str, weight: Weight) -> proto.TensorProto:
+    data_type = tensor_type(weight.dtype)
+    return proto.TensorProto(name=name, dims=weight.tensor.shape, data_type=data_type)
+
+
+def _numbers(weight: Weight, advance: Callable[[int], None]) -> Stream:
+    def decode() -> Iterator[memoryview]:
+        yield weight.tensor.array(weight.dtype).reshape(-1).data.cast("B")
+        advance(weight.tensor.size)
+
+    return Stream(weight.tensor.size * weight.dtype.itemsize, decode())
+
+
+def make_model(source: Source, options: OnnxOptions, metadata: Metadata) -> OnnxModel:
+    if source.net and not options.via_keras:
+        model = build_model(source.net, options)
+    else:
+        frameworks.load("tf2onnx")
+        from netconv.formats.onnx.from_tensorflow import convert_tensorflow
+
+        model = convert_tensorflow(as_tensorflow(source), options)
+    stamp(model.skeleton, options.opset, metadata, source.license)
+    return model
+
+
+def build_model(net: Net, options: OnnxOptions) -> OnnxModel:
+    interface = INTERFACES[options.interface]
+    ops = OnnxOps(options.precision, options.opset)
+    # The contract is float32 at both ends; the engine's interface has the model's own precision.
+    is_cast = options.precision == "fp16" and interface is CONTRACT
+    outer_type = proto.TensorProto.FLOAT if is_cast else tensor_type(ops.dtype)
+
+    def declare(name: str, *shape: int) -> proto.ValueInfoProto:
+        value = proto.ValueInfoProto(name=name)
+        tensor = value.type.tensor_type
+        tensor.elem_type = outer_type
+        for size in (0, *shape):
+            tensor.shape.dim.add(dim_value=size)
+        set_batch(value, options)
+        return value
+
+    planes = interface.planes
+    if is_cast:
+        planes = ops.node("Cast", [planes], "planes", to=proto.TensorProto.FLOAT16)
+    outputs = interface.name_outputs(forward(ops, net, Value(planes, PLANES_SHAPE[0])), net.has_wdl)
+    # Each last node has its output's name, since onnx2torch's users tell the outputs apart by that.
+    for name, value in outputs.items():
+        if name == interface.wdl and interface.softmaxed:
+            ops.node("Softmax", [value.name], name, axis=1)
+        elif is_cast:
+            ops.node("Cast", [value.name], name, to=outer_type)
+        else:
+            ops.node("Identity", [value.name], name)
+
+    graph = proto.GraphProto(
+        name="lc0",
+        node=ops.nodes,
+        input=[declare(interface.planes, *PLANES_SHAPE)],
+        output=[declare(name, value.channels) for name, value in outputs.items()],
+    )
+    return OnnxModel(proto.ModelProto(graph=graph), ops.weights)
+
+
+def set_batch(value: proto.ValueInfoProto, options: OnnxOptions) -> None:
+    first = value.type.tensor_type.shape.dim[0]
+    if options.batches:
+        first.dim_value = options.batches[0]
+    else:
+        first.dim_param = "batch"
+
+
+def stamp(model: proto.ModelProto, opset: int, metadata: Metadata, license: str) -> None:
+    del model.opset_import[:]
+    model.opset_import.add(domain="", version=opset)
+    model.ir_version = _IR_VERSIONS[opset]
+    model.producer_name, model.producer_version = "netconv", VERSION
+    model.doc_string = metadata.description
+    for key, value in (metadata.entries() | ({"model_license": license} if license else {})).items():
+        model.metadata_props.add(key=key, value=value)

@@ -1,0 +1,62 @@
+"""Turns what the user gave into a `Source`. This is the one place that tells the kinds of input apart."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from netconv.errors import NetconvError, OptionError, about
+from netconv.formats.registry import FORMATS, format_of
+from netconv.formats.source import UNSAVED_MODEL, Source
+from netconv.formats.tensorflow.format import open_keras_model
+from netconv.lc0.reader import read_net
+from netconv.model.net import Net
+
+
+class KerasModel(Protocol):
+    """Stands for `keras.Model`, which cannot be named without importing Keras."""
+
+    def get_layer(self, *arguments: Any, **keywords: Any) -> Any: ...
+
+
+PathLike = str | os.PathLike[str]
+SourceLike = Net | PathLike | KerasModel
+
+
+def path_of(given: SourceLike) -> Path | None:
+    """None for a Keras model in memory."""
+    if isinstance(given, Net):
+        return given.file.path
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    if not isinstance(given, getattr(sys.modules.get("keras"), "Model", ())):
+        raise OptionError(f"expected a net, a path or a Keras model, not {type(given).__name__}")
+    return None
+
+
+def open_source(
+    given: SourceLike,
+    policy_head: str | None = None,
+    value_head: str | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Source:
+    """The heads apply to a net that is yet to be read, and `meanwhile` runs beside that reading."""
+    if isinstance(given, Net):
+        return Source.of_net(given)
+    path = path_of(given)
+    with about(path or UNSAVED_MODEL):
+        if path is None:
+            return open_keras_model(given)
+        refuse_fragment(path)
+        if format := format_of(path):
+            return format.open(path)
+        if path.is_dir():
+            titles = " nor a ".join(format.title for format in FORMATS if format.folder_entries)
+            raise NetconvError(f"a folder that is neither a {titles}")
+        return Source.of_net(read_net(path, policy_head, value_head, meanwhile))
+
+
+def refuse_fragment(path: Path) -> None:
+    for format in FORMATS:
+        format.refuse_fragment(path)

@@ -1,0 +1,138 @@
+"""A Keras model or a SavedModel with the contract's names, whoever made it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netconv.errors import NetconvError, explained
+from netconv.formats.damage import require_planes
+from netconv.formats.tensorflow import compat
+from netconv.model.contract import CONTRACT, PLANES_SHAPE, Metadata
+from netconv.model.net import Net
+from netconv.model.tensor import Array
+from netconv.runtime.runnable import Runnable
+from netconv.runtime.wdl import WdlReader
+from netconv.support import frameworks, progress
+
+KERAS_METADATA = "netconv.json"
+SAVED_MODEL_METADATA = "assets.extra/netconv.json"
+
+# Keras drops foreign metadata when a user saves a model again, but names survive, even into a SavedModel's
+# graph. So names carry the facts that fine-tuning does not change. These spellings are a stored format.
+_MODEL_NAME, _MODEL_NAME_PATTERN = "lc0_{}_{}", re.compile(r"\blc0_([a-z]+)_([a-z]+)")
+_FORMAT_NAME, _FORMAT_NAME_PATTERN = "input_format_{}", re.compile(r"\binput_format_(\d+)")
+
+
+@dataclass(frozen=True)
+class TensorFlowModel:
+    function: Any  # concrete, from the planes to a dictionary of outputs
+    metadata: Metadata
+    precision: str
+    owner: Any  # keeps the variables alive
+    wdl_reader: WdlReader
+
+    @property
+    def has_wdl(self) -> bool:
+        return bool(self.function.structured_outputs[CONTRACT.value].shape[-1] == 3)
+
+    @property
+    def has_moves_left(self) -> bool:
+        return CONTRACT.moves_left in self.outputs
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        names = (CONTRACT.policy, CONTRACT.value, CONTRACT.moves_left)
+        return tuple(name for name in names if name in self.function.structured_outputs)
+
+    @property
+    def parameters(self) -> int:
+        return sum(variable.shape.num_elements() for variable in self.function.variables)
+
+    @cached_property
+    def is_softmaxed(self) -> bool:
+        """Whether win/draw/loss comes as probabilities. This runs the model, and warns of a mismatch."""
+        if self.has_wdl:
+            self.runnable().run(np.ones((1, *PLANES_SHAPE), np.float32))
+        return self.has_wdl and not self.wdl_reader.has_given_logits
+
+    def runnable(self) -> Runnable:
+        tf = frameworks.load("tensorflow")
+
+        def compute(batches: list[Array]) -> list[Any]:
+            with (
+                frameworks.quiet(),
+                tf.device("/CPU:0"),
+                compat.runnable_in_fp16(),
+                explained("TensorFlow cannot run the model"),
+            ):
+                return [self.function(**{CONTRACT.planes: tf.constant(batch)}) for batch in batches]
+
+        batches = tuple(size for size in self.function.inputs[0].shape[:1] if size)
+        return Runnable(
+            "TensorFlow",
+            self.precision,
+            self.metadata,
+            CONTRACT,
+            self.outputs,
+            compute,
+            batches,
+            wdl_reader=self.wdl_reader,
+        )
+
+
+def build_keras(net: Net, precision: str) -> Any:
+    frameworks.load("keras")
+    progress.report("building the Keras model")
+    with frameworks.quiet():
+        from netconv.formats.tensorflow.ops import build_model
+
+        name = _MODEL_NAME.format(net.policy_head, net.value_head)
+        return build_model(net, precision, name, _FORMAT_NAME.format(net.input_format))
+
+
+def from_keras(model: Any) -> TensorFlowModel:
+    compat.require_tensorflow_backend()
+    tf = frameworks.load("tensorflow")
+    if not getattr(model, "inputs", None):
+        raise NetconvError("the Keras model must be a functional one, with named inputs and outputs")
+    has_keys = isinstance(model.output, dict)
+    names = list(model.output if has_keys else model.output_names)
+    CONTRACT.require([x.name.split(":")[0] for x in model.inputs], names)
+    require_planes(CONTRACT.planes, model.inputs[0].shape)
+
+    def call(input_planes: Any) -> dict[str, Any]:
+        result = model(tf.nest.pack_sequence_as(model.input, [input_planes]), training=False)
+        named = result if has_keys else dict(zip(names, tf.nest.flatten(result), strict=True))
+        return {name: tf.cast(x, tf.float32) for name, x in named.items()}
+
+    with frameworks.quiet(), explained("TensorFlow cannot trace the model"):
+        return describe(trace(call, batch=None), model)
+
+
+def trace(function: Callable[[Any], Any], batch: int | None) -> Any:
+    tf = frameworks.load("tensorflow")
+    planes = tf.TensorSpec((batch, *PLANES_SHAPE), tf.float32, CONTRACT.planes)
+    return tf.function(function, autograph=False).get_concrete_function(planes)
+
+
+def describe(function: Any, owner: Any) -> TensorFlowModel:
+    tf = frameworks.load("tensorflow")
+    graph = function.graph.as_graph_def()
+    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+    names = " ".join([getattr(owner, "name", ""), *(node.name for node in nodes)])
+    heads, input_format = _MODEL_NAME_PATTERN.search(names), _FORMAT_NAME_PATTERN.search(names)
+    metadata = Metadata(
+        input_format=input_format[1] if input_format else "",
+        policy_head=heads[1] if heads else "",
+        value_head=heads[2] if heads else "",
+    )
+    types = {node.attr["T"].type for node in nodes if "T" in node.attr}
+    narrow = {"bf16": tf.bfloat16, "fp16": tf.float16}
+    precision = next((name for name, dtype in narrow.items() if dtype.as_datatype_enum in types), "fp32")
+    return TensorFlowModel(
+        function, metadata, precision, owner, WdlReader("the Keras model", softmaxed=False)
+    )

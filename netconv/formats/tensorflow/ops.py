@@ -1,0 +1,167 @@
+"""A net as a functional Keras model of stock layers, so that its file loads without netconv.
+
+A board is (batch, 8, 8, channels), tokens are (batch, 64, channels), a vector is (batch, channels).
+A step that takes several weightless layers is a nested model, and so one line of `summary()`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+
+from netconv.formats.tensorflow import compat
+from netconv.model.contract import CONTRACT, PLANES_SHAPE
+from netconv.model.forward import forward
+from netconv.model.layers import Activation, Conv, Dense, Gates, Norm
+from netconv.model.net import Net
+from netconv.model.tensor import Array
+
+KerasTensor = Any
+
+POLICIES = {"fp32": "float32", "fp16": "mixed_float16", "bf16": "mixed_bfloat16"}
+
+
+def build_model(net: Net, precision: str, name: str, first_layer_name: str) -> Any:
+    ops = KerasOps(POLICIES[precision])
+    planes = keras.Input(PLANES_SHAPE, dtype="float32", name=CONTRACT.planes)
+    board = ops.apply(layers.Permute, planes, first_layer_name, dims=(2, 3, 1))
+    named = CONTRACT.name_outputs(forward(ops, net, board), net.has_wdl)
+    outputs = {key: layers.Activation("linear", dtype="float32", name=key)(x) for key, x in named.items()}
+    return keras.Model(planes, outputs, name=name)
+
+
+class KerasOps:
+    def __init__(self, policy: str) -> None:
+        self.policy = policy  # given to each layer, so that the global policy is neither read nor set
+        self.shared: dict[str, Any] = {}
+
+    def apply(self, kind: Any, x: Any, name: str, *weights: Array, **settings: Any) -> KerasTensor:
+        layer = kind(name=name, dtype=self.policy, **settings)
+        y = layer(x)
+        if weights:
+            layer.set_weights(weights)
+        return y
+
+    def conv(self, board: KerasTensor, layer: Conv) -> KerasTensor:
+        weights = layer.weight.array().transpose(2, 3, 1, 0), layer.bias.array()
+        settings = {"filters": layer.outputs, "kernel_size": layer.kernel_size, "padding": "same"}
+        return self.apply(layers.Conv2D, board, layer.name, *weights, **settings, data_format="channels_last")
+
+    def dense(self, x: KerasTensor, layer: Dense) -> KerasTensor:
+        weights = [layer.weight.array().T, *([layer.bias.array()] if layer.bias else [])]
+        if layer.has_square_bias:
+            return self._per_square("bsc,cd->bsd", x, layer.name, *weights)
+        return self.apply(
+            layers.Dense, x, layer.name, *weights, units=layer.outputs, use_bias=bool(layer.bias)
+        )
+
+    def layer_norm(self, x: KerasTensor, layer: Norm) -> KerasTensor:
+        weights = layer.gamma.array(), layer.beta.array()
+        return self.apply(layers.LayerNormalization, x, layer.name, *weights, epsilon=layer.epsilon)
+
+    def activate(self, x: KerasTensor, activation: Activation, name: str) -> KerasTensor:
+        if activation is Activation.RELU_SQUARED:
+            return self.apply(layers.Multiply, [self.activate(x, Activation.RELU, f"{name}_relu")] * 2, name)
+        # Stock Mish, because the exp form has no gradient where it overflows. The exporters swap it.
+        return self.apply(layers.Activation, x, name, activation=activation.value.lower())
+
+    def add(self, x: KerasTensor, y: KerasTensor, name: str) -> KerasTensor:
+        return self.apply(layers.Add, [x, y], name)
+
+    def scale(self, x: KerasTensor, factor: float, name: str) -> KerasTensor:
+        return self.apply(layers.Rescaling, x, name, scale=factor)
+
+    def board_mean(self, board: KerasTensor, name: str) -> KerasTensor:
+        return self.apply(layers.GlobalAveragePooling2D, board, name, data_format="channels_last")
+
+    def excite(self, board: KerasTensor, gate: KerasTensor, shift: KerasTensor, name: str) -> KerasTensor:
+        def compute(board: KerasTensor, gate: KerasTensor, shift: KerasTensor) -> KerasTensor:
+            shape = (1, 1, board.shape[-1])
+            gated = self.apply(layers.Multiply, [board, self._reshape(gate, shape, "gate_board")], "gated")
+            return self.add(gated, self._reshape(shift, shape, "shift_board"), "shifted")
+
+        return self._nested(name, compute, board=board, gate=gate, shift=shift)
+
+    def flatten_board(self, board: KerasTensor, name: str) -> KerasTensor:
+        return self._flatten(self._permute(board, (3, 1, 2), f"{name}_by_channel"), name)
+
+    def to_tokens(self, board: KerasTensor, name: str) -> KerasTensor:
+        return self._reshape(board, (64, board.shape[-1]), name)
+
+    def flatten_tokens(self, tokens: KerasTensor, name: str) -> KerasTensor:
+        return self._flatten(tokens, name)
+
+    def first_channels(self, tokens: KerasTensor, count: int, name: str) -> KerasTensor:
+        return self._nested(name, lambda tokens: tokens[:, :, :count], tokens=tokens)
+
+    def append_runs(self, tokens: KerasTensor, vector: KerasTensor, name: str) -> KerasTensor:
+        runs = self._reshape(vector, (64, vector.shape[-1] // 64), f"{name}_runs")
+        return self.apply(layers.Concatenate, [tokens, runs], name)
+
+    def gate(self, tokens: KerasTensor, layer: Gates) -> KerasTensor:
+        return self._per_square("bsc,sc->bsc", tokens, layer.name, layer.multiply.array(), layer.add.array())
+
+    def attention_bias(self, vector: KerasTensor, heads: int, layer: Dense, name: str) -> KerasTensor:
+        runs = self._reshape(vector, (heads, vector.shape[-1] // heads), f"{name}_runs")
+        if layer.name not in self.shared:
+            shared = layers.Dense(layer.outputs, use_bias=False, name=layer.name, dtype=self.policy)
+            shared.build(runs.shape)
+            shared.set_weights([layer.weight.array().T])
+            self.shared[layer.name] = shared
+        return self._reshape(self.shared[layer.name](runs), (heads, 64, 64), name)
+
+    def attention(
+        self, query: KerasTensor, key: KerasTensor, value: KerasTensor, heads: int, bias: Any, name: str
+    ) -> KerasTensor:
+        # Keras's MultiHeadAttention has no way to add smolgen's bias to its logits.
+        def by_head(x: KerasTensor, order: tuple[int, ...], role: str) -> KerasTensor:
+            runs = self._reshape(x, (64, heads, x.shape[-1] // heads), f"{role}_runs")
+            return self._permute(runs, order, f"{role}_heads")
+
+        def compute(query: Any, key: Any, value: Any, bias: Any = None) -> KerasTensor:
+            logits = compat.matmul(by_head(query, (2, 1, 3), "query"), by_head(key, (2, 3, 1), "key"))
+            if bias is not None:
+                logits = self.add(logits, bias, "biased")
+            weights = self.apply(layers.Softmax, logits, "softmax")
+            mixed = compat.matmul(weights, by_head(value, (2, 1, 3), "value"))
+            return self._reshape(self._permute(mixed, (2, 1, 3), "by_square"), value.shape[1:], "joined")
+
+        extra = {} if bias is None else {"bias": bias}
+        return self._nested(name, compute, query=query, key=key, value=value, **extra)
+
+    def move_scores(self, query: KerasTensor, key: KerasTensor, promotion: Any, name: str) -> KerasTensor:
+        def compute(query: KerasTensor, key: KerasTensor, promotion: KerasTensor) -> KerasTensor:
+            pairs = compat.matmul(query, self._permute(key, (2, 1), "key_columns"))
+            pawn_moves = self._reshape(pairs[:, 48:56, 56:], (1, 8, 8), "pawn_moves")
+            offsets = self._reshape(
+                self._permute(promotion[:, 56:], (2, 1), "by_piece"), (3, 1, 8), "offsets"
+            )
+            promotions = self._flatten(self.add(pawn_moves, offsets, "promotions"), "promotions_flat")
+            return self.apply(layers.Concatenate, [self._flatten(pairs, "pairs_flat"), promotions], "scores")
+
+        return self._nested(name, compute, query=query, key=key, promotion=promotion)
+
+    def pick(self, vector: KerasTensor, indices: Array, name: str) -> KerasTensor:
+        return self._nested(name, lambda scores: compat.take_columns(scores, indices), scores=vector)
+
+    def _per_square(self, equation: str, tokens: KerasTensor, name: str, *weights: Array) -> KerasTensor:
+        settings = {"output_shape": weights[1].shape, "bias_axes": equation[-2:]}
+        return self.apply(layers.EinsumDense, tokens, name, *weights, equation=equation, **settings)
+
+    def _nested(self, name: str, compute: Callable[..., KerasTensor], **inputs: KerasTensor) -> KerasTensor:
+        dtype = self.policy.removeprefix("mixed_")
+        inner = [keras.Input(x.shape[1:], dtype=dtype, name=role) for role, x in inputs.items()]
+        model = keras.Model(inner if len(inner) > 1 else inner[0], compute(*inner), name=name)
+        outer = list(inputs.values())
+        return model(outer if len(outer) > 1 else outer[0])
+
+    def _reshape(self, x: KerasTensor, shape: tuple[int, ...], name: str) -> KerasTensor:
+        return self.apply(layers.Reshape, x, name, target_shape=tuple(shape))
+
+    def _flatten(self, x: KerasTensor, name: str) -> KerasTensor:
+        return self._reshape(x, (int(np.prod(x.shape[1:])),), name)
+
+    def _permute(self, x: KerasTensor, order: tuple[int, ...], name: str) -> KerasTensor:
+        return self.apply(layers.Permute, x, name, dims=order)

@@ -1,0 +1,1 @@
+"""What `netconv info` reports."""

@@ -1,0 +1,136 @@
+"""What `netconv info` says about a net or a model. The fields are its JSON keys: add, but never rename."""
+
+from dataclasses import dataclass
+
+from netconv.formats.source import Source
+from netconv.lc0.wrapped import WrappedNet
+from netconv.model.contract import INPUT_FORMATS
+from netconv.model.describe import body_kind, describe_body, encoder_parts, policy_kind
+from netconv.model.layers import AttentionPolicy
+from netconv.model.net import Net, NetFile
+from netconv.runtime.runnable import Runnable
+
+
+@dataclass(frozen=True)
+class Architecture:
+    architecture: str
+    body: str
+    blocks: int
+    filters: int | None
+    encoders: int
+    embedding_size: int | None
+    attention_heads: int | None
+    ffn_size: int | None
+    smolgen: bool
+    activation: str
+    policy: str
+    policy_encoders: int
+    policy_heads: tuple[str, ...]
+    value_heads: tuple[str, ...]
+    parameters: int
+
+
+@dataclass(frozen=True)
+class Tensors:
+    precision: str
+    interface: str
+    input: str
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Model:
+    compression: str | None
+    batches: tuple[int, ...]
+    metadata: dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class File:
+    """What an Lc0 file says of itself, whether it has weights or wraps a model."""
+
+    value: str
+    moves_left: bool
+    training: dict[str, float | str]
+    min_version: str | None
+    license: str | None
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    path: str
+    kind: str
+    title: str
+    input_format: int | None
+    architecture: Architecture | None = None
+    tensors: Tensors | None = None
+    model: Model | None = None
+    file: File | None = None
+
+    @property
+    def input_format_name(self) -> str | None:
+        return INPUT_FORMATS.get(self.input_format or 0)
+
+    def to_json(self) -> dict[str, object]:
+        parts = filter(None, (self.architecture, self.tensors, self.model, self.file))
+        return {
+            "path": self.path,
+            "kind": self.kind,
+            **{key: value for part in parts for key, value in vars(part).items()},
+            "input_format": self.input_format,
+            "input_format_name": self.input_format_name,
+        }
+
+
+def describe(source: Source) -> Facts:
+    model = source.runnable  # loading it finds any damage
+    recorded = model.metadata.input_format
+    known = (str(source.path), source.kind, source.title, int(recorded) if recorded.isdecimal() else None)
+    if source.is_net:
+        net = source.require_net()
+        return Facts(
+            *known, _architecture(net), file=_file(net.file, net.has_wdl, net.moves_left is not None)
+        )
+    if wrapped := source.wrapped:
+        file = _file(wrapped.file, bool(wrapped.interface.wdl), bool(wrapped.interface.moves_left))
+        return Facts(*known, tensors=_wrapped_tensors(wrapped), file=file)
+    metadata = {key: value or None for key, value in vars(model.metadata).items()}
+    return Facts(*known, tensors=_tensors(model), model=Model(model.compression, model.batches, metadata))
+
+
+def _architecture(net: Net) -> Architecture:
+    tower, body = net.tower, net.transformer
+    attention, feed_forward = encoder_parts(body.encoders[0]) if body else (None, None)
+    return Architecture(
+        architecture=describe_body(net),
+        body=body_kind(net),
+        blocks=len(tower.blocks) if tower else 0,
+        filters=tower.input.outputs if tower else None,
+        encoders=len(body.encoders) if body else 0,
+        embedding_size=body.embedding.outputs if body else None,
+        attention_heads=attention.heads if attention else None,
+        ffn_size=feed_forward.hidden.outputs if feed_forward else None,
+        smolgen=bool(attention and attention.smolgen),
+        activation=net.activation.name.lower(),
+        policy=policy_kind(net.policy),
+        policy_encoders=len(net.policy.encoders) if isinstance(net.policy, AttentionPolicy) else 0,
+        policy_heads=net.file.policy_heads,
+        value_heads=net.file.value_heads,
+        parameters=net.file.parameters,
+    )
+
+
+def _file(file: NetFile, has_wdl: bool, has_moves_left: bool) -> File:
+    value = "wdl" if has_wdl else "scalar"
+    return File(value, has_moves_left, file.training, file.min_version, file.license or None, file.sha256)
+
+
+def _tensors(model: Runnable) -> Tensors:
+    return Tensors(model.precision, model.interface.name, model.interface.planes, model.outputs)
+
+
+def _wrapped_tensors(net: WrappedNet) -> Tensors:
+    own = net.interface
+    outputs = tuple(filter(None, (own.policy, own.wdl, own.value, own.moves_left)))
+    return Tensors(net.precision, own.name, own.planes, outputs)

@@ -1,0 +1,1 @@
+"""Changes from one `Net` to another, which every format shares."""

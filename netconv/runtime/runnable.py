@@ -1,0 +1,85 @@
+"""A net or a model of any kind, ready to run and giving its results in one form."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netconv.errors import NetconvError
+from netconv.model.contract import CONTRACT, POLICY_SIZE, Interface, Metadata, Outputs
+from netconv.model.net import Net
+from netconv.model.tensor import Array, Stored
+from netconv.runtime.numpy_math import softmax
+from netconv.runtime.numpy_ops import run_net
+from netconv.runtime.wdl import WdlReader
+
+# Takes several batches at once, so that a runtime can prepare each weight once for all of them.
+Compute = Callable[[list[Array]], list[Mapping[str, Array]]]
+# Gives the numbers that a model stores for a layer and a tensor's role, such as "bias", if it can tell.
+FindWeights = Callable[[str, str], Stored | None]
+
+
+@dataclass(frozen=True)
+class Runnable:
+    runtime: str
+    precision: str
+    metadata: Metadata
+    interface: Interface
+    outputs: tuple[str, ...]
+    compute: Compute
+    batches: tuple[int, ...] = ()  # the sizes that it takes; none if any will do
+    compression: str | None = None
+    simulated: bool = False
+    with_softplus_fault: "Runnable | None" = None  # if the Neural Engine's fault could touch it
+    find_weights: FindWeights | None = None
+    wdl_reader: WdlReader | None = None  # None if win/draw/loss is certain to be logits
+    widens_fp16: bool = False  # whether the runtime computes an fp16 model in float32
+
+    def run(self, planes: Array) -> Outputs[Array]:
+        """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""
+        count = len(planes)
+        size = self._batch_size(count)
+        padded = np.resize(planes, (-(-count // size) * size, *planes.shape[1:]))
+        results = self.compute(np.split(padded, len(padded) // size))
+
+        def joined(name: str) -> Array:
+            rows = np.concatenate([np.asarray(result[name], np.float32) for result in results])
+            if rows.size % len(padded):
+                raise NetconvError(f"{name} does not have one row for each position")
+            return rows.reshape(len(padded), -1)[:count]
+
+        policy, value, moves_left = self.interface.find_outputs({name: joined(name) for name in self.outputs})
+        if policy.shape[1] != POLICY_SIZE or value.shape[1] not in (1, 3):
+            raise NetconvError(
+                f"gives {policy.shape[1]} policy numbers and {value.shape[1]} for the value; "
+                f"an Lc0 model gives {POLICY_SIZE}, and 3 or 1"
+            )
+        if value.shape[1] == 3 and self.wdl_reader:
+            value = self.wdl_reader.probabilities(value, self.interface.wdl or self.interface.value)
+        elif value.shape[1] == 3:
+            with np.errstate(invalid="ignore"):
+                value = softmax(value)
+        return Outputs(policy, value, moves_left)
+
+    def run_at_every_size(self, planes: Array) -> Outputs[Array]:
+        """Shares the positions among the batch sizes, since Core ML compiles each size by itself."""
+        shares = zip(self.batches, np.array_split(planes, max(len(self.batches), 1)), strict=False)
+        parts = [replace(self, batches=(size,)).run(share) for size, share in shares if len(share)]
+        if not parts:
+            return self.run(planes)
+        policy, value, moves_left = (
+            None if rows[0] is None else np.concatenate(rows) for rows in zip(*parts, strict=True)
+        )
+        return Outputs(np.asarray(policy), np.asarray(value), moves_left)
+
+    def _batch_size(self, count: int) -> int:
+        """The size that computes the fewest rows of padding, and of those the largest."""
+        return min(self.batches or [count], key=lambda size: (-count % size, -size))
+
+
+def runnable_net(net: Net) -> Runnable:
+    def compute(batches: list[Array]) -> list[Mapping[str, Array]]:
+        return [CONTRACT.name_outputs(run_net(net, planes), net.has_wdl) for planes in batches]
+
+    names = (CONTRACT.policy, CONTRACT.value, *([CONTRACT.moves_left] if net.moves_left else []))
+    return Runnable("NumPy", "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute)

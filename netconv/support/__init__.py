@@ -1,0 +1,1 @@
+"""What any program could use: progress, late imports and protobuf framing."""

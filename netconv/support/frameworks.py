@@ -1,0 +1,110 @@
+"""Imports the big frameworks when they are needed, and keeps them from talking."""
+
+import importlib.util
+import io
+import logging
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from typing import Any
+
+from netconv.errors import NetconvError, summarize
+from netconv.support import progress
+
+# Set this logger to DEBUG to hear the frameworks.
+LOGGER = logging.getLogger("netconv")
+
+# coremltools imports each of these that it finds, which takes seconds.
+_FRONT_ENDS = ("tensorflow", "torch", "torchvision", "torchaudio", "transformers", "sklearn", "scipy")
+_TENSORFLOW = ("tensorflow", "keras", "tf2onnx")  # left out by the light install
+_hidden_from_coremltools: list[str] = []
+
+# The frameworks keep global state, as does `quiet`, so one thread works in them at a time.
+_lock = threading.RLock()
+
+
+def is_debugging() -> bool:
+    return LOGGER.level == logging.DEBUG
+
+
+def hide_coremltools_front_ends() -> None:
+    """Saves seconds, but disables those front ends for good: only for a process of netconv's own."""
+    _hidden_from_coremltools[:] = _FRONT_ENDS
+
+
+def load(name: str, install: str = "") -> Any:
+    """`install` is the argument of `pip install` that brings the module, if that is not its name."""
+    if sys.modules.get(name):
+        return importlib.import_module(name)
+    from netconv.support.patches import hidden_modules
+
+    require(name, install)
+    progress.report(f"loading {name}")
+    with quiet(), hidden_modules(_hidden_from_coremltools if name == "coremltools" else ()):
+        try:
+            return importlib.import_module(name)
+        except ImportError as error:
+            raise NetconvError(f"this needs {name}, which cannot be imported: {summarize(error)}") from error
+
+
+def require(name: str, install: str = "") -> None:
+    """Says what to install if the module is missing, without importing it."""
+    package = name.partition(".")[0]
+    if sys.modules.get(package) or importlib.util.find_spec(package):
+        return
+    if package in _TENSORFLOW:
+        raise NetconvError(
+            "this needs TensorFlow, which is not installed; run `pip install .` in netconv's folder, which "
+            "adds tensorflow, keras and tf2onnx where they exist (see the table of systems in its README)"
+        )
+    raise NetconvError(
+        f"this needs {package}, which is not installed; run `pip install {install or package}`"
+    )
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drops all that is printed, logged or warned inside, by Python and by C++ alike."""
+    with _lock, ExitStack() as stack:
+        if not is_debugging():
+            stack.enter_context(warnings.catch_warnings(action="ignore"))
+            stack.callback(logging.disable, logging.root.manager.disable)
+            logging.disable()
+            stack.enter_context(_without_standard_error())
+            for name, redirect in (("stdout", redirect_stdout), ("stderr", redirect_stderr)):
+                muffler = _Muffler(name)
+                stack.callback(muffler.release)
+                stack.enter_context(redirect(muffler))
+        yield
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(nowhere)
+
+
+class _Muffler(io.TextIOBase):
+    """Drops text until it is released. A logger that is made meanwhile keeps it, and must work later."""
+
+    def __init__(self, stream_name: str) -> None:
+        self.stream_name = stream_name
+        self.released = False
+
+    def release(self) -> None:
+        self.released = True
+
+    def write(self, text: str) -> int:
+        stream = getattr(sys, self.stream_name)
+        if self.released and stream is not self:
+            stream.write(text)
+        return len(text)

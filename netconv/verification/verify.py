@@ -1,0 +1,55 @@
+"""`verify`: opens a model and its net, makes sure that they belong together, and hands them to the proof."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import chess
+
+from netconv.errors import NetconvError, OptionError, about, warn
+from netconv.formats.opening import SourceLike, open_source
+from netconv.formats.source import settle_input_format
+from netconv.model.budget import Budget
+from netconv.model.net import Net
+from netconv.verification.proof import judge, prove
+from netconv.verification.reference import Original
+from netconv.verification.report import Report
+
+
+def verify(
+    net: SourceLike,
+    converted: SourceLike,
+    boards: Iterable[chess.Board] | None = None,
+    budget: Budget | None = None,
+    policy_head: str | None = None,
+    value_head: str | None = None,
+) -> Report:
+    """The heads come from the model's metadata. They need naming only for another converter's model."""
+    model = open_source(converted, policy_head, value_head)
+    made = model.runnable.metadata
+    heads = (made.policy_head, made.value_head)
+    if isinstance(net, Net) and all(heads) and heads != (net.policy_head, net.value_head):
+        net = net.file.path  # to be read again, with the model's heads
+    source = open_source(net, policy_head or made.policy_head or None, value_head or made.value_head or None)
+    if model.is_net and source.path and not source.is_net and not source.wrapped:
+        raise OptionError(
+            f"the net comes first, and then the model: {model.name} is a net, and {source.path} a model"
+        )
+    own = source.runnable.metadata
+    hashes = {made.source_sha256, own.source_sha256}
+    if not model.is_net and all(hashes) and len(hashes) > 1:
+        warn(
+            f"{model.name}: was made from another file, {made.source} (SHA-256 {made.source_sha256[:12]}...)"
+        )
+
+    with about(model.name):
+        made.require_heads(policy_head, value_head)
+        made.require_heads(own.policy_head, own.value_head)
+        input_format = settle_input_format(own if own.input_format else made, None, source.name)
+        if made.input_format not in ("", str(input_format)):
+            raise NetconvError(f"is for the input format {made.input_format}, but the net has {input_format}")
+        original = Original.of(source, input_format)
+        if budget:
+            report = judge(original, model.runnable, boards, budget)
+        else:
+            report = prove(original, model.runnable, boards, model.name)
+    return replace(report, simulated=True) if source.runnable.simulated else report
