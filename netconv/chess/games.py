@@ -32,7 +32,7 @@ def _parts() -> list[list[tuple[Moves, int]]]:
             ply for ply in range(number % _PLIES_APART, len(game), _PLIES_APART) if game[:ply] not in seen
         ]
         seen.update(game[:ply] for ply in plies)
-        # Each game starts its turn at another stage, or the first positions would all be openings.
+        # Start each game at a different ply, or the first positions would all be openings.
         first = number // 2 % max(len(plies), 1)
         picks.append([(game, ply) for ply in plies[first:] + plies[:first]])
     return [[pick for turn in zip_longest(*picks[part::2]) for pick in turn if pick] for part in (0, 1)]

@@ -24,7 +24,7 @@ Positions = Position | Iterable[Position] | os.PathLike[str]
 
 
 def builtin_positions(count: int | None = None) -> list[chess.Board]:
-    """The first few already cover both colours, castling, en passant, promotion, repetition and the count."""
+    """The first few cover both colours, castling, en passant, promotion, repetition and the 50-move rule."""
     text = resources.files(__package__).joinpath("builtin_positions.txt").read_text()
     return list(islice(_read_lines(enumerate(text.splitlines(), start=1)), count))
 

@@ -1,4 +1,4 @@
-"""What the commands share: options, and the way from an exception to an exit code."""
+"""What the commands share: options, and turning an exception into a message and an exit code."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

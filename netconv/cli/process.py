@@ -1,4 +1,4 @@
-"""Settings that are right for a process of netconv's own, and that a library must not make."""
+"""Process-wide settings for the `netconv` command. The library must leave these alone."""
 
 import gc
 import logging

@@ -20,7 +20,7 @@ _bar: Any = None
 
 
 def printable(text: str) -> str:
-    """Names and licences come from strangers, and must not drive the terminal."""
+    """Escapes control characters, since names and licences come from untrusted files."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

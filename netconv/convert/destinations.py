@@ -32,7 +32,7 @@ def output_path(source: Path | None, output: PathLike | None, format: AnyFormat)
 
 
 def plan_outputs(sources: Sequence[Path], output: str | None, format: AnyFormat) -> list[Path]:
-    """The output of each source, unless two would meet, or one would land on another source."""
+    """The output of each source. Raises if two are the same path or one would overwrite a source."""
     if output == "-":
         raise OptionError("a model cannot go to standard output; -o must name a path")
     if len(sources) > 1 and output is not None and not names_a_folder(output, format):
@@ -83,7 +83,7 @@ def naming_advice(output: Path, format: AnyFormat) -> list[str]:
 
 
 def _is_only_a_model(folder: Path, format: AnyFormat) -> bool:
-    """A working folder that someone once saved a model into is not that model."""
+    """Whether the folder is safe to replace: it is empty or a model, not a folder of other work."""
     if not format.folder_entries:
         return False
     names = {entry.name for entry in folder.iterdir()} - {".DS_Store"}

@@ -38,7 +38,7 @@ class Staging:
         for entry in entries:
             entry.chmod(allowed & (0o2777 if entry.is_dir() else 0o666))
         size = sum(entry.stat().st_size for entry in entries if entry.is_file())
-        os.utime(self.path)  # make goes by a folder's own time
+        os.utime(self.path)  # `make` looks at the folder's own timestamp, not at its files
 
         if second_file:
             second_file.replace(self.output.with_name(second_file.name))
@@ -54,7 +54,7 @@ class Staging:
             if not self.path.is_dir() or not self.output.exists():
                 raise
             if not _exchange(self.path, self.output):
-                # Killed between these two, the next run puts the previous output back.
+                # If the process dies between the two renames, the next run restores the old output.
                 aside = self.path.parent.with_name(_PREVIOUS)
                 aside.mkdir()
                 self.output.rename(aside / self.output.name)

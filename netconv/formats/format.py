@@ -43,7 +43,7 @@ class Format(Protocol[OwnOptions]):
     folder_entries: frozenset[str] = frozenset()  # if a model is a folder, all that it may hold
     needs_suffix: str = ""  # the library, if there is one, that opens a model only under the suffix
     is_reproducible: bool = True  # whether the same input gives the same bytes
-    needs_tensorflow: bool = False  # to be opened
+    needs_tensorflow: bool = False  # whether opening such a model imports TensorFlow
 
     def flags(self) -> Sequence[click.Option]:
         """Its own command-line options, each named after a field of `options`."""
@@ -54,7 +54,7 @@ class Format(Protocol[OwnOptions]):
         return self.options(**flags), output
 
     def recognises(self, path: Path) -> bool:
-        """Goes by the content, and quickly. It may raise OSError."""
+        """Whether the path is such a model, from a quick look at its content. It may raise OSError."""
 
     def refuse_fragment(self, path: Path) -> None:
         """Raises if the path is only a part of such a model, or a form of it that netconv does not read."""

@@ -17,7 +17,9 @@ from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message, new_net
 from netconv.support import wire
 
-_LAYER_DIMS = 5  # known, rarely set, and never needed
+_LAYER_DIMS = 5  # the number of a Layer's `dims` field, which is skipped without a warning
+_MAX_FIELD_NUMBER = 2**29 - 1  # protobuf's limit
+_SKIP_STEP_BYTES = 2**22
 
 
 @dataclass
@@ -64,7 +66,7 @@ class _Parser:
             raise NetconvError(f"has more than {MAX_FIELDS:,} fields, which is the limit")
         key = self.varint(prefix.rstrip(".") or "the net")
         number, wire_type = key >> 3, key & 7
-        known = message.DESCRIPTOR.fields_by_number.get(number) if number < 2**29 else None
+        known = message.DESCRIPTOR.fields_by_number.get(number) if number <= _MAX_FIELD_NUMBER else None
         path = prefix + (known.name if known else str(number))
 
         header, size = wire.varint(key), 0
@@ -84,8 +86,8 @@ class _Parser:
         if not known:
             if (message.DESCRIPTOR.name, number) != ("Layer", _LAYER_DIMS):
                 self.parsed.unknown_fields.append(path)
-            for start in range(0, size, 2**22):
-                self.take(min(2**22, size - start), path)
+            for start in range(0, size, _SKIP_STEP_BYTES):
+                self.take(min(_SKIP_STEP_BYTES, size - start), path)
         elif known.name == "params" and wire_type == wire.DELIMITED:
             self.advance(self.stream.readinto(self.parsed.payloads.allocate(message, size)), size, path)
         elif not known.message_type:

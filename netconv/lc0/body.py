@@ -152,7 +152,7 @@ def read_transformer(
 def _fold_reach_map(layer: Dense) -> Dense:
     """The fixed map is the same in every position, so its share of the layer is a bias for each square.
 
-    No back end then has to repeat a constant along a batch of unknown size.
+    No format then has to repeat a constant along a batch of unknown size.
     """
     assert layer.bias
     bias = layer.bias.array()

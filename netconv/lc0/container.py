@@ -150,7 +150,7 @@ def _describe_zip(names: set[str]) -> str:
 
 
 class _Metered(io.RawIOBase):
-    """Stops a bomb at every level of the archives, and reports how far the file has been read."""
+    """Limits the unpacked size of each nested archive, and reports how far the file has been read."""
 
     def __init__(self, stream: io.BufferedIOBase, unpacker: _Unpacker) -> None:
         self.stream, self.unpacker = stream, unpacker

@@ -110,7 +110,7 @@ class Fields:
 
         bias = vector("biases", 0)
         if block.has("bn_means"):
-            variance = block.tensor("bn_stddivs", outputs).array()  # the field's name is wrong
+            variance = block.tensor("bn_stddivs", outputs).array()  # it holds variances, despite its name
             with np.errstate(all="ignore"):
                 scale = vector("bn_gammas", 1) / np.sqrt(variance + _BATCH_NORM_EPSILON)
                 bias = (bias - vector("bn_means", 0)) * scale + vector("bn_betas", 0)

@@ -32,7 +32,7 @@ def read_net(
     value_head: str | None = None,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Net:
-    """Unpacking leaves the interpreter idle, so `meanwhile` runs beside it. Its errors are ignored."""
+    """`meanwhile` runs in another thread while the file is unpacked. Its errors are ignored."""
     with _reading(path, meanwhile) as (parsed, settings, file):
         if parsed.net.HasField("onnx_model"):
             raise read_wrapped(parsed.net, file, settings.input).lack_of_weights()

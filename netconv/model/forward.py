@@ -1,4 +1,4 @@
-"""The forward pass, written once for every back end."""
+"""The forward pass, written once for NumPy and every format."""
 
 from dataclasses import dataclass
 from typing import Generic

@@ -1,7 +1,7 @@
-"""What a back end must be able to do.
+"""The operations that the forward pass needs. NumPy and each format implement them.
 
 A value is a *board* (channels on 8x8), *tokens* (channels on 64 squares) or a *vector*, once for each
-position of the batch. How these are laid out is the back end's own business.
+position of the batch. How these are laid out is up to each implementation.
 """
 
 from typing import Protocol, TypeVar

@@ -27,7 +27,7 @@ class Tensor:
 
     name: str
     shape: tuple[int, ...]
-    decode: Callable[[DTypeLike], Array]  # told the wanted type, in case it knows a short way there
+    decode: Callable[[DTypeLike], Array]  # gets the wanted type as a hint, and may return another
 
     @staticmethod
     def of(name: str, values: Array) -> "Tensor":

@@ -1,4 +1,4 @@
-"""Functions on arrays that both the reference and the package runner need."""
+"""Functions on arrays that both the NumPy reference and the Core ML simulator need."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Imports the big frameworks when they are needed, and keeps them from talking."""
+"""Imports the big frameworks when they are needed, and silences their output."""
 
 import importlib.util
 import io
@@ -14,7 +14,7 @@ from typing import Any
 from netconv.errors import NetconvError, summarize
 from netconv.support import progress
 
-# Set this logger to DEBUG to hear the frameworks.
+# Set this logger to DEBUG to see the frameworks' output.
 LOGGER = logging.getLogger("netconv")
 
 # coremltools imports each of these that it finds, which takes seconds.
@@ -31,7 +31,7 @@ def is_debugging() -> bool:
 
 
 def hide_coremltools_front_ends() -> None:
-    """Saves seconds, but disables those front ends for good: only for a process of netconv's own."""
+    """Speeds up importing coremltools, but disables those front ends in this process: for the CLI only."""
     _hidden_from_coremltools[:] = _FRONT_ENDS
 
 

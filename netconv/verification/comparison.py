@@ -71,7 +71,7 @@ class Comparison:
         self.top_move_changes += not expected.max() - expected[actual.argmax()] <= self.thresholds.tie
 
     def breaks(self, weights_are_proved: bool = False) -> list[str]:
-        """What shows that the model is another function."""
+        """The reasons, if any, to call the model broken: errors far beyond what rounding explains."""
         if self.fen_not_finite:
             return ["the results are not finite"]
         limits = self.thresholds

@@ -37,7 +37,7 @@ class _Findings:
 
 
 def prove_quickly(reference: Reference, model: Runnable) -> Report:
-    """A conversion's own check of a model that is not lossy. It needs the net no longer."""
+    """A conversion's own check of a model that is not lossy. It works after the net has been freed."""
     findings = _test_outputs(reference, model, loosest(model.precision, *reference.levels))
     _add_weights(findings, *wrong_weights(model, iter(reference.samples.items())))
     return _report(findings, model)
@@ -48,7 +48,7 @@ def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | N
     own = original.runnable
     level = loosest(model.precision, model.compression, own.precision, own.compression)
     wrong, compared = wrong_weights(model, whole_tensors(original.net)) if original.net else ([], 0)
-    # With the model's own compressed weights in the net, only the model's precision may part the two.
+    # With the model's own compressed weights in the net, the two may differ only by rounding.
     twin = as_compressed(original.net, model) if original.net and model.compression and not wrong else None
     standard = replace(original, runnable=runnable_net(twin), net=twin) if twin else original
 

@@ -1,4 +1,4 @@
-"""The one run of an original, which serves both fp16 rescaling and the proof."""
+"""Runs the source net or model once, and keeps what fp16 rescaling and verification need."""
 
 from dataclasses import dataclass, field, replace
 
@@ -18,7 +18,7 @@ from netconv.runtime.runnable import Runnable
 from netconv.support import progress
 from netconv.verification.probes import STRENGTH, make_probes
 
-# Work is counted as parameters times inputs, since a choice by the clock would not be reproducible.
+# Work is counted as parameters times inputs, since measuring time would not be reproducible.
 _WORK_OF_A_SECOND = 400_000_000
 _FEWEST_INPUTS, _MOST_INPUTS = 8, 32
 _FEWEST_PROBES, _MOST_PROBES = 2, 4

@@ -13,7 +13,7 @@ class Error:
 @dataclass(frozen=True)
 class Report:
     # "pass": it plays like its net. "lossy": right for its kind of compression, but beyond the budget.
-    # "drift": beyond a threshold, or the user's own budget. "broken": plainly another function.
+    # "drift": beyond a threshold, or the user's own budget. "broken": far beyond any rounding error.
     verdict: str
     reasons: tuple[str, ...]
     positions: int

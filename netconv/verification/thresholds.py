@@ -10,7 +10,7 @@ class Thresholds:
     logit_share: float  # of the net's largest logit, where that allows more: rounding is relative
     value: float
     moves_left: float
-    # Beyond any of these on average, it is plainly another function.
+    # Beyond any of these on average, it is broken.
     broken_kl: float
     broken_value: float
     # Two moves whose logits are this near count as equally good.

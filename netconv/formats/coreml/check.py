@@ -122,7 +122,7 @@ def _softplus_shift(package: Package, planes: Array) -> float | None:
 
 
 def _on_device(package: Package, planes: Array) -> DeviceReport:
-    """If Core ML refuses the package, that is an error, and not left to a warning."""
+    """Times the package on this Mac. Raises if Core ML refuses it, and only warns if the Mac is too old."""
     report = DeviceReport()
     batch = np.resize(planes, (max(package.batches), *planes.shape[1:]))
     try:

@@ -38,7 +38,7 @@ def compress(path: Path, kind: str) -> Any:
 
 
 def _first_layers(package: Package) -> list[str]:
-    """The layers that read the planes. Their weights span the most: one plane counts up to 100."""
+    """The layers that read the planes. They stay uncompressed, since one plane counts up to 100."""
     unweighted = {package.inputs[0].name}
     layers = []
     for operation in package.operations:

@@ -1,4 +1,4 @@
-"""What needs Core ML itself, and so macOS. Written against coremltools' source, and never yet run."""
+"""Runs packages in Core ML, on macOS. It follows coremltools' source and is untested on a Mac."""
 
 import platform
 import time

@@ -20,7 +20,7 @@ MAX_ENUMERATED_BATCHES = 128  # Core ML's own limit
 class CoreMLOptions(Options):
     PRECISIONS = ("fp16", "fp32")
 
-    batches: tuple[int, ...] = ()  # none: 1
+    batches: tuple[int, ...] = ()  # empty means a batch of 1
     compress: Compression | None = None
     target: str | None = None
     via: Via = "direct"

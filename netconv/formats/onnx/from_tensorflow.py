@@ -61,7 +61,7 @@ def _collecting_often() -> Iterator[None]:
     """
     thresholds, was_frozen = gc.get_threshold(), gc.get_freeze_count() > 0
     gc.freeze()
-    gc.collect()  # from now on, Python weighs new objects against next to none
+    gc.collect()  # resets the count of old objects, so that full collections come sooner
     gc.set_threshold(2000, 3, 3)
     try:
         yield

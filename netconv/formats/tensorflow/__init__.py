@@ -1,1 +1,1 @@
-"""Keras models, SavedModels, and the way from them to the other formats."""
+"""Keras models, SavedModels, and their export to the other formats."""

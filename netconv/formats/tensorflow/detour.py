@@ -1,4 +1,4 @@
-"""The way through TensorFlow to another format, for `--via keras` and for sources that are not nets."""
+"""Gives a source as a TensorFlow model, for `--via keras` and for sources that are not nets."""
 
 from netconv.errors import warn
 from netconv.formats.source import Source

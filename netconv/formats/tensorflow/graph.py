@@ -82,7 +82,7 @@ class _Editor:
             self._einsum(node)
 
     def _mish(self, node: Node) -> None:
-        """`x * tanh(softplus(x))` becomes `x / (1 + 2 / (e * (e + 2)))`, as in the direct back ends."""
+        """`x * tanh(softplus(x))` becomes `x / (1 + 2 / (e * (e + 2)))`, as in a direct conversion."""
         for x, other in (node.input, reversed(node.input)):
             if self._input_of(self._input_of(other, "Tanh"), "Softplus") == x:
                 name = node.name
@@ -114,7 +114,7 @@ class _Editor:
                 node.attr["Tshape"].type = tf.int32.as_datatype_enum
 
     def _einsum(self, node: Node) -> None:
-        """The two equations of netconv's models are plain operations, but converters take detours."""
+        """Replaces netconv's two einsums with plain operations, which the converters translate better."""
         plain = {b"bsc,sc->bsc": "Mul", b"bsc,cd->bsd": "BatchMatMulV2"}
         if kind := plain.get(node.attr["equation"].s):
             self._become(node, kind, *node.input)

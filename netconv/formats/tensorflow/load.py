@@ -51,7 +51,7 @@ def _load_keras(path: Path) -> tuple[TensorFlowModel, bytes]:
                     "model.weights.h5 is a Git LFS pointer; run `git lfs pull` and zip it again"
                 )
     with tempfile.TemporaryDirectory() as folder:
-        if path.suffix != ".keras":  # Keras goes by the name
+        if path.suffix != ".keras":  # Keras loads only files with this suffix
             (Path(folder) / "model.keras").symlink_to(path.resolve())
             path = Path(folder) / "model.keras"
         try:
