@@ -5,7 +5,7 @@ Usage: python benchmarks/random_nets.py SIZE OUTPUT.pb.gz
 
 import gzip
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,9 @@ class Shape:
     dense_embedding: int = 0
     gates: bool = False
     smolgen: tuple[int, int, int] | None = None  # channels, hidden units, numbers for each head
+    relative: str = ""  # any of q, k and v
+    rms_norm: bool = False
+    qkv_biases: bool = True
     policy: str = "attention"
     policy_width: int = 32
     policy_encoders: int = 0
@@ -72,6 +75,7 @@ SIZES = {
         mish=True,
     ),
 }
+SIZES["bt5"] = replace(SIZES["bt4"], smolgen=None, relative="qkv")
 _HIDDEN_UNITS = 128
 
 
@@ -161,6 +165,10 @@ class _Filler:
         inner = self.shape.attention_width or width
         for stem in "qkv":
             self.dense(encoder.mha, stem, width, inner)
+            if not self.shape.qkv_biases:
+                encoder.mha.ClearField(f"{stem}_b")
+            if stem in self.shape.relative:
+                self.tensor(getattr(encoder.mha, f"rpe_{stem}"), 225 * inner, 0.3)
         self.dense(encoder.mha, "dense", inner, width)
         self.feed_forward(encoder.ffn, width)
         self.norm(encoder, "ln1", width)
@@ -215,7 +223,8 @@ class _Filler:
 
     def norm(self, owner: Message, stem: str, width: int) -> None:
         self.tensor(getattr(owner, f"{stem}_gammas"), width, 0.1, mean=1)
-        self.tensor(getattr(owner, f"{stem}_betas"), width, 0.1)
+        if not self.shape.rms_norm or owner.DESCRIPTOR.name == "Smolgen":
+            self.tensor(getattr(owner, f"{stem}_betas"), width, 0.1)
 
     def tensor(self, layer: Message, size: int, deviation: float, mean: float = 0) -> None:
         values = self.random.standard_normal(size, np.float32) * deviation + mean

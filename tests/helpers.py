@@ -10,6 +10,7 @@ import tarfile
 import zipfile
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 
 import chess
@@ -106,9 +107,11 @@ def cases(every_head=True):
     found = []
     for path in sorted((DATA / "nets").glob("*.npz")):
         found.append(Case(path.stem))
-        if every_head and "multihead" in path.stem:
-            heads = [("optimistic", "q"), ("soft", "st"), ("opponent", None)]
-            found += [Case(path.stem, *pair) for pair in heads]
+        if every_head:
+            results = _results(path)
+            policies = [x for x in ("optimistic", "soft", "opponent") if f"policy_{x}" in results]
+            values = [x for x in ("q", "st") if f"value_{x}" in results]
+            found += [Case(path.stem, *pair) for pair in zip_longest(policies, values)]
     params = [pytest.param(case, id=str(case)) for case in found]
     return params + [pytest.param(Case(name), id=name, marks=needs_reference) for name in TRAINED]
 

@@ -71,7 +71,8 @@ def test_json_keys(tmp_path):
         (
             ["info", SE],
             "path kind architecture body blocks filters encoders embedding_size attention_heads "
-            "ffn_size smolgen activation policy policy_encoders policy_heads value value_heads moves_left "
+            "ffn_size smolgen relative_positions rms_norm qkv_biases one_number_heads "
+            "activation policy policy_encoders policy_heads value value_heads moves_left "
             f"parameters input_format input_format_name {file}",
         ),
         (["info", package], f"{tensors} compression batches metadata"),

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from netconv.cli import process, terminal
-from netconv.cli.common import needs_tensorflow, speed_up_coremltools
+from netconv.cli.common import speed_up_coremltools
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.convert.destinations import plan_outputs
 from netconv.convert.pipeline import Conversion
 from netconv.formats.format import AnyFormat
 from netconv.formats.options import Options
+from netconv.formats.registry import tensorflow_format_of
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
@@ -33,7 +34,7 @@ def convert_all(
     """Returns the exit code."""
     outputs = plan_outputs(sources, output, format)
     tasks = [Task(format, source, path, options) for source, path in zip(sources, outputs, strict=True)]
-    hide_front_ends = not (options.via_keras or needs_tensorflow(sources))
+    hide_front_ends = not (options.via_keras or any(map(tensorflow_format_of, sources)))
     outcomes: list[Outcome] = []
 
     def finish(outcome: Outcome) -> None:

@@ -1,7 +1,7 @@
 """What the commands share: options, and turning an exception into a message and an exit code."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,6 @@ import click
 
 from netconv.cli import process, terminal
 from netconv.errors import OptionError
-from netconv.formats.registry import FORMATS, format_of
 from netconv.support import frameworks
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -98,11 +97,6 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
 
 def exit_code(failure: Exception) -> int:
     return 2 if isinstance(failure, OptionError) else 1
-
-
-def needs_tensorflow(inputs: Iterable[Path]) -> bool:
-    formats = [format for format in FORMATS if format.needs_tensorflow]
-    return any(format_of(path, formats) for path in inputs)
 
 
 def speed_up_coremltools() -> None:

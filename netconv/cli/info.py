@@ -65,12 +65,17 @@ def _net_rows(net: "Architecture", file: "File") -> dict[str, str]:
     def named(heads: tuple[str, ...]) -> str:
         return f"; heads: {', '.join(heads)}" if len(heads) > 1 else ""
 
+    marks_numbers = len(net.one_number_heads) < len(net.value_heads)
+    values = tuple(
+        f"{x} (one number)" if marks_numbers and x in net.one_number_heads else x for x in net.value_heads
+    )
     encoders = f" with {net.policy_encoders} encoder(s)" if net.policy_encoders else ""
     return {
         "Architecture": net.architecture,
         "Activation": {"relu": "ReLU", "mish": "Mish"}[net.activation],
+        "Relative positions": ", ".join(net.relative_positions),
         "Policy": net.policy + encoders + named(net.policy_heads),
-        "Value": _VALUES[file.value] + named(net.value_heads),
+        "Value": _VALUES[file.value] + named(values),
         "Moves left": "yes" if file.moves_left else "no",
         "Parameters": f"{net.parameters:,}",
     }

@@ -71,7 +71,7 @@ def require_replaceable(output: Path, format: AnyFormat, source: Path | None) ->
             raise NetconvError("is not a regular file; netconv will not replace it")
         elif net_kind(output) == "net":
             raise NetconvError("is an Lc0 net, or holds one; netconv will not replace it")
-        elif (found := format_of(output)) and found is not format:
+        elif (found := format_of(output)) and found.name != format.name:
             raise NetconvError(f"is a model of another kind ({found.title}); netconv will not replace it")
 
 

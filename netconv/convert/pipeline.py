@@ -15,6 +15,7 @@ from netconv.errors import NetconvError, about, warn
 from netconv.formats.format import Format, Output, OwnOptions, Written
 from netconv.formats.opening import PathLike, SourceLike, open_source, path_of
 from netconv.formats.options import Options
+from netconv.formats.registry import tensorflow_format_of
 from netconv.formats.source import UNSAVED_MODEL, Source
 from netconv.model.net import Net
 from netconv.passes.rescale import rescale
@@ -88,11 +89,18 @@ def _write(
             importlib.import_module("netconv.verification.proof")
         format.preload(options)
 
+    path = path_of(given)
+    if format.is_tensorflow and path and (found := tensorflow_format_of(path)):
+        raise NetconvError(
+            f"a {found.title}, not an Lc0 net; netconv takes one only to other formats, "
+            "since Keras has `model.save` and `model.export` for these two"
+        )
     format.require_libraries(options)
     source = open_source(given, options.policy_head, options.value_head, meanwhile=preload)
     if extracted := format.extract(source, staging.path, options):
         return _Unverified(extracted)
-    format.require_convertible(source)
+    if not source.tensorflow:
+        source.require_net()
     metadata = metadata_for(source, options)
 
     reference = kept = None

@@ -43,7 +43,7 @@ class Format(Protocol[OwnOptions]):
     folder_entries: frozenset[str] = frozenset()  # if a model is a folder, all that it may hold
     needs_suffix: str = ""  # the library, if there is one, that opens a model only under the suffix
     is_reproducible: bool = True  # whether the same input gives the same bytes
-    needs_tensorflow: bool = False  # whether opening such a model imports TensorFlow
+    is_tensorflow: bool = False  # such a model can be the source of any format that is not
 
     def flags(self) -> Sequence[click.Option]:
         """Its own command-line options, each named after a field of `options`."""
@@ -73,9 +73,6 @@ class Format(Protocol[OwnOptions]):
     def extract(self, source: "Source", path: Path, options: OwnOptions) -> Written | None:
         """Writes the model if the source already holds one of this format."""
         return None
-
-    def require_convertible(self, source: "Source") -> None:
-        source.require_net()
 
     def write(self, source: "Source", output: Output, options: OwnOptions) -> Written: ...
 

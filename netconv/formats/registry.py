@@ -23,3 +23,7 @@ def format_of(path: Path, among: Iterable[AnyFormat] = FORMATS) -> AnyFormat | N
         return next((format for format in among if format.recognises(path)), None)
     except OSError:
         return None  # whoever opens it will say why that fails
+
+
+def tensorflow_format_of(path: Path) -> AnyFormat | None:
+    return format_of(path, [format for format in FORMATS if format.is_tensorflow])

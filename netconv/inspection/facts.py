@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from netconv.formats.source import Source
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INPUT_FORMATS
-from netconv.model.describe import body_kind, describe_body, encoder_parts, policy_kind
+from netconv.model.describe import body_kind, describe_body, encoder_parts, policy_kind, relative_positions
 from netconv.model.layers import AttentionPolicy
 from netconv.model.net import Net, NetFile
 from netconv.runtime.runnable import Runnable
@@ -22,6 +22,10 @@ class Architecture:
     attention_heads: int | None
     ffn_size: int | None
     smolgen: bool
+    relative_positions: tuple[str, ...]  # any of q, k and v, in the body or the policy's encoders
+    rms_norm: bool
+    qkv_biases: bool
+    one_number_heads: tuple[str, ...]
     activation: str
     policy: str
     policy_encoders: int
@@ -102,6 +106,8 @@ def describe(source: Source) -> Facts:
 def _architecture(net: Net) -> Architecture:
     tower, body = net.tower, net.transformer
     attention, feed_forward = encoder_parts(body.encoders[0]) if body else (None, None)
+    policy_encoders = net.policy.encoders if isinstance(net.policy, AttentionPolicy) else ()
+    encoders = (*(body.encoders if body else ()), *policy_encoders)
     return Architecture(
         architecture=describe_body(net),
         body=body_kind(net),
@@ -112,9 +118,13 @@ def _architecture(net: Net) -> Architecture:
         attention_heads=attention.heads if attention else None,
         ffn_size=feed_forward.hidden.outputs if feed_forward else None,
         smolgen=bool(attention and attention.smolgen),
+        relative_positions=relative_positions(encoders),
+        rms_norm=any(not encoder.attention.norm.beta for encoder in encoders),
+        qkv_biases=any(encoder_parts(encoder)[0].query.bias for encoder in encoders),
+        one_number_heads=net.file.one_number_heads,
         activation=net.activation.name.lower(),
         policy=policy_kind(net.policy),
-        policy_encoders=len(net.policy.encoders) if isinstance(net.policy, AttentionPolicy) else 0,
+        policy_encoders=len(policy_encoders),
         policy_heads=net.file.policy_heads,
         value_heads=net.file.value_heads,
         parameters=net.file.parameters,

@@ -1,33 +1,26 @@
 """Reads the body of a net: its tower, its transformer, or both."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from netconv.errors import NetconvError
+from netconv.lc0.encoders import EncoderReader, Omissions
 from netconv.lc0.enums import Settings
 from netconv.lc0.fields import Fields
 from netconv.model import moves
 from netconv.model.contract import PLANES_SHAPE
 from netconv.model.forward import PIECE_PLANES
 from netconv.model.layers import (
-    Activation,
-    Attention,
     Block,
     Dense,
-    Encoder,
-    FeedForward,
     Gates,
-    Smolgen,
     SqueezeExcite,
-    Sublayer,
     Tower,
     Transformer,
 )
 from netconv.model.tensor import Tensor
 
 _PLANES = PLANES_SHAPE[0]
-_SMOLGEN_EPSILON = 1e-3
 
 
 def read_tower(weights: Fields) -> Tower:
@@ -51,80 +44,6 @@ def _squeeze_excite(name: str, se: Fields, width: int) -> SqueezeExcite:
     return SqueezeExcite(name, squeeze, gate, shift)
 
 
-def read_shared_smolgen(weights: Fields) -> Dense | None:
-    if not weights.has("smolgen_w"):
-        return None
-    return weights.dense_of("smolgen_shared", "smolgen_w", None, weights.rows("smolgen_w", 4096), 4096)
-
-
-@dataclass(frozen=True)
-class EncoderReader:
-    """Reads encoders that have the same settings: those of the body, or those of a policy head."""
-
-    settings: Settings
-    shared_smolgen: Dense | None
-    width: int
-    alpha: float
-    default_activation: Activation
-
-    def encoders(self, name: str, owner: Fields, field: str, heads_field: str) -> tuple[Encoder, ...]:
-        return tuple(
-            Encoder(
-                self._attention(f"{name}{index}_attention", encoder, owner, heads_field),
-                self.feed_forward(f"{name}{index}_ffn", encoder, "ffn", "ln2"),
-            )
-            for index, encoder in enumerate(owner.children(field))
-        )
-
-    def feed_forward(self, name: str, owner: Fields, field: str, norm_stem: str) -> Sublayer:
-        ffn = owner.child(field)
-        hidden = ffn.dense(f"{name}_hidden", "dense1", self.width)
-        output = ffn.dense(f"{name}_output", "dense2", hidden.outputs, self.width)
-        branch = FeedForward(hidden, self.settings.ffn_activation or self.default_activation, output)
-        return self._sublayer(name, branch, owner, norm_stem)
-
-    def _attention(self, name: str, encoder: Fields, owner: Fields, heads_field: str) -> Sublayer:
-        mha = encoder.child("mha")
-        for field in ("rpe_q", "rpe_k", "rpe_v"):
-            if mha.has(field):
-                raise NetconvError(
-                    f"uses relative position encodings ({mha.path}.{field}), "
-                    "which neither netconv nor Lc0 supports"
-                )
-        query = mha.dense(f"{name}_query", "q", self.width)
-        key = mha.dense(f"{name}_key", "k", self.width, query.outputs)
-        value = mha.dense(f"{name}_value", "v", self.width)
-        output = mha.dense(f"{name}_output", "dense", value.outputs, self.width)
-        heads = getattr(owner.message, heads_field)
-        for layer in (query, value):
-            if heads == 0 or layer.outputs % heads:
-                raise NetconvError(
-                    f"{heads} attention heads ({owner.path}.{heads_field}) do not divide "
-                    f"the {layer.outputs} outputs of {layer.weight.name}"
-                )
-        smolgen = None
-        if mha.has("smolgen"):
-            smolgen = self._smolgen(name.replace("attention", "smolgen"), mha.child("smolgen"), heads)
-        branch = Attention(name, query, key, value, output, heads, smolgen)
-        return self._sublayer(name, branch, encoder, "ln1")
-
-    def _smolgen(self, name: str, smolgen: Fields, heads: int) -> Smolgen:
-        shared = self.shared_smolgen
-        if shared is None:
-            raise NetconvError(f"weights.smolgen_w is missing, and {smolgen.path} needs it")
-        compress = smolgen.dense_of(f"{name}_compress", "compress", None, self.width, outputs=None)
-        dense1 = smolgen.dense(f"{name}_dense1", "dense1", 64 * compress.outputs)
-        norm1 = smolgen.norm(f"{name}_norm1", "ln1", dense1.outputs, _SMOLGEN_EPSILON)
-        dense2 = smolgen.dense(f"{name}_dense2", "dense2", dense1.outputs, heads * shared.weight.shape[1])
-        norm2 = smolgen.norm(f"{name}_norm2", "ln2", dense2.outputs, _SMOLGEN_EPSILON)
-        activation = self.settings.smolgen_activation or self.settings.activation
-        return Smolgen(name, compress, dense1, norm1, dense2, norm2, activation, shared)
-
-    def _sublayer(self, name: str, branch: Attention | FeedForward, owner: Fields, stem: str) -> Sublayer:
-        norm = owner.norm(f"{name}_norm", stem, self.width, self.settings.epsilon)
-        return Sublayer(name, branch, norm, self.alpha)
-
-
 def read_transformer(
     weights: Fields, settings: Settings, tower: Tower | None, shared_smolgen: Dense | None
 ) -> Transformer:
@@ -135,15 +54,19 @@ def read_transformer(
         run = weights.rows("ip_emb_preproc_b", 64)
         preprocess = weights.dense("embedding_preprocess", "ip_emb_preproc", 64 * PIECE_PLANES)
         embedding = weights.dense("embedding", "ip_emb", _PLANES + run)
+    elif settings.has_planes_alone:
+        embedding = weights.dense("embedding", "ip_emb", _PLANES)
     else:
         embedding = _fold_reach_map(weights.dense("embedding", "ip_emb", _PLANES + 64))
 
     width = embedding.outputs
     alpha = (2 * len(weights.message.encoder)) ** -0.25
-    reader = EncoderReader(settings, shared_smolgen, width, alpha, settings.activation)
+    reader = EncoderReader(
+        settings, shared_smolgen, width, alpha, settings.activation, Omissions.of_body(weights)
+    )
     norm = feed_forward = None
     if settings.has_dense_embedding:
-        norm = weights.norm("embedding_norm", "ip_emb_ln", width, settings.epsilon)
+        norm = reader.norm("embedding_norm", weights, "ip_emb_ln")
         feed_forward = reader.feed_forward("embedding_ffn", weights, "ip_emb_ffn", "ip_emb_ffn_ln")
     encoders = reader.encoders("encoder", weights, "encoder", "headcount")
     return Transformer(preprocess, embedding, norm, _gates(weights, width), feed_forward, encoders)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from netconv.errors import NetconvError
-from netconv.lc0.fields import LINEAR16
+from netconv.lc0.fields import LINEAR16, Fields
+from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message
-from netconv.model.contract import INPUT_FORMATS
+from netconv.model.contract import INPUT_FORMATS, PLANES_SHAPE
 from netconv.model.layers import Activation
 
 T = TypeVar("T")
@@ -39,16 +40,18 @@ class Settings:
     has_wdl: bool
     has_moves_left: bool
     has_dense_embedding: bool
+    has_planes_alone: bool  # as a transformer's token, with no position map after them
     activation: Activation
     smolgen_activation: Activation | None  # None: the file names none
     ffn_activation: Activation | None
 
     @property
     def epsilon(self) -> float:
-        return 1e-3 if self.has_dense_embedding else 1e-6
+        # Nets with the planes alone come from the same trainer as the dense embedding, and share its epsilon.
+        return 1e-3 if self.has_dense_embedding or self.has_planes_alone else 1e-6
 
 
-def read_settings(net: Message) -> Settings:
+def read_settings(net: Message, payloads: Payloads) -> Settings:
     _repair(net)
     enums = net.format.network_format
 
@@ -63,12 +66,15 @@ def read_settings(net: Message) -> Settings:
     meaning("network", "network format", dict.fromkeys(_NETWORKS))
     if net.format.weights_encoding not in (0, LINEAR16):
         raise NetconvError(f"unknown weights encoding {net.format.weights_encoding} (weights_encoding)")
+    weights = Fields(net.weights, "weights", payloads)
+    token_size = weights.size("ip_emb_w") / max(weights.size("ip_emb_b"), 1)
     return Settings(
         input=meaning("input", "input format", {number: number for number in INPUT_FORMATS}),
         policy=meaning("policy", "policy format", {number: number for number in (1, 2, 3)}),
         has_wdl=meaning("value", "value format", {ONE_NUMBER: False, WDL: True}),
         has_moves_left=meaning("moves_left", "moves left format", {0: False, 1: True}),
         has_dense_embedding=meaning("input_embedding", "input embedding", {0: False, 1: False, 2: True}),
+        has_planes_alone=token_size == PLANES_SHAPE[0] and not net.weights.residual,
         activation=meaning("default_activation", "activation", {0: Activation.RELU, 1: Activation.MISH}),
         smolgen_activation=meaning("smolgen_activation", "activation", _ACTIVATIONS),
         ffn_activation=meaning("ffn_activation", "activation", _ACTIVATIONS),

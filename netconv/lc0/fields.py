@@ -15,6 +15,7 @@ from netconv.model.tensor import Array, Tensor
 LINEAR16, FLOAT16, BFLOAT16, FLOAT32 = 1, 2, 3, 4
 _BYTES_PER_NUMBER = {0: 2, LINEAR16: 2, FLOAT16: 2, BFLOAT16: 2, FLOAT32: 4}
 _BATCH_NORM_EPSILON = np.float32(1e-5)
+RMS_EPSILON = 1e-5
 _DECODE_STEP = 2**15  # keeps the work within the processor's cache
 _ALL_CODES = np.arange(2**16, dtype=np.uint16)
 
@@ -96,6 +97,9 @@ class Fields:
 
     def norm(self, name: str, stem: str, width: int, epsilon: float) -> Norm:
         return Norm(name, self.tensor(f"{stem}_gammas", width), self.tensor(f"{stem}_betas", width), epsilon)
+
+    def rms_norm(self, name: str, stem: str, width: int) -> Norm:
+        return Norm(name, self.tensor(f"{stem}_gammas", width), None, RMS_EPSILON)
 
     def conv(self, name: str, field: str, inputs: int, kernel: int, outputs: int | None = None) -> Conv:
         block = self.child(field)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from netconv.errors import NetconvError
-from netconv.lc0.body import EncoderReader
+from netconv.lc0.encoders import EncoderReader, Omissions
 from netconv.lc0.enums import ATTENTION_POLICY, CONVOLUTION_POLICY, Settings
 from netconv.lc0.fields import Fields
 from netconv.model.contract import POLICY_SIZE
@@ -52,10 +52,15 @@ class HeadReader:
         dense = self._ip_pol_owner(head).dense("policy_output", "ip_pol", 64 * embedding.outputs, POLICY_SIZE)
         return Readout("policy", embedding, None, dense, Activation.NONE)
 
-    def value(self, head: Fields) -> Readout:
-        if self.settings.has_wdl:
-            return self._readout("value", head, "val", 3, Activation.NONE)
-        return self._readout("value", head, "val", 1, Activation.TANH)
+    def value(self, name: str, head: Fields) -> Readout:
+        size = self.value_size(name, head)
+        return self._readout("value", head, "val", size, Activation.NONE if size == 3 else Activation.TANH)
+
+    def value_size(self, name: str, head: Fields) -> int:
+        """The net's enum speaks for the default head. The others may differ, and their own size decides."""
+        if name != HEAD_NAMES["value"][0] and head.size("ip2_val_b") in (1, 3):
+            return head.size("ip2_val_b")
+        return 3 if self.settings.has_wdl else 1
 
     def moves_left(self) -> Readout | None:
         if not self.settings.has_moves_left:
@@ -75,7 +80,12 @@ class HeadReader:
     def _attention_policy(self, head: Fields) -> AttentionPolicy:
         activation = self.settings.activation if self.on_transformer else Activation.SELU
         embedding = self._ip_pol_owner(head).dense("policy_embedding", "ip_pol", self.width)
-        reader = EncoderReader(self.settings, self.shared_smolgen, embedding.outputs, 1.0, activation)
+        omitted = Omissions.of(head.children("pol_encoder"))
+        if self.on_transformer:
+            omitted &= Omissions.of_body(self.weights)
+        reader = EncoderReader(
+            self.settings, self.shared_smolgen, embedding.outputs, 1.0, activation, omitted
+        )
         encoders = reader.encoders("policy_encoder", head, "pol_encoder", "pol_headcount")
         query = head.dense("policy_query", "ip2_pol", embedding.outputs)
         key = head.dense("policy_key", "ip3_pol", embedding.outputs, query.outputs)

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from netconv.errors import NetconvError, about, warn
 from netconv.lc0.binary import Parsed, begins_with_weights, parse_binary
-from netconv.lc0.body import read_shared_smolgen, read_tower, read_transformer
+from netconv.lc0.body import read_tower, read_transformer
 from netconv.lc0.container import NotANet, open_net
+from netconv.lc0.encoders import read_shared_smolgen
 from netconv.lc0.enums import Settings, read_settings
 from netconv.lc0.fields import Fields
 from netconv.lc0.heads import HeadReader, choose_head, find_heads
@@ -55,7 +56,11 @@ def _reading(path: Path, meanwhile: Callable[[], object]) -> Iterator[tuple[Pars
         if not parsed.net.HasField("weights") and not parsed.net.HasField("onnx_model"):
             raise NetconvError("the file has no weights; it is probably truncated")
         caution = _check_version(parsed)
-        yield parsed, read_settings(parsed.net), _describe_file(parsed.net, path, digest.result())
+        yield (
+            parsed,
+            read_settings(parsed.net, parsed.payloads),
+            _describe_file(parsed.net, path, digest.result()),
+        )
     if caution:  # only now, so that a refused file gets its error alone
         warn(f"{path}: {caution}")
 
@@ -101,8 +106,15 @@ def _build(
     policy_head = choose_head(policies, "policy", policy_head)
     value_head = choose_head(values, "value", value_head)
     heads = HeadReader(weights, settings, shared_smolgen, width, has_encoders)
+    file = replace(
+        file,
+        parameters=weights.parameters(),
+        policy_heads=tuple(policies),
+        value_heads=tuple(values),
+        one_number_heads=tuple(name for name, head in values.items() if heads.value_size(name, head) == 1),
+    )
     return Net(
-        replace(file, parameters=weights.parameters(), policy_heads=(*policies,), value_heads=(*values,)),
+        file,
         settings.input,
         policy_head,
         value_head,
@@ -110,7 +122,7 @@ def _build(
         tower,
         transformer,
         heads.policy(policies[policy_head]),
-        heads.value(values[value_head]),
+        heads.value(value_head, values[value_head]),
         heads.moves_left(),
     )
 

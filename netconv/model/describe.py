@@ -40,6 +40,17 @@ def encoder_parts(encoder: Encoder) -> tuple[Attention, FeedForward]:
     return attention, feed_forward
 
 
+def relative_positions(encoders: tuple[Encoder, ...]) -> tuple[str, ...]:
+    """Which of q, k and v have a relative position encoding in any of the encoders."""
+    layers = [encoder_parts(encoder)[0] for encoder in encoders]
+    found = {
+        "q": any(layer.relative_query for layer in layers),
+        "k": any(layer.relative_key for layer in layers),
+        "v": any(layer.relative_value for layer in layers),
+    }
+    return tuple(letter for letter, is_there in found.items() if is_there)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -61,8 +72,15 @@ def _transformer(body: Transformer, on_tower: bool) -> str:
     ]
     if attention.smolgen:
         features.append("smolgen")
+    if tables := relative_positions(body.encoders):
+        features.append(f"relative positions for {'/'.join(tables)}")
+    if not body.encoders[0].attention.norm.beta:
+        features.append("RMS norm")
+    if not attention.query.bias:
+        features.append("no q/k/v biases")
     if not on_tower:
-        features.append("dense embedding" if body.preprocess else "fixed position map")
+        plain = "fixed position map" if body.embedding.has_square_bias else "the planes alone as a token"
+        features.append("dense embedding" if body.preprocess else plain)
     if body.gates:
         features.append("input gates")
     return f"{width}x{count} transformer ({', '.join(features)})"

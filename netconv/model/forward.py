@@ -103,7 +103,11 @@ class _Pass(Generic[T]):
         query = self.query(x, layer.query, depth=layer.query.outputs // layer.heads)
         key, value = self.ops.dense(x, layer.key), self.ops.dense(x, layer.value)
         bias = self.smolgen(x, layer.smolgen, layer.heads) if layer.smolgen else None
-        return self.ops.attention(query, key, value, layer.heads, bias, layer.name)
+        for tokens, table, is_key in ((query, layer.relative_query, False), (key, layer.relative_key, True)):
+            if table:
+                term = self.ops.relative_bias(tokens, table, is_key)
+                bias = term if bias is None else self.ops.add(bias, term, f"{table.name}_added")
+        return self.ops.attention(query, key, value, layer.heads, bias, layer.relative_value, layer.name)
 
     def smolgen(self, x: T, smolgen: Smolgen, heads: int) -> T:
         x = self.ops.flatten_tokens(self.ops.dense(x, smolgen.compress), f"{smolgen.name}_flat")
@@ -143,7 +147,8 @@ class _Pass(Generic[T]):
         return self.scale(self.ops.dense(x, layer), depth**-0.5, f"{layer.name}_scaled")
 
     def norm(self, x: T, layer: Norm) -> T:
-        return self.ops.layer_norm(self.scale(x, layer.input_scale, f"{layer.name}_scaled"), layer)
+        normalize = self.ops.layer_norm if layer.beta else self.ops.rms_norm
+        return normalize(self.scale(x, layer.input_scale, f"{layer.name}_scaled"), layer)
 
     def scale(self, x: T, factor: float, name: str) -> T:
         return x if factor == 1 else self.ops.scale(x, factor, name)

@@ -53,9 +53,11 @@ class Conv:
 
 @dataclass(frozen=True)
 class Norm:
+    """A layer norm; or, without `beta`, an RMS norm, which does not subtract the mean."""
+
     name: str
     gamma: Tensor
-    beta: Tensor
+    beta: Tensor | None
     epsilon: float
     input_scale: float = 1.0  # other than 1 only after rescaling for fp16
 
@@ -104,6 +106,22 @@ class Smolgen:
 
 
 @dataclass(frozen=True)
+class Relative:
+    """A relative position encoding: for each head, a vector for each offset from a square to another.
+
+    The offset's number is `15 * (other rank - rank + 7) + other file - file + 7`, seen from the query's
+    square, or for the keys' table from the key's. That table includes `1 / sqrt(depth)`.
+    """
+
+    name: str
+    weight: Tensor  # (heads, depth, 225) for queries and keys, and (heads, 225, depth) for values
+
+    @property
+    def heads(self) -> int:
+        return self.weight.shape[0]
+
+
+@dataclass(frozen=True)
 class Attention:
     name: str
     query: Dense
@@ -112,6 +130,9 @@ class Attention:
     output: Dense
     heads: int
     smolgen: Smolgen | None
+    relative_query: Relative | None = None
+    relative_key: Relative | None = None
+    relative_value: Relative | None = None
 
 
 @dataclass(frozen=True)

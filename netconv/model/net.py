@@ -18,6 +18,7 @@ class NetFile:
     parameters: int
     policy_heads: tuple[str, ...]
     value_heads: tuple[str, ...]
+    one_number_heads: tuple[str, ...] = ()  # the value heads that have no win/draw/loss
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,7 +6,7 @@ position of the batch. How these are laid out is up to each implementation.
 
 from typing import Protocol, TypeVar
 
-from netconv.model.layers import Activation, Conv, Dense, Gates, Norm
+from netconv.model.layers import Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.tensor import Array
 
 T = TypeVar("T")
@@ -20,6 +20,8 @@ class Ops(Protocol[T]):
 
     def layer_norm(self, x: T, layer: Norm) -> T:
         """Over the channels of a vector or of each token."""
+
+    def rms_norm(self, tokens: T, layer: Norm) -> T: ...
 
     def activate(self, x: T, activation: Activation, name: str) -> T:
         """Never called with `Activation.NONE`."""
@@ -52,8 +54,13 @@ class Ops(Protocol[T]):
     def attention_bias(self, vector: T, heads: int, layer: Dense, name: str) -> T:
         """Cuts the vector into a run for each head, from which `layer` makes 64x64 (query, key) numbers."""
 
-    def attention(self, query: T, key: T, value: T, heads: int, bias: T | None, name: str) -> T:
-        """`softmax(query · key + bias) · value` for each head. The query is already scaled."""
+    def relative_bias(self, tokens: T, layer: Relative, is_key: bool) -> T:
+        """Each query's or key's products with the table, as 64x64 (query, key) numbers for each head."""
+
+    def attention(
+        self, query: T, key: T, value: T, heads: int, bias: T | None, relative: Relative | None, name: str
+    ) -> T:
+        """`softmax(query · key + bias) · (value + relative)` for each head. The query is already scaled."""
 
     def move_scores(self, query: T, key: T, promotion: T, name: str) -> T:
         """A vector of 64x64 products (from, to), and then 3x8x8 promotions (piece, from file, to file).

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
-from netconv.model.layers import Conv, Dense, Gates, Norm
+from netconv.model.layers import Conv, Dense, Gates, Norm, Relative
 from netconv.model.tensor import Tensor
 
-Layer = Conv | Dense | Gates | Norm
+Layer = Conv | Dense | Gates | Norm | Relative
 Record = TypeVar("Record")
 
 

@@ -96,8 +96,7 @@ class _Scaler:
             hidden, inner = self.shrunk(branch.hidden, branch.activation)
             branch = replace(branch, hidden=hidden)
         else:
-            value, inner = self.shrunk(branch.value, Activation.NONE)
-            branch = replace(branch, value=value, smolgen=branch.smolgen and self.smolgen(branch.smolgen))
+            branch, inner = self.attention(branch)
         output = self.fit(branch.output.name, PRODUCT_LIMIT)
         total = self.fit(f"{sublayer.name}_sum", NORM_LIMIT)
         self.note(sublayer.name, inner, output, total)
@@ -108,6 +107,17 @@ class _Scaler:
             skip_scale=sublayer.skip_scale * total,
             norm=replace(sublayer.norm, epsilon=sublayer.norm.epsilon * total**2),
         )
+
+    def attention(self, layer: Attention) -> tuple[Attention, float]:
+        """Scales the values, and returns their factor."""
+        factor, table = self.fit(layer.value.name, PRODUCT_LIMIT), layer.relative_value
+        if table:  # it is added to the values, and so needs the same factor
+            factor = min(factor, self.fit(table.name, PRODUCT_LIMIT))
+            table = replace(table, weight=table.weight.scaled(factor))
+        smolgen = layer.smolgen and self.smolgen(layer.smolgen)
+        return replace(
+            layer, value=_scaled(layer.value, 1, factor), relative_value=table, smolgen=smolgen
+        ), factor
 
     def smolgen(self, smolgen: Smolgen) -> Smolgen:
         dense1, norm1 = self.normalized(smolgen.dense1, smolgen.activation, smolgen.norm1)

@@ -9,8 +9,9 @@ import numpy as np
 
 from netconv.model.contract import Outputs
 from netconv.model.forward import forward
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm
+from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.net import Net
+from netconv.model.relative import OFFSETS, SIDE
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
 from netconv.runtime.numpy_math import convolve, elu, mish, sigmoid, softmax, standardize
@@ -24,6 +25,11 @@ _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
     Activation.TANH: np.tanh,
     Activation.SIGMOID: sigmoid,
 }
+
+# The offset from each square to each other. The reference looks them up, unlike the formats, which it checks.
+_RANKS, _FILES = np.divmod(np.arange(64), 8)
+_OFFSETS = SIDE * (_RANKS - _RANKS[:, None] + 7) + _FILES - _FILES[:, None] + 7
+_SQUARES = np.arange(64)[:, None]
 
 
 def run_net(net: Net, planes: Array, ops: "NumpyOps | None" = None) -> Outputs[Array]:
@@ -56,6 +62,10 @@ class NumpyOps:
         y *= self.weights(layer, "gamma")
         y += self.weights(layer, "beta")
         return self.result(y, layer.name)
+
+    def rms_norm(self, tokens: Array, layer: Norm) -> Array:
+        y = tokens / np.sqrt(np.square(tokens).mean(-1, keepdims=True) + np.float32(layer.epsilon))
+        return self.result(y * self.weights(layer, "gamma"), layer.name)
 
     def activate(self, x: Array, activation: Activation, name: str) -> Array:
         return self.result(_ACTIVATIONS[activation](x), name)
@@ -93,14 +103,30 @@ class NumpyOps:
     def attention_bias(self, vector: Array, heads: int, layer: Dense, name: str) -> Array:
         return self.dense(vector.reshape(len(vector), heads, -1), layer).reshape(-1, heads, 64, 64)
 
+    def relative_bias(self, tokens: Array, layer: Relative, is_key: bool) -> Array:
+        products = _by_head(tokens, layer.heads) @ self.weights(layer, "weight")
+        bias = self.result(products, layer.name)[:, :, _SQUARES, _OFFSETS]
+        return bias.swapaxes(2, 3) if is_key else bias
+
     def attention(
-        self, query: Array, key: Array, value: Array, heads: int, bias: Array | None, name: str
+        self,
+        query: Array,
+        key: Array,
+        value: Array,
+        heads: int,
+        bias: Array | None,
+        relative: Relative | None,
+        name: str,
     ) -> Array:
-        query, key, value = (x.reshape(len(x), 64, heads, -1).swapaxes(1, 2) for x in (query, key, value))
-        logits = self.result(query @ key.swapaxes(2, 3), f"{name}_logits")
+        logits = self.result(_by_head(query, heads) @ _by_head(key, heads).swapaxes(2, 3), f"{name}_logits")
         if bias is not None:
             logits = self.result(logits + bias, f"{name}_logits")
-        mixed: Array = softmax(logits) @ value
+        attention = softmax(logits)
+        mixed: Array = attention @ _by_head(value, heads)
+        if relative:
+            by_offset = np.zeros((*attention.shape[:3], OFFSETS), np.float32)
+            by_offset[:, :, _SQUARES, _OFFSETS] = attention
+            mixed += self.result(by_offset @ self.weights(relative, "weight"), relative.name)
         return mixed.swapaxes(1, 2).reshape(len(mixed), 64, -1)
 
     def move_scores(self, query: Array, key: Array, promotion: Array, name: str) -> Array:
@@ -111,3 +137,7 @@ class NumpyOps:
 
     def pick(self, vector: Array, indices: Array, name: str) -> Array:
         return np.take(vector, indices, axis=1)
+
+
+def _by_head(tokens: Array, heads: int) -> Array:
+    return tokens.reshape(len(tokens), 64, heads, -1).swapaxes(1, 2)

@@ -85,10 +85,6 @@ class CoreML(Format[CoreMLOptions]):
     def preload(self, options: CoreMLOptions) -> None:
         frameworks.load("coremltools")
 
-    def require_convertible(self, source: "Source") -> None:
-        if not source.tensorflow:
-            source.require_net()
-
     def write(self, source: "Source", output: Output, options: CoreMLOptions) -> Written:
         from netconv.formats.coreml.write import write_package
 

@@ -110,6 +110,14 @@ def _concat(values: list[Array], axis: int, interleave: bool = False) -> Array:
     return np.concatenate([np.atleast_1d(x) for x in values], int(axis))
 
 
+def _pad(x: Array, pad: Array, mode: str = "constant", constant_val: float = 0) -> Array:
+    if mode != "constant":
+        raise NetconvError(f"netconv's simulator does not know {mode} padding")
+    borders = np.zeros((x.ndim, 2), int)
+    borders[x.ndim - len(pad) // 2 :] = pad.reshape(-1, 2)  # they are given for the last axes
+    return np.pad(x, borders, constant_values=constant_val)
+
+
 def _gather(x: Array, indices: Array, axis: int = 0, batch_dims: int = 0, **_: Any) -> Array:
     if batch_dims:
         raise NetconvError("netconv's simulator does not know a gather with batch dimensions")
@@ -151,6 +159,7 @@ EXACT: dict[str, Kernel] = {
     "identity": lambda x: x,
     "maximum": lambda x, y: np.maximum(x, y),
     "minimum": lambda x, y: np.minimum(x, y),
+    "pad": _pad,
     "relu": lambda x: np.maximum(x, 0),
     "reshape": _reshape,
     "select": lambda cond, a, b: np.where(cond, a, b),

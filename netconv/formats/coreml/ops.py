@@ -14,8 +14,9 @@ from coremltools.converters.mil import Builder as mb
 
 from netconv.model.contract import CONTRACT
 from netconv.model.forward import forward
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm
+from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.net import Net
+from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
 
 Var = Any
@@ -53,10 +54,24 @@ class MilOps:
         return self._convolve(x, kernel, self._array(layer.bias) if layer.bias else None, layer.name)
 
     def layer_norm(self, x: Var, layer: Norm) -> Var:
-        # A rescaled epsilon may round to zero, and equal channels would then divide by it.
-        epsilon = max(self.dtype(layer.epsilon), np.finfo(self.dtype).smallest_subnormal)
-        gamma, beta = self._array(layer.gamma), self._array(layer.beta)
+        assert layer.beta
+        gamma, beta, epsilon = self._array(layer.gamma), self._array(layer.beta), self._epsilon(layer)
         return mb.layer_norm(x=x, axes=[1], gamma=gamma, beta=beta, epsilon=epsilon, name=layer.name)
+
+    def rms_norm(self, tokens: Var, layer: Norm) -> Var:
+        # x and -x together have the mean 0, so their layer norm is the RMS norm of x. Spelled out in fp16
+        # instead, the squares of small numbers would vanish.
+        name = layer.name
+        both = mb.concat(
+            values=[tokens, self.scale(tokens, -1, f"{name}_negated")], axis=1, name=f"{name}_both"
+        )
+        standard = mb.layer_norm(x=both, axes=[1], epsilon=self._epsilon(layer), name=f"{name}_standard")
+        half = self.first_channels(standard, tokens.shape[1], f"{name}_half")
+        return mb.mul(x=half, y=self._array(layer.gamma)[:, None, None], name=name)
+
+    def _epsilon(self, layer: Norm) -> Any:
+        # A rescaled epsilon may round to zero, and equal channels would then divide by it.
+        return max(self.dtype(layer.epsilon), np.finfo(self.dtype).smallest_subnormal)
 
     def activate(self, x: Var, activation: Activation, name: str) -> Var:
         if activation is Activation.MISH:
@@ -124,7 +139,23 @@ class MilOps:
         flat = mb.linear(x=runs, weight=self.shared[layer.name], bias=no_bias, name=f"{name}_pairs")
         return self._reshape(flat, (heads, 64, 64), name)
 
-    def attention(self, query: Var, key: Var, value: Var, heads: int, bias: Var | None, name: str) -> Var:
+    def relative_bias(self, tokens: Var, layer: Relative, is_key: bool) -> Var:
+        name = layer.name
+        runs = self._reshape(tokens, (layer.heads, tokens.shape[1] // layer.heads, 64), f"{name}_runs")
+        products = mb.matmul(x=runs, y=self._table(layer), transpose_x=True, name=f"{name}_offsets")
+        bias = offsets_to_squares(products, self._cut, name)
+        return mb.transpose(x=bias, perm=[0, 1, 3, 2], name=f"{name}_by_query") if is_key else bias
+
+    def attention(
+        self,
+        query: Var,
+        key: Var,
+        value: Var,
+        heads: int,
+        bias: Var | None,
+        relative: Relative | None,
+        name: str,
+    ) -> Var:
         width = value.shape[1]
         # (batch, heads, depth, 64) is only a reshape away, and matmul's flags do the transposing.
         query, key, value = (
@@ -135,6 +166,13 @@ class MilOps:
             logits = mb.add(x=logits, y=bias, name=f"{name}_biased")
         weights = mb.softmax(x=logits, axis=-1, name=f"{name}_weights")
         mixed = mb.matmul(x=value, y=weights, transpose_y=True, name=f"{name}_mixed")
+        if relative:
+            by_offset = squares_to_offsets(weights, self._cut, relative.name)
+            table = self._table(relative)
+            term = mb.matmul(
+                x=table, y=by_offset, transpose_x=True, transpose_y=True, name=f"{relative.name}_mixed"
+            )
+            mixed = mb.add(x=mixed, y=term, name=f"{relative.name}_added")
         return self._reshape(mixed, (width, 1, 64), name)
 
     def move_scores(self, query: Var, key: Var, promotion: Var, name: str) -> Var:
@@ -170,6 +208,18 @@ class MilOps:
     def _slice(self, x: Var, begin: list[int], end: list[int], name: str) -> Var:
         whole_batch = [True, False, False, False]
         return mb.slice_by_index(x=x, begin=[0, *begin], end=[0, *end], end_mask=whole_batch, name=name)
+
+    def _table(self, layer: Relative) -> Var:
+        return mb.const(val=self._array(layer.weight)[None], name=layer.name)
+
+    def _cut(self, x: Var, cut: Cut, name: str) -> Var:
+        heads = x.shape[1]
+        x = self._reshape(x, (heads, cut.rows, cut.width), f"{name}_rows")
+        if cut.before < 0 or cut.after < 0:
+            return self._slice(x, [0, 0, -cut.before], [heads, cut.rows, cut.width + cut.after], name)
+        if cut.before or cut.after:
+            return mb.pad(x=x, pad=[cut.before, cut.after], constant_val=self.dtype(0), name=name)
+        return x
 
     def _per_square(self, table: Tensor) -> Array:
         return np.ascontiguousarray(self._array(table).T)[None, :, None, :]

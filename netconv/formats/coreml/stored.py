@@ -17,6 +17,8 @@ class StoredWeights:
         if product and whole.kind == "add" and role != "weight":
             table = self._constant((product if role == "multiply" else whole).inputs("y"))
             return table and Stored(table.values.reshape(-1, 64).T, table.is_compressed)
+        if whole.kind == "mul":  # the end of an RMS norm
+            return self._constant(whole.inputs("y"))
         return self._constant((product or whole).inputs(role))
 
     def _constant(self, names: list[str]) -> Stored | None:

@@ -58,10 +58,6 @@ class Onnx(Format[OnnxOptions]):
 
         return extract(source.wrapped, path, options) if source.wrapped else None
 
-    def require_convertible(self, source: "Source") -> None:
-        if not source.tensorflow:
-            source.require_net()
-
     def write(self, source: "Source", output: Output, options: OnnxOptions) -> Written:
         from netconv.formats.onnx.write import make_model
 
@@ -98,9 +94,6 @@ class Wrapped(Format[WrapOptions]):
 
     def preload(self, options: WrapOptions) -> None:
         ONNX.preload(options)
-
-    def require_convertible(self, source: "Source") -> None:
-        ONNX.require_convertible(source)
 
     def write(self, source: "Source", output: Output, options: WrapOptions) -> Written:
         from netconv.formats.onnx.wrapped import wrap

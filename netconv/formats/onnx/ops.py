@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netconv.formats.onnx.proto import make_node, proto
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm
+from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
 
 FIRST_OPSET_WITH_LAYER_NORM = 17
+FIRST_OPSET_WITH_AXES_AS_INPUT = 18
 
 
 class Value(NamedTuple):
@@ -58,19 +60,33 @@ class OnnxOps:
             self.node("LayerNormalization", [x.name, gamma, beta], name, axis=1, epsilon=layer.epsilon)
             return Value(name, x.channels)
 
+        scaled = self.node("Mul", [self._standardize(x, layer), gamma], f"{name}_gain")
+        return Value(self.node("Add", [scaled, beta], name), x.channels)
+
+    def rms_norm(self, tokens: Value, layer: Norm) -> Value:
+        gamma = self._parameters(layer.name, gamma=layer.gamma)
+        return Value(
+            self.node("Mul", [self._standardize(tokens, layer), *gamma], layer.name), tokens.channels
+        )
+
+    def _standardize(self, x: Value, layer: Norm) -> str:
+        def mean(y: str, name: str) -> str:
+            if self.opset >= FIRST_OPSET_WITH_AXES_AS_INPUT:
+                return self.node("ReduceMean", [y, self._integers([1])], name)
+            return self.node("ReduceMean", [y], name, axes=[1])
+
         # The statistics are float32, as inside the operator: in fp16 the squares overflow or vanish.
-        is_half = self.dtype == np.float16
+        name, is_half = layer.name, self.dtype == np.float16
         y = self.node("Cast", [x.name], f"{name}_wide", to=proto.TensorProto.FLOAT) if is_half else x.name
-        y = self.node("Sub", [y, self.node("ReduceMean", [y], f"{name}_mean", axes=[1])], f"{name}_centered")
-        squares = self.node("Mul", [y, y], f"{name}_squares")
-        variance = self.node("ReduceMean", [squares], f"{name}_variance", axes=[1])
+        if layer.beta:
+            y = self.node("Sub", [y, mean(y, f"{name}_mean")], f"{name}_centered")
+        variance = mean(self.node("Mul", [y, y], f"{name}_squares"), f"{name}_variance")
         epsilon = self._constant(f"{name}_epsilon", np.array([layer.epsilon], "<f4"))
         deviation = self.node(
             "Sqrt", [self.node("Add", [variance, epsilon], f"{name}_floor")], f"{name}_root"
         )
         y = self.node("Div", [y, deviation], f"{name}_standard")
-        y = self.node("Cast", [y], f"{name}_narrow", to=proto.TensorProto.FLOAT16) if is_half else y
-        return Value(self.node("Add", [self.node("Mul", [y, gamma], f"{name}_gain"), beta], name), x.channels)
+        return self.node("Cast", [y], f"{name}_narrow", to=proto.TensorProto.FLOAT16) if is_half else y
 
     def activate(self, x: Value, activation: Activation, name: str) -> Value:
         # ONNX Runtime's Core ML provider has neither Mish nor Selu, and Softplus is slow everywhere.
@@ -149,8 +165,25 @@ class OnnxOps:
         pairs = self.node("Gemm", inputs, f"{name}_pairs", transB=1)
         return Value(self._reshape(pairs, [heads, 64, 64], name), heads)
 
+    def relative_bias(self, tokens: Value, layer: Relative, is_key: bool) -> Value:
+        name, heads = layer.name, layer.heads
+        runs = self._reshape(tokens.name, [64, heads, tokens.channels // heads], f"{name}_runs")
+        by_head = self.node("Transpose", [runs], f"{name}_heads", perm=[0, 2, 1, 3])
+        products = self.node("MatMul", [by_head, *self._parameters(name, weight=layer.weight)], name)
+        bias = offsets_to_squares(Value(products, heads), self._cut, name)
+        if is_key:
+            return Value(self.node("Transpose", [bias.name], f"{name}_by_query", perm=[0, 1, 3, 2]), heads)
+        return bias
+
     def attention(
-        self, query: Value, key: Value, value: Value, heads: int, bias: Value | None, name: str
+        self,
+        query: Value,
+        key: Value,
+        value: Value,
+        heads: int,
+        bias: Value | None,
+        relative: Relative | None,
+        name: str,
     ) -> Value:
         def by_head(x: Value, order: list[int]) -> str:
             runs = self._reshape(x.name, [64, heads, x.channels // heads], f"{x.name}_runs")
@@ -162,6 +195,12 @@ class OnnxOps:
             logits = self.node("Add", [logits, bias.name], f"{name}_biased")
         weights = self.node("Softmax", [logits], f"{name}_weights", axis=3)
         mixed = self.node("MatMul", [weights, by_head(value, [0, 2, 1, 3])], f"{name}_mixed")
+        if relative:
+            by_offset = squares_to_offsets(Value(weights, heads), self._cut, relative.name)
+            factors = [by_offset.name, *self._parameters(relative.name, weight=relative.weight)]
+            mixed = self.node(
+                "Add", [mixed, self.node("MatMul", factors, relative.name)], f"{relative.name}_added"
+            )
         by_square = self.node("Transpose", [mixed], f"{name}_by_square", perm=[0, 2, 1, 3])
         return self._rows(by_square, value.channels, name)
 
@@ -181,6 +220,14 @@ class OnnxOps:
     def pick(self, vector: Value, indices: Array, name: str) -> Value:
         table = self._constant(f"{name}_table", indices.astype("<i8"))
         return Value(self.node("Gather", [vector.name, table], name, axis=1), len(indices))
+
+    def _cut(self, x: Value, cut: Cut, name: str) -> Value:
+        y = self._reshape(x.name, [x.channels, cut.rows, cut.width], f"{name}_rows")
+        if cut.before < 0 or cut.after < 0:
+            y = self._slice(y, [-cut.before], [cut.width + cut.after], [3], name)
+        elif cut.before or cut.after:
+            y = self.node("Pad", [y, self._integers([0, 0, 0, cut.before, 0, 0, 0, cut.after])], name)
+        return Value(y, x.channels)
 
     def _rows(self, x: str, channels: int, name: str) -> Value:
         return Value(self._reshape(x, [channels], name), channels)

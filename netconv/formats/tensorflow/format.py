@@ -26,7 +26,7 @@ class _TensorFlowFormat(Format[TensorFlowOptions]):
     options = TensorFlowOptions
     libraries = ("tensorflow", "keras", "tf2onnx")
     is_reproducible = False  # the libraries store dates and random identifiers
-    needs_tensorflow = True
+    is_tensorflow = True
 
     def open(self, path: Path) -> "Source":
         from netconv.formats.tensorflow.load import load_tensorflow
@@ -40,14 +40,6 @@ class _TensorFlowFormat(Format[TensorFlowOptions]):
 
     def require_libraries(self, options: TensorFlowOptions) -> None:
         frameworks.require("tensorflow")
-
-    def require_convertible(self, source: "Source") -> None:
-        if source.tensorflow:
-            raise NetconvError(
-                f"a {source.title}, not an Lc0 net; netconv takes one only to other formats, "
-                "since Keras has `model.save` and `model.export` for these two"
-            )
-        source.require_net()
 
 
 class SavedModel(_TensorFlowFormat):

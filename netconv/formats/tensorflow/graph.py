@@ -115,7 +115,8 @@ class _Editor:
 
     def _einsum(self, node: Node) -> None:
         """Replaces netconv's two einsums with plain operations, which the converters translate better."""
-        plain = {b"bsc,sc->bsc": "Mul", b"bsc,cd->bsd": "BatchMatMulV2"}
+        plain = {b"bsc,sc->bsc": "Mul", b"bsc,c->bsc": "Mul"}
+        plain |= dict.fromkeys([b"bsc,cd->bsd", b"bhsi,hio->bhso"], "BatchMatMulV2")
         if kind := plain.get(node.attr["equation"].s):
             self._become(node, kind, *node.input)
 

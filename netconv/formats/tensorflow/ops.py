@@ -14,8 +14,9 @@ from keras import layers
 from netconv.formats.tensorflow import compat
 from netconv.model.contract import CONTRACT, PLANES_SHAPE
 from netconv.model.forward import forward
-from netconv.model.layers import Activation, Conv, Dense, Gates, Norm
+from netconv.model.layers import Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.net import Net
+from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array
 
 KerasTensor = Any
@@ -58,8 +59,22 @@ class KerasOps:
         )
 
     def layer_norm(self, x: KerasTensor, layer: Norm) -> KerasTensor:
+        assert layer.beta
         weights = layer.gamma.array(), layer.beta.array()
         return self.apply(layers.LayerNormalization, x, layer.name, *weights, epsilon=layer.epsilon)
+
+    def rms_norm(self, tokens: KerasTensor, layer: Norm) -> KerasTensor:
+        # Older Keras has no RMS norm. x and -x together have the mean 0, so a layer norm does.
+        def compute(tokens: KerasTensor) -> KerasTensor:
+            both = self.apply(layers.Concatenate, [tokens, self.scale(tokens, -1.0, "negated")], "both")
+            settings: dict[str, Any] = {"epsilon": layer.epsilon, "center": False, "scale": False}
+            return self.apply(layers.LayerNormalization, both, "standard", **settings)[
+                :, :, : tokens.shape[-1]
+            ]
+
+        standard = self._nested(f"{layer.name}_rms", compute, tokens=tokens)
+        settings = {"equation": "bsc,c->bsc", "output_shape": tuple(tokens.shape[1:])}
+        return self.apply(layers.EinsumDense, standard, layer.name, layer.gamma.array(), **settings)
 
     def activate(self, x: KerasTensor, activation: Activation, name: str) -> KerasTensor:
         if activation is Activation.RELU_SQUARED:
@@ -112,8 +127,24 @@ class KerasOps:
             self.shared[layer.name] = shared
         return self._reshape(self.shared[layer.name](runs), (heads, 64, 64), name)
 
+    def relative_bias(self, tokens: KerasTensor, layer: Relative, is_key: bool) -> KerasTensor:
+        def compute(tokens: KerasTensor) -> KerasTensor:
+            runs = self._reshape(tokens, (64, layer.heads, tokens.shape[-1] // layer.heads), "runs")
+            products = self._times_table(self._permute(runs, (2, 1, 3), "heads"), layer)
+            bias = offsets_to_squares(products, self._cut, "offsets")
+            return self._permute(bias, (1, 3, 2), "by_query") if is_key else bias
+
+        return self._nested(f"{layer.name}_bias", compute, tokens=tokens)
+
     def attention(
-        self, query: KerasTensor, key: KerasTensor, value: KerasTensor, heads: int, bias: Any, name: str
+        self,
+        query: KerasTensor,
+        key: KerasTensor,
+        value: KerasTensor,
+        heads: int,
+        bias: Any,
+        relative: Relative | None,
+        name: str,
     ) -> KerasTensor:
         # Keras's MultiHeadAttention has no way to add smolgen's bias to its logits.
         def by_head(x: KerasTensor, order: tuple[int, ...], role: str) -> KerasTensor:
@@ -126,6 +157,9 @@ class KerasOps:
                 logits = self.add(logits, bias, "biased")
             weights = self.apply(layers.Softmax, logits, "softmax")
             mixed = compat.matmul(weights, by_head(value, (2, 1, 3), "value"))
+            if relative:
+                term = self._times_table(squares_to_offsets(weights, self._cut, "offsets"), relative)
+                mixed = self.add(mixed, term, "with_relative")
             return self._reshape(self._permute(mixed, (2, 1, 3), "by_square"), value.shape[1:], "joined")
 
         extra = {} if bias is None else {"bias": bias}
@@ -145,6 +179,19 @@ class KerasOps:
 
     def pick(self, vector: KerasTensor, indices: Array, name: str) -> KerasTensor:
         return self._nested(name, lambda scores: compat.take_columns(scores, indices), scores=vector)
+
+    def _times_table(self, x: KerasTensor, layer: Relative) -> KerasTensor:
+        settings = {"equation": "bhsi,hio->bhso", "output_shape": (layer.heads, 64, layer.weight.shape[2])}
+        return self.apply(layers.EinsumDense, x, layer.name, layer.weight.array(), **settings)
+
+    def _cut(self, x: KerasTensor, cut: Cut, name: str) -> KerasTensor:
+        x = self._reshape(x, (x.shape[1], cut.rows, cut.width), f"{name}_rows")
+        if cut.before < 0 or cut.after < 0:
+            return x[:, :, :, -cut.before : cut.width + cut.after]
+        if cut.before or cut.after:
+            padding = ((0, 0), (cut.before, cut.after))
+            return self.apply(layers.ZeroPadding2D, x, name, padding=padding, data_format="channels_first")
+        return x
 
     def _per_square(self, equation: str, tokens: KerasTensor, name: str, *weights: Array) -> KerasTensor:
         settings = {"output_shape": weights[1].shape, "bias_axes": equation[-2:]}
