@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netconv.convert.destinations import naming_advice, output_path, require_replaceable
-from netconv.convert.metadata import metadata_for
+from netconv.convert.metadata import metadata_for, with_rescaled
 from netconv.convert.staging import Staging, staged
 from netconv.errors import NetconvError, about, warn
 from netconv.formats.format import Format, Output, OwnOptions, Written
@@ -101,6 +101,8 @@ def _write(
         return _Unverified(extracted)
     if not source.tensorflow:
         source.require_net()
+    elif options.via_keras:
+        source = source.with_net(None)
     metadata = metadata_for(source, options)
 
     reference = kept = None
@@ -114,8 +116,11 @@ def _write(
             kept = original
         if source.net and options.needs_rescaling:
             net, rescaled = fit_fp16(source.net, reference)
-            source, metadata = replace(source, net=net), replace(metadata, rescaled=",".join(rescaled))
+            source, metadata = source.with_net(net), with_rescaled(metadata, rescaled)
     written = format.write(source, Output(staging.path, staging.output.name, metadata), options)
+    if source.departure:
+        note = f"converted through TensorFlow, which is slower and cannot rescale: {source.departure}"
+        written = replace(written, notes=(*written.notes, note))
     return _Unverified(written, reference, kept, rescaled)
 
 

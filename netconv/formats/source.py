@@ -1,7 +1,7 @@
 """A net or a model, opened once: what a conversion starts from, and what `eval` and `verify` run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 UNSAVED_MODEL = "the Keras model"
 
 
+class Departure(Exception):
+    """Why a model cannot be read back into a net."""
+
+
 @dataclass(frozen=True)
 class Source:
     kind: str  # its format's name, or "net"
@@ -25,13 +29,33 @@ class Source:
     path: Path | None  # None for a model in memory
     load: Callable[[], Runnable]
     # What a writer can work from. A finished model, such as a Core ML package, has none of these.
-    net: Net | None = None
+    find_net: Callable[[], Net] | None = None  # called when first needed, and may raise `Departure`
     tensorflow: "TensorFlowModel | None" = None
     wrapped: WrappedNet | None = None
 
     @staticmethod
     def of_net(net: Net) -> "Source":
-        return Source("net", "Lc0 net", net.file.path, lambda: runnable_net(net), net=net)
+        return Source("net", "Lc0 net", net.file.path, lambda: runnable_net(net), lambda: net)
+
+    def with_net(self, net: Net | None) -> "Source":
+        return replace(self, find_net=(lambda: net) if net else None)
+
+    @property
+    def net(self) -> Net | None:
+        """The net itself, or the one that a Keras model holds if its graph is still netconv's."""
+        return self._net_and_departure[0]
+
+    @property
+    def departure(self) -> str:
+        """Why a TensorFlow model has no `net`; otherwise empty."""
+        return self._net_and_departure[1]
+
+    @cached_property
+    def _net_and_departure(self) -> tuple[Net | None, str]:
+        try:
+            return self.find_net() if self.find_net else None, ""
+        except Departure as departure:
+            return None, str(departure)
 
     @property
     def name(self) -> Path | str:
@@ -51,9 +75,9 @@ class Source:
     @property
     def parameters(self) -> int:
         """0 if it is not known."""
-        if self.net:
-            return self.net.file.parameters
-        return self.tensorflow.parameters if self.tensorflow else 0
+        if self.tensorflow:
+            return self.tensorflow.parameters
+        return self.net.file.parameters if self.net else 0
 
     @property
     def license(self) -> str:
@@ -64,6 +88,8 @@ class Source:
             return self.net
         if self.wrapped:
             raise self.wrapped.lack_of_weights()
+        if self.departure:
+            raise NetconvError(f"cannot be read back into an Lc0 net: {self.departure}")
         article = "an" if self.title[0] in "AEIOU" else "a"
         raise NetconvError(f"{article} {self.title}, not an Lc0 net; name the net that it was made from")
 

@@ -50,7 +50,9 @@ def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | N
     wrong, compared = wrong_weights(model, whole_tensors(original.net)) if original.net else ([], 0)
     # With the model's own compressed weights in the net, the two may differ only by rounding.
     twin = as_compressed(original.net, model) if original.net and model.compression and not wrong else None
-    standard = replace(original, runnable=runnable_net(twin), net=twin) if twin else original
+    standard = (
+        replace(original, runnable=runnable_net(twin), net=twin, is_read_back=False) if twin else original
+    )
 
     takes_all = boards is None and not is_lossy(level)
     reference = Reference.measure(standard, _ALL_POSITIONS if takes_all else None)

@@ -14,7 +14,7 @@ from netconv.model.walk import Layer, tensors_of
 from netconv.passes.rescale import MARGIN, NORM_LIMIT
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.numpy_ops import NumpyOps, run_net
-from netconv.runtime.runnable import Runnable
+from netconv.runtime.runnable import Runnable, runnable_net
 from netconv.support import progress
 from netconv.verification.probes import STRENGTH, make_probes
 
@@ -33,10 +33,12 @@ class Original:
     input_format: int
     net: Net | None = None
     parameters: int = 0  # 0 if not known
+    is_read_back: bool = False  # the net then gives only peaks and weights, and the Keras model the outputs
 
     @staticmethod
     def of(source: Source, input_format: int) -> "Original":
-        return Original(source.runnable, input_format, source.net, source.parameters)
+        is_read_back = bool(source.net and source.tensorflow)
+        return Original(source.runnable, input_format, source.net, source.parameters, is_read_back)
 
     def affordable(self, seconds: float, fewest: int, most: int) -> int:
         """How many inputs it runs in about this time."""
@@ -66,9 +68,12 @@ class Reference:
                     batch.planes[0], original.input_format, probe_count, original.net, strength
                 )
             recorder = _Recorder(len(batch.boards), original.net.first_layer.name if original.net else "")
-            outputs = recorder.watching(original).run(np.concatenate([batch.planes, probes]))
+            planes = np.concatenate([batch.planes, probes])
+            outputs = recorder.watching(original).run(planes)
             # A probe must not overflow fp16 where real positions leave room.
             if recorder.probes_are_in_range() or strength < STRENGTH / 100:
+                if original.is_read_back and with_probes:  # without probes, only the peaks are wanted
+                    outputs = original.runnable.run(planes)
                 levels = (original.runnable.precision, original.runnable.compression)
                 return Reference(levels, batch, probes, outputs, recorder.peaks, recorder.samples)
             strength /= 2
@@ -88,7 +93,7 @@ class _Recorder(NumpyOps):
         if (net := original.net) is None:
             return original.runnable
         return replace(
-            original.runnable,
+            runnable_net(net),
             compute=lambda batches: [
                 CONTRACT.name_outputs(run_net(net, x, self), net.has_wdl) for x in batches
             ],

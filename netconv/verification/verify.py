@@ -47,7 +47,7 @@ def verify(
         input_format = settle_input_format(own if own.input_format else made, None, source.name)
         if made.input_format not in ("", str(input_format)):
             raise NetconvError(f"is for the input format {made.input_format}, but the net has {input_format}")
-        original = Original.of(source, input_format)
+        original = Original.of(source.with_net(None) if source.tensorflow else source, input_format)
         if budget:
             report = judge(original, model.runnable, boards, budget)
         else:

@@ -1,5 +1,6 @@
 """Every difference between Keras 3 and the Keras 2 of the trainers' stack."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,6 +23,34 @@ def take_columns(x: Any, indices: Array) -> Any:
     if ops := _keras_ops():
         return ops.take(x, indices, axis=1)
     return frameworks.load("tensorflow").gather(x, indices.tolist(), axis=1)
+
+
+def is_keras_tensor(value: object) -> bool:
+    return hasattr(value, "_keras_history")
+
+
+def call_of(tensor: Any) -> tuple[Any, dict[str, Any]]:
+    """The layer that made a functional model's tensor, and the arguments of that call, by name.
+
+    Keras has no public way to ask this.
+    """
+    layer, call_index, _ = tensor._keras_history
+    call = layer._inbound_nodes[call_index]
+    if _keras_ops():
+        values, keywords = call.arguments.args, call.arguments.kwargs
+    else:
+        values, keywords = call.call_args, call.call_kwargs
+    # Loading a model may turn a positional argument into a keyword.
+    names = [*inspect.signature(getattr(layer, "function", layer.call)).parameters]
+    names += [f"argument {index}" for index in range(len(names), len(values))]
+    return layer, dict(zip(names, values, strict=False)) | keywords
+
+
+def is_bare_operation(layer: Any) -> bool:
+    """Whether it is a product, a slice or the like, which Keras names by counting."""
+    if _keras_ops():
+        return not isinstance(layer, frameworks.load("keras").layers.Layer)
+    return type(layer).__name__ in ("TFOpLambda", "SlicingOpLambda")
 
 
 @contextmanager

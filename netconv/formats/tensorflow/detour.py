@@ -10,7 +10,7 @@ _MUCH_MEMORY = 3e9
 
 def as_tensorflow(source: Source) -> TensorFlowModel:
     if (needed := source.parameters * _BYTES_PER_PARAMETER) > _MUCH_MEMORY:
-        advice = "; without --via keras it takes seconds" if source.net else ""
+        advice = "; without --via keras it takes seconds" if source.is_net else ""
         warn(
             f"{source.name}: the way through TensorFlow will need about {needed / 1e9:.0f} GB "
             f"and minutes{advice}"

@@ -13,6 +13,7 @@ from netconv.support import frameworks
 if TYPE_CHECKING:
     from netconv.formats.source import Source
     from netconv.formats.tensorflow.model import TensorFlowModel
+    from netconv.model.net import Net
 
 _GRAPH = "saved_model.pb"
 
@@ -36,7 +37,14 @@ class _TensorFlowFormat(Format[TensorFlowOptions]):
     def source_of(self, model: "TensorFlowModel", path: Path | None) -> "Source":
         from netconv.formats.source import Source
 
-        return Source(self.name, self.title, path, model.runnable, tensorflow=model)
+        return Source(
+            self.name, self.title, path, model.runnable, lambda: self.net_of(model, path), tensorflow=model
+        )
+
+    def net_of(self, model: "TensorFlowModel", path: Path | None) -> "Net":
+        from netconv.formats.source import Departure
+
+        raise Departure("a SavedModel keeps no layers; use the Keras model, or its .keras file")
 
     def require_libraries(self, options: TensorFlowOptions) -> None:
         frameworks.require("tensorflow")
@@ -84,6 +92,11 @@ class Keras(_TensorFlowFormat):
                 return {"config.json", "model.weights.h5"} <= set(archive.namelist())
         except (zipfile.BadZipFile, ValueError, NotImplementedError):
             return False
+
+    def net_of(self, model: "TensorFlowModel", path: Path | None) -> "Net":
+        from netconv.formats.tensorflow.read_back import read_back
+
+        return read_back(model, path)
 
     def write(self, source: "Source", output: Output, options: TensorFlowOptions) -> Written:
         from netconv.formats.tensorflow.write import write_keras

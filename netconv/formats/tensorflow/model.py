@@ -24,7 +24,7 @@ SAVED_MODEL_METADATA = "assets.extra/netconv.json"
 # Keras drops foreign metadata when a user saves a model again, but names survive, even into a SavedModel's
 # graph. So names carry the facts that fine-tuning does not change. These spellings are a stored format.
 _MODEL_NAME, _MODEL_NAME_PATTERN = "lc0_{}_{}", re.compile(r"\blc0_([a-z]+)_([a-z]+)")
-_FORMAT_NAME, _FORMAT_NAME_PATTERN = "input_format_{}", re.compile(r"\binput_format_(\d+)")
+FORMAT_NAME, _FORMAT_NAME_PATTERN = "input_format_{}", re.compile(r"\binput_format_(\d+)")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,14 @@ def build_keras(net: Net, precision: str) -> Any:
         from netconv.formats.tensorflow.ops import build_model
 
         name = _MODEL_NAME.format(net.policy_head, net.value_head)
-        return build_model(net, precision, name, _FORMAT_NAME.format(net.input_format))
+        return build_model(net, precision, name, FORMAT_NAME.format(net.input_format))
+
+
+def named_outputs(model: Any) -> dict[str, Any]:
+    """A Keras model's output tensors, by their keys or else by their layers' names."""
+    if isinstance(model.output, dict):
+        return dict(model.output)
+    return dict(zip(model.output_names, model.outputs, strict=True))
 
 
 def from_keras(model: Any) -> TensorFlowModel:
@@ -100,7 +107,7 @@ def from_keras(model: Any) -> TensorFlowModel:
     if not getattr(model, "inputs", None):
         raise NetconvError("the Keras model must be a functional one, with named inputs and outputs")
     has_keys = isinstance(model.output, dict)
-    names = list(model.output if has_keys else model.output_names)
+    names = list(named_outputs(model))
     CONTRACT.require([x.name.split(":")[0] for x in model.inputs], names)
     require_planes(CONTRACT.planes, model.inputs[0].shape)
 

@@ -17,15 +17,16 @@ from netconv.model.forward import forward
 from netconv.model.layers import Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.net import Net
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
-from netconv.model.tensor import Array
+from netconv.model.tensor import Array, Tensor
 
 KerasTensor = Any
 
 POLICIES = {"fp32": "float32", "fp16": "mixed_float16", "bf16": "mixed_bfloat16"}
 
 
-def build_model(net: Net, precision: str, name: str, first_layer_name: str) -> Any:
-    ops = KerasOps(POLICIES[precision])
+def build_model(net: Net, precision: str, name: str, first_layer_name: str, empty: bool = False) -> Any:
+    """An `empty` model has the net's graph, but not its weights."""
+    ops = KerasOps(POLICIES[precision], empty)
     planes = keras.Input(PLANES_SHAPE, dtype="float32", name=CONTRACT.planes)
     board = ops.apply(layers.Permute, planes, first_layer_name, dims=(2, 3, 1))
     named = CONTRACT.name_outputs(forward(ops, net, board), net.has_wdl)
@@ -33,25 +34,33 @@ def build_model(net: Net, precision: str, name: str, first_layer_name: str) -> A
     return keras.Model(planes, outputs, name=name)
 
 
+def _transposed(tensor: Tensor, *axes: int) -> Tensor:
+    return tensor.map(lambda values: values.transpose(axes), tuple(tensor.shape[axis] for axis in axes))
+
+
 class KerasOps:
-    def __init__(self, policy: str) -> None:
+    def __init__(self, policy: str, empty: bool) -> None:
+        self.empty = empty
         self.policy = policy  # given to each layer, so that the global policy is neither read nor set
         self.shared: dict[str, Any] = {}
 
-    def apply(self, kind: Any, x: Any, name: str, *weights: Array, **settings: Any) -> KerasTensor:
+    def apply(self, kind: Any, x: Any, name: str, *weights: Tensor, **settings: Any) -> KerasTensor:
         layer = kind(name=name, dtype=self.policy, **settings)
         y = layer(x)
-        if weights:
-            layer.set_weights(weights)
+        self._fill(layer, *weights)
         return y
 
+    def _fill(self, layer: Any, *weights: Tensor) -> None:
+        if weights and not self.empty:
+            layer.set_weights([tensor.array() for tensor in weights])
+
     def conv(self, board: KerasTensor, layer: Conv) -> KerasTensor:
-        weights = layer.weight.array().transpose(2, 3, 1, 0), layer.bias.array()
+        weights = _transposed(layer.weight, 2, 3, 1, 0), layer.bias
         settings = {"filters": layer.outputs, "kernel_size": layer.kernel_size, "padding": "same"}
         return self.apply(layers.Conv2D, board, layer.name, *weights, **settings, data_format="channels_last")
 
     def dense(self, x: KerasTensor, layer: Dense) -> KerasTensor:
-        weights = [layer.weight.array().T, *([layer.bias.array()] if layer.bias else [])]
+        weights = [_transposed(layer.weight, 1, 0), *([layer.bias] if layer.bias else [])]
         if layer.has_square_bias:
             return self._per_square("bsc,cd->bsd", x, layer.name, *weights)
         return self.apply(
@@ -60,7 +69,7 @@ class KerasOps:
 
     def layer_norm(self, x: KerasTensor, layer: Norm) -> KerasTensor:
         assert layer.beta
-        weights = layer.gamma.array(), layer.beta.array()
+        weights = layer.gamma, layer.beta
         return self.apply(layers.LayerNormalization, x, layer.name, *weights, epsilon=layer.epsilon)
 
     def rms_norm(self, tokens: KerasTensor, layer: Norm) -> KerasTensor:
@@ -74,7 +83,7 @@ class KerasOps:
 
         standard = self._nested(f"{layer.name}_rms", compute, tokens=tokens)
         settings = {"equation": "bsc,c->bsc", "output_shape": tuple(tokens.shape[1:])}
-        return self.apply(layers.EinsumDense, standard, layer.name, layer.gamma.array(), **settings)
+        return self.apply(layers.EinsumDense, standard, layer.name, layer.gamma, **settings)
 
     def activate(self, x: KerasTensor, activation: Activation, name: str) -> KerasTensor:
         if activation is Activation.RELU_SQUARED:
@@ -116,14 +125,14 @@ class KerasOps:
         return self.apply(layers.Concatenate, [tokens, runs], name)
 
     def gate(self, tokens: KerasTensor, layer: Gates) -> KerasTensor:
-        return self._per_square("bsc,sc->bsc", tokens, layer.name, layer.multiply.array(), layer.add.array())
+        return self._per_square("bsc,sc->bsc", tokens, layer.name, layer.multiply, layer.add)
 
     def attention_bias(self, vector: KerasTensor, heads: int, layer: Dense, name: str) -> KerasTensor:
         runs = self._reshape(vector, (heads, vector.shape[-1] // heads), f"{name}_runs")
         if layer.name not in self.shared:
             shared = layers.Dense(layer.outputs, use_bias=False, name=layer.name, dtype=self.policy)
             shared.build(runs.shape)
-            shared.set_weights([layer.weight.array().T])
+            self._fill(shared, _transposed(layer.weight, 1, 0))
             self.shared[layer.name] = shared
         return self._reshape(self.shared[layer.name](runs), (heads, 64, 64), name)
 
@@ -182,7 +191,7 @@ class KerasOps:
 
     def _times_table(self, x: KerasTensor, layer: Relative) -> KerasTensor:
         settings = {"equation": "bhsi,hio->bhso", "output_shape": (layer.heads, 64, layer.weight.shape[2])}
-        return self.apply(layers.EinsumDense, x, layer.name, layer.weight.array(), **settings)
+        return self.apply(layers.EinsumDense, x, layer.name, layer.weight, **settings)
 
     def _cut(self, x: KerasTensor, cut: Cut, name: str) -> KerasTensor:
         x = self._reshape(x, (x.shape[1], cut.rows, cut.width), f"{name}_rows")
@@ -193,7 +202,7 @@ class KerasOps:
             return self.apply(layers.ZeroPadding2D, x, name, padding=padding, data_format="channels_first")
         return x
 
-    def _per_square(self, equation: str, tokens: KerasTensor, name: str, *weights: Array) -> KerasTensor:
+    def _per_square(self, equation: str, tokens: KerasTensor, name: str, *weights: Tensor) -> KerasTensor:
         settings = {"output_shape": weights[1].shape, "bias_axes": equation[-2:]}
         return self.apply(layers.EinsumDense, tokens, name, *weights, equation=equation, **settings)
 
