@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from netconv.chess.encoding import encode as encode
     from netconv.chess.encoding import index_to_move as index_to_move
     from netconv.chess.encoding import move_to_index as move_to_index
+    from netconv.chess.positions import read_positions as read_positions
     from netconv.convert.pipeline import Conversion as Conversion
     from netconv.model.net import Net as Net
     from netconv.verification.evaluation import Evaluation as Evaluation
@@ -31,6 +32,7 @@ else:
         "encode": "chess.encoding",
         "index_to_move": "chess.encoding",
         "move_to_index": "chess.encoding",
+        "read_positions": "chess.positions",
     }
 
     def _public_names() -> list[str]:

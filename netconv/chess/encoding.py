@@ -17,6 +17,7 @@ once: see `orientation`.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import chess
@@ -32,6 +33,8 @@ Turn = Callable[[Bitboard], Bitboard]
 
 EMPTY, FULL = chess.BB_EMPTY, chess.BB_ALL
 SLOTS, PLANES_PER_SLOT = 8, 13
+# Promotion to a knight counts as the plain move.
+PROMOTIONS: dict[chess.PieceType | None, str] = {chess.QUEEN: "q", chess.ROOK: "r", chess.BISHOP: "b"}
 HISTORY_FILLS = ("fen_only", "always", "no")
 
 # What each input format does.
@@ -222,25 +225,30 @@ def turn(bitboard: Bitboard, turns: list[Turn]) -> Bitboard:
 
 def policy_indices(board: chess.Board, input_format: int = 1) -> dict[chess.Move, int]:
     """Each legal move, with its index among the 1858 logits."""
-    turns = orientation(board, input_format)
-    indices = {}
-    for move in board.legal_moves:
-        origin, destination = move.from_square, move.to_square
-        if board.is_castling(move):  # counts as the king moving onto its rook
-            rooks = chess.SquareSet(board.clean_castling_rights() & board.occupied_co[board.turn])
-            destination = max(rooks) if board.is_kingside_castling(move) else min(rooks)
-        origin, destination = (chess.msb(turn(1 << square, turns)) for square in (origin, destination))
-        # Promotion to a knight counts as the plain move.
-        promotion = {chess.QUEEN: "q", chess.ROOK: "r", chess.BISHOP: "b"}.get(move.promotion or 0, "")
-        indices[move] = moves.move_indices()[moves.Move(origin, destination, promotion)]
-    return indices
+    squares = turned_squares(*orientation(board, input_format))
+    return {move: _index(board, move, squares) for move in board.legal_moves}
+
+
+@cache
+def turned_squares(*turns: Turn) -> list[chess.Square]:
+    """Where the net sees each square."""
+    return [chess.msb(turn(bitboard, list(turns))) for bitboard in chess.BB_SQUARES]
+
+
+def _index(board: chess.Board, move: chess.Move, squares: list[chess.Square]) -> int:
+    destination = move.to_square
+    if board.is_castling(move):  # counts as the king moving onto its rook
+        rooks = chess.SquareSet(board.clean_castling_rights() & board.occupied_co[board.turn])
+        destination = max(rooks) if board.is_kingside_castling(move) else min(rooks)
+    promotion = PROMOTIONS.get(move.promotion, "")
+    return moves.move_indices()[moves.Move(squares[move.from_square], squares[destination], promotion)]
 
 
 def move_to_index(board: chess.Board, move: chess.Move, input_format: int = 1) -> int:
     """The index of a legal move among the 1858 logits."""
     if move not in board.legal_moves:
         raise NetconvError(f"{move.uci()} is not legal in {board.fen()}")
-    return policy_indices(board, input_format)[board.parse_uci(board.uci(move))]
+    return _index(board, move, turned_squares(*orientation(board, input_format)))
 
 
 def index_to_move(board: chess.Board, index: int, input_format: int = 1) -> chess.Move:

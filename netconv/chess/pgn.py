@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TextIO, cast
 
 import chess
@@ -18,7 +19,14 @@ _MOVE = re.compile(r"[NBRQKP]?[a-h]?[1-8]?[-x]?[a-h][1-8](=?[NBRQnbrq])?|O-O(-O)
 _LETTER_OR_FIGURINE = re.compile("[A-Za-z\u0400-\u04ff\u2654-\u265f]")
 
 
-def read_games(lines: NumberedLines) -> Iterator[chess.Board]:
+@dataclass(frozen=True)
+class Game:
+    start: chess.Board
+    moves: list[chess.Move]
+    tags: dict[str, str]
+
+
+def read_games(lines: NumberedLines) -> Iterator[Game]:
     source = _Source(lines)
     while True:
         try:
@@ -27,11 +35,7 @@ def read_games(lines: NumberedLines) -> Iterator[chess.Board]:
             raise NetconvError(f"line {source.line_number}: {error}") from error
         if game is None:
             return
-        board, moves = game
-        yield board.copy()
-        for move in moves:
-            board.push(move)
-            yield board.copy()
+        yield game
 
 
 class _Source:
@@ -84,12 +88,16 @@ def _require_only_moves(text: str) -> None:
             raise NetconvError(f"{word[:20]!r} is not a move in English notation")
 
 
-class _MainLine(chess.pgn.BaseVisitor[tuple[chess.Board, list[chess.Move]]]):
+class _MainLine(chess.pgn.BaseVisitor[Game]):
     """Unlike python-chess's own visitor, it stops at an error instead of logging it."""
 
     def __init__(self) -> None:
         self.start: chess.Board | None = None
         self.moves: list[chess.Move] = []
+        self.tags: dict[str, str] = {}
+
+    def visit_header(self, tagname: str, tagvalue: str) -> None:
+        self.tags[tagname] = tagvalue
 
     def visit_board(self, board: chess.Board) -> None:
         if self.start is None:
@@ -106,6 +114,6 @@ class _MainLine(chess.pgn.BaseVisitor[tuple[chess.Board, list[chess.Move]]]):
     def begin_variation(self) -> chess.pgn.SkipType:
         return chess.pgn.SKIP
 
-    def result(self) -> tuple[chess.Board, list[chess.Move]]:
+    def result(self) -> Game:
         assert self.start is not None
-        return self.start, self.moves
+        return Game(self.start, self.moves, self.tags)

@@ -12,11 +12,12 @@ from pathlib import Path
 import chess
 
 from netconv.chess.notation import NumberedLines, is_blank, parse_position, require_legal
-from netconv.chess.pgn import read_games
+from netconv.chess.pgn import Game, read_games
 from netconv.errors import NetconvError, OptionError, about
 from netconv.support import progress
 
 _PGN_START = re.compile(r'\[\w+\s+"|\{|\d+\s*\.|\*$')
+_PLAYER_TAGS = {chess.WHITE: "White", chess.BLACK: "Black"}
 _LONGEST_LINE = 2**20
 
 Position = chess.Board | str
@@ -29,8 +30,31 @@ def builtin_positions(count: int | None = None) -> list[chess.Board]:
     return list(islice(_read_lines(enumerate(text.splitlines(), start=1)), count))
 
 
-def read_positions(path: Path) -> Iterator[chess.Board]:
-    """Streams a file's positions. A PGN gives every position of each game's main line, with its history."""
+def read_positions(
+    path: str | os.PathLike[str], *, player: str | None = None
+) -> Iterator[tuple[chess.Board, chess.Move | None]]:
+    """Streams a file's positions, each with its history, and with the move that was played in it, if any.
+
+    With `player`, it gives only the positions of a PGN in which that player is to move.
+    """
+    is_found = False
+    for game in _read_file(Path(path)):
+        board = game.start
+        for move in [*game.moves, None]:
+            if player is None or player.casefold() == game.tags.get(_PLAYER_TAGS[board.turn], "").casefold():
+                is_found = True
+                yield board.copy(), move
+            if move:
+                board.push(move)
+    if not is_found:
+        raise NetconvError(f"has no game of {player!r}, going by the White and Black tags", path)
+
+
+def read_boards(path: Path) -> Iterator[chess.Board]:
+    return (board for board, _ in read_positions(path))
+
+
+def _read_file(path: Path) -> Iterator[Game]:
     with about(path), path.open("rb") as file:
         lines = _numbered_lines(file, path.stat().st_size)
         first = next((line for line in lines if not is_blank(line[1])), None)
@@ -39,12 +63,12 @@ def read_positions(path: Path) -> Iterator[chess.Board]:
         if _PGN_START.match(first[1].strip()):
             yield from read_games(chain([first], lines))
         else:
-            yield from _read_lines(chain([first], lines))
+            yield from (Game(board, [], {}) for board in _read_lines(chain([first], lines)))
 
 
 def as_boards(positions: Positions) -> Iterator[chess.Board]:
     if isinstance(positions, os.PathLike):
-        yield from read_positions(Path(positions))
+        yield from read_boards(Path(positions))
         return
     for position in [positions] if isinstance(positions, chess.Board | str) else positions:
         board = parse_position(position) if isinstance(position, str) else position

@@ -51,7 +51,7 @@ def evaluate(
 ) -> None:
     """Show what a net or a model makes of positions."""
     from netconv.chess.notation import parse_position, play
-    from netconv.chess.positions import read_positions
+    from netconv.chess.positions import read_boards
     from netconv.formats.opening import open_source
     from netconv.verification.evaluation import evaluate as evaluate_boards
 
@@ -66,7 +66,7 @@ def evaluate(
     with showing_progress(
         only="positions" if positions else None, enabled=not (positions and sys.stdout.isatty())
     ):
-        boards = read_positions(positions) if positions else [start]
+        boards = read_boards(positions) if positions else [start]
         source = open_source(model, policy_head, value_head)
         with about(model):
             source.runnable.metadata.require_heads(policy_head, value_head)

@@ -48,13 +48,13 @@ def verify(
     The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
     the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
     """
-    from netconv.chess.positions import read_positions
+    from netconv.chess.positions import read_boards
     from netconv.model.budget import Budget
     from netconv.verification.verify import verify as verify_model
 
     speed_up_coremltools()
     with showing_progress(only="positions" if positions else None):
-        boards = read_positions(positions) if positions else None
+        boards = read_boards(positions) if positions else None
         report = verify_model(net, model, boards, Budget.of(max_kl, max_value_error), policy_head, value_head)
     if as_json:
         terminal.say_json(report.to_json())

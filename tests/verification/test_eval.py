@@ -21,7 +21,7 @@ from helpers import (
     reference_positions,
 )
 from netconv.chess.encoding import policy_indices
-from netconv.chess.positions import builtin_positions, read_positions
+from netconv.chess.positions import builtin_positions, read_boards
 from netconv.model.moves import all_moves
 
 START = chess.STARTING_FEN
@@ -132,7 +132,7 @@ over lines} e5 $1 (1... c5 2. Nf3 (2. c3)) ; and another
 def test_files_as_people_save_them(encoding, newline, tmp_path):
     def read(text):
         (tmp_path / "file").write_text(text, encoding, newline=newline)
-        return list(read_positions(tmp_path / "file"))
+        return list(read_boards(tmp_path / "file"))
 
     boards = read(LINES)
     assert [x.fen() for x in boards[:4]] == [START, ENDING, ENDING.replace("7 50", "0 1"), ENDING]
