@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from helpers import NETCONV, ROOT
-from netconv.targets.coreml.rules import RULES
+from netconv.formats.coreml.rules import RULES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -43,10 +43,20 @@ def test_every_rule_is_explained():
     assert all(f"`{rule.name}`" in page for rule in RULES)
 
 
-def test_make_explains_a_python_that_is_too_new(tmp_path):
+@pytest.mark.parametrize(
+    ("goal", "minor", "cause"),
+    [("test", 14, "coremltools has no build"), ("demo", 15, "no builds"), ("demo", 10, "no builds")],
+)
+def test_make_explains_a_python_that_will_not_do(goal, minor, cause, tmp_path):
     python = tmp_path / "python"
-    python.write_text('#!/bin/sh\n[ "$1" = -V ] && echo Python 3.14.0 || echo 14\n')
+    python.write_text(f'#!/bin/sh\n[ "$1" = -V ] && echo Python 3.{minor}.0 || echo {minor}\n')
     python.chmod(0o755)
-    command = ["make", "demo", f"PYTHON={python}", f"VENV={tmp_path / 'venv'}"]
+    command = [
+        "make",
+        goal,
+        f"PYTHON={python}",
+        f"VENV={tmp_path / 'full'}",
+        f"LIGHT_VENV={tmp_path / 'light'}",
+    ]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert result.returncode and "found Python 3.14.0: coremltools has no build" in result.stderr
+    assert result.returncode and f"found Python 3.{minor}.0: " in result.stderr and cause in result.stderr

@@ -21,12 +21,15 @@ def shell(*command, cwd=None):
     return result.stdout
 
 
+def copy_project(project):
+    ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "tests")
+    shutil.copytree(ROOT, project, ignore=ignored)
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed(source, tmp_path):
     project, environment, work = tmp_path / "project", tmp_path / "environment", tmp_path / "work"
-    shutil.copytree(
-        ROOT, project, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "data")
-    )
+    copy_project(project)
     shell(sys.executable, "-m", "venv", "--without-pip", environment)
     python = environment / "bin" / "python"
     pip = [sys.executable, "-m", "pip"]
@@ -38,11 +41,18 @@ def test_installed(source, tmp_path):
         flags = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
 
     if source == "wheel":
+        # A new subpackage and its data need no entry in pyproject.toml.
+        (project / "netconv" / "added").mkdir()
+        (project / "netconv" / "added" / "__init__.py").touch()
+        (project / "netconv" / "added" / "table.json").touch()
+        sources = [*project.glob("netconv/**/*"), *project.glob("patches/**/*")]
+        expected = {
+            x.relative_to(project).as_posix().removeprefix("netconv/") for x in sources if x.is_file()
+        }
         shell(*pip, "wheel", "--no-deps", "--no-build-isolation", project, "-w", tmp_path)
         [requirement] = tmp_path.glob("*.whl")
         files = zipfile.ZipFile(requirement).namelist()
-        assert {name.split("/")[0] for name in files if ".dist-info" not in name} == {"netconv"}
-        assert {"netconv/py.typed", "netconv/patches/folded_scalars.py"} <= set(files)
+        assert {name for name in files if ".dist-info" not in name} == {f"netconv/{x}" for x in expected}
     else:
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
         for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "test"]):
@@ -59,3 +69,26 @@ def test_installed(source, tmp_path):
         assert "Verified" in shell(environment / "bin" / "netconv", command, SE, "-o", ".", cwd=work)
     assert len(names_in(work)) == 5
     assert "coremltools" in shell(python, "-m", "netconv", "--version", cwd=work)
+
+
+@pytest.mark.skipif(not FRESH_LIBRARIES, reason="downloads libraries; run `make test-install`")
+def test_light_install(tmp_path):
+    project, environment, work = tmp_path / "project", tmp_path / "environment", tmp_path / "work"
+    copy_project(project)
+    shell(sys.executable, "-m", "venv", environment)
+    shell(
+        environment / "bin" / "pip", "install", "--no-deps", "-r", "requirements/light.txt", ".", cwd=project
+    )
+    shutil.rmtree(project)
+    assert sum(path.lstat().st_size for path in environment.rglob("*")) < 400e6
+
+    work.mkdir()
+    netconv = environment / "bin" / "netconv"
+    for command, model in (("coreml", "net.mlpackage"), ("onnx", "net.onnx")):
+        assert "Verified" in shell(netconv, command, SE, "-o", model, cwd=work)
+        shell(netconv, "verify", SE, model, cwd=work)
+    shell(netconv, "check", "net.mlpackage", cwd=work)
+    for command in ("keras", "savedmodel"):
+        result = subprocess.run([netconv, command, SE, "-o", "."], cwd=work, capture_output=True, text=True)
+        assert result.returncode and "pip install" in result.stderr and "Traceback" not in result.stderr
+    assert len(names_in(work)) == 2
