@@ -12,7 +12,8 @@ from pathlib import Path
 from processes import Command, side_by_side
 
 HERE = Path(__file__).parent
-SIZES = ["128x10", "t1-256x10", "512x19", "bt4"]
+SIZES = ["128x10", "t1-256x10", "512x19", "bt4", "bt5"]
+BEYOND_THE_PEER = {"bt5"}
 UNCHECKED = ("--no-verify", "--no-rescale")
 PEER = "`lc0 leela2onnx`"
 
@@ -36,6 +37,12 @@ class Benchmark:
             Path(f"{path}.part").rename(path)
         return path
 
+    def keras_file(self, net: Path) -> Path:
+        path = self.folder / f"{net.name}.keras"
+        program = Path(sys.executable).with_name("netconv")
+        subprocess.run([program, "keras", net, "-o", path, *UNCHECKED], check=True, capture_output=True)
+        return path
+
     def netconv(self, command: str, net: Path, *options: str) -> Command:
         return [Path(sys.executable).with_name("netconv"), command, net, "-o", f"{self.scratch}/", *options]
 
@@ -54,7 +61,7 @@ class Benchmark:
         header("Net", "Command", "Seconds", "Peak MB", *(["Time ratio", "Memory ratio"] if self.lc0 else []))
         for size in self.sizes:
             net = self.net(size)
-            commands = {PEER: self.peer(net)} if self.lc0 else {}
+            commands = {PEER: self.peer(net)} if self.lc0 and size not in BEYOND_THE_PEER else {}
             commands["floor"] = [sys.executable, HERE / "floor.py", net, self.scratch / "floor"]
             for kind in ("onnx", "coreml"):
                 commands[f"`{kind}`, unchecked"] = self.netconv(kind, net, *UNCHECKED)
@@ -87,6 +94,10 @@ class Benchmark:
                     commands[f"`{kind} --via keras`, unchecked"] = self.netconv(
                         kind, net, "--via=keras", *UNCHECKED
                     )
+            if size == "t1-256x10":
+                model = self.keras_file(net)
+                commands["`coreml` of its `.keras` file"] = self.netconv("coreml", model)
+                commands["`coreml --via keras` of that file"] = self.netconv("coreml", model, "--via=keras")
             self.rows(size, commands, runs=1)
 
     def depth(self) -> None:
@@ -99,7 +110,7 @@ class Benchmark:
             return
         header("Net", "Batch", "netconv, ms", "`leela2onnx`, ms", "Speed-up")
         self.scratch.mkdir(exist_ok=True)
-        for size in self.sizes:
+        for size in (size for size in self.sizes if size not in BEYOND_THE_PEER):
             net = self.net(size)
             for command in (self.netconv("onnx", net, "--interface=lc0", *UNCHECKED), self.peer(net)):
                 subprocess.run(command, check=True, capture_output=True)

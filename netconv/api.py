@@ -11,6 +11,7 @@ from netconv.convert.pipeline import Conversion, convert, fit_fp16
 from netconv.errors import OptionError, about
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.options import Compression, CoreMLOptions
+from netconv.formats.lc0.format import NATIVE, NativeOptions
 from netconv.formats.onnx.format import ONNX, WRAPPED
 from netconv.formats.onnx.options import DEFAULT_OPSET, InterfaceName, OnnxOptions, WrapOptions
 from netconv.formats.opening import PathLike, SourceLike, open_source
@@ -98,6 +99,11 @@ def wrap(
     """Writes a `.pb.gz` with an ONNX model inside, for the engine's ONNX back ends."""
     options = WrapOptions(precision=precision, input_format=input_format, verify=verify, rescale=rescale)
     return convert(WRAPPED, net, output, options)
+
+
+def to_lc0(net: SourceLike, output: PathLike | None = None, *, verify: bool = True) -> Conversion:
+    """Writes a native net from a Keras model of netconv's, or from a net. A name in `.pb` is not gzipped."""
+    return convert(NATIVE, net, output, NativeOptions(precision="linear16", verify=verify))
 
 
 def to_savedmodel(

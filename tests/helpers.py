@@ -201,3 +201,12 @@ TEXT = gzip.decompress(net_path("classical-text-v2").read_bytes())
 
 def load_runnable(path):
     return open_source(path).runnable
+
+
+def tuned(model):
+    """Changes every weight of a Keras model a little, as training would."""
+    random = np.random.default_rng(0)
+    for weight in model.weights:
+        values = weight.numpy()
+        weight.assign(values * random.normal(1, 0.05, values.shape))
+    return model

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import netconv
-from helpers import needs_reference, net_path
+from helpers import needs_reference, net_path, tuned
 from random_nets import Shape, write_random_net
 
 LC0 = os.environ.get("LC0")
@@ -76,3 +76,34 @@ def test_other_mixes_agree_with_the_engines_converter(shape, tmp_path):
     subprocess.run([LC0, "leela2onnx", f"--input={net}", f"--output={tmp_path / 'peer.onnx'}"], check=True)
     assert netconv.verify(net, tmp_path / "peer.onnx").reasons == ()
     assert netconv.verify(tmp_path / "peer.onnx", netconv.to_coreml(net, precision="fp32")).reasons == ()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param("maia-1100", marks=needs_reference),
+        "se-policy-encoder",
+        "transformer-smolgen",
+        "transformer-multihead",
+    ],
+)
+def test_the_engine_plays_a_tuned_net(name, tmp_path):
+    model = tuned(netconv.to_keras(net_path(name)))
+    native = netconv.to_lc0(model, tmp_path / "tuned.pb.gz").path
+    expected = netconv.evaluate(model, [position.removeprefix("fen ") for position in POSITIONS])
+    assert engine_view(native, "eigen") == [
+        (x.moves[0].uci, pytest.approx(x.wdl[0] - x.wdl[2], abs=2e-3)) for x in expected
+    ]
+    subprocess.run([LC0, "leela2onnx", f"--input={native}", f"--output={tmp_path / 'peer.onnx'}"], check=True)
+    report = netconv.verify(model, tmp_path / "peer.onnx")
+    assert report.logit_error.worst < 0.03 and report.value_error.worst < 2e-3
+
+
+@pytest.mark.parametrize(
+    "name", ["classical-text-v2", "se-layer-encodings", "se-enum-2", "transformer-enum-4"]
+)
+def test_the_engine_plays_a_modernised_net(name, tmp_path):
+    expected = netconv.evaluate(net_path(name), [position.removeprefix("fen ") for position in POSITIONS])
+    assert engine_view(netconv.to_lc0(net_path(name), tmp_path / "net.pb").path, "eigen") == [
+        (x.moves[0].uci, pytest.approx(x.wdl[0] - x.wdl[2] if x.wdl else x.value, abs=2e-3)) for x in expected
+    ]

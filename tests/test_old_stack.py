@@ -7,6 +7,8 @@ import pytest
 
 import netconv
 from helpers import SE, Case, assert_refused, call, load_runnable, net_path
+from netconv.formats.opening import open_source
+from netconv.runtime.runnable import runnable_net
 
 pytestmark = pytest.mark.skipif(version("coremltools") != "7.1", reason="runs with `make test-legacy`")
 
@@ -59,6 +61,27 @@ def test_the_other_formats(name, command, precision, tmp_path):
     result = call(command, net_path(name), "-o", tmp_path, "--precision", precision)
     assert (result.exit_code, result.stderr) == (0, "")
     Case(name).assert_matches(load_runnable(next(tmp_path.iterdir())).run(Case(name).planes), precision)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.parametrize("name", ["se-conv-policy", "transformer-rpe-smolgen", "trainer-rms"])
+def test_keras_2_models_are_read_back(name, precision, tmp_path):
+    case = Case(name)
+    model = netconv.to_keras(case.load(), precision=precision)
+    model.save(tmp_path / "net.keras")
+    for given in (model, tmp_path / "net.keras"):
+        case.assert_matches(runnable_net(open_source(given).require_net()).run(case.planes))
+    result = netconv.to_coreml(model, tmp_path / "net.mlpackage")
+    assert (result.verification.passed, result.notes) == (True, ())
+
+
+def test_a_changed_keras_2_model_goes_through_tensorflow(tmp_path):
+    import keras
+
+    model = netconv.to_keras(SE)
+    model.get_layer("value_hidden").activation = keras.activations.tanh
+    result = netconv.to_onnx(model, tmp_path / "net.onnx")
+    assert result.verification.passed and "value_hidden" in result.notes[0]
 
 
 @pytest.mark.parametrize("kind", ["int8", "palette4"])

@@ -54,6 +54,12 @@ def _rows(facts: "Facts") -> dict[str, str | None]:
         rows |= {"Kind": facts.title} | _tensor_rows(facts.tensors, facts.model)
     if facts.model:
         rows |= _metadata_rows(facts.model.metadata)
+    if facts.provenance:
+        rows |= {
+            key: text
+            for key, text in _metadata_rows(facts.provenance.metadata).items()
+            if key not in (*rows, "Heads")
+        }
     if facts.file:
         rows.setdefault("Value", _VALUES[facts.file.value])
     if facts.input_format:

@@ -70,7 +70,9 @@ def require_replaceable(output: Path, format: AnyFormat, source: Path | None) ->
         elif not output.is_file():
             raise NetconvError("is not a regular file; netconv will not replace it")
         elif net_kind(output) == "net":
-            raise NetconvError("is an Lc0 net, or holds one; netconv will not replace it")
+            if not format.may_replace(output):
+                whose = " that netconv did not write" if format.is_net else ", or holds one"
+                raise NetconvError(f"is an Lc0 net{whose}; netconv will not replace it")
         elif (found := format_of(output)) and found.name != format.name:
             raise NetconvError(f"is a model of another kind ({found.title}); netconv will not replace it")
 

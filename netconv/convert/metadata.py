@@ -7,7 +7,8 @@ from netconv.formats.options import Options
 from netconv.formats.source import Source, settle_input_format
 from netconv.lc0.reader import file_sha256
 from netconv.model.contract import CONTRACT, Metadata, storable, value_meaning
-from netconv.model.layers import AttentionPolicy, Norm
+from netconv.model.describe import encoders_of
+from netconv.model.layers import Norm
 from netconv.model.net import Net
 from netconv.model.walk import layers_of
 from netconv.version import VERSION
@@ -56,9 +57,7 @@ def with_rescaled(metadata: Metadata, layers: tuple[str, ...]) -> Metadata:
 def _rescaled_layers(net: Net) -> list[str]:
     """Those that show it by their factors, for a Keras model that has lost its metadata."""
     body = net.transformer
-    encoders = [*(body.encoders if body else ())]
-    encoders += net.policy.encoders if isinstance(net.policy, AttentionPolicy) else ()
     sublayers = [body.embedding_feed_forward] if body and body.embedding_feed_forward else []
-    sublayers += [part for encoder in encoders for part in (encoder.attention, encoder.feed_forward)]
+    sublayers += [part for encoder in encoders_of(net) for part in (encoder.attention, encoder.feed_forward)]
     norms = [layer.name for layer in layers_of(net) if isinstance(layer, Norm) and layer.input_scale != 1]
     return norms + [sublayer.name for sublayer in sublayers if sublayer.skip_scale != 1]

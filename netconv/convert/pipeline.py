@@ -131,18 +131,22 @@ def _verify(model: _Unverified, saved: Source, options: Options, name: Path | st
     progress.report("verifying")
     try:
         if model.original:
-            report = prove(model.original, saved.runnable, None, name)
+            report = prove(model.original, saved.as_model, None, name)
         else:
-            report = prove_quickly(model.reference, saved.runnable)
+            report = prove_quickly(model.reference, saved.as_model)
     except NetconvError as error:
         raise NetconvError(f"the converted model cannot be verified: {error.cause}") from error
     if report.verdict == "broken":
-        advice = "; try --precision fp32" if options.precision != "fp32" and not options.compression else ""
+        advice = (
+            "; try --precision fp32"
+            if options.precision in ("fp16", "bf16") and not options.compression
+            else ""
+        )
         if options.precision == "fp16" and not options.rescale:
             advice = "; leave out --no-rescale, or use --precision fp32"
         raise NetconvError(f"the converted model is broken and was discarded: {report.reasons[0]}{advice}")
     if not options.rescale:  # otherwise, rescaling has already named what it could not mend
-        warn_of_hidden_overflow(saved.runnable, model.reference.peaks, name)
+        warn_of_hidden_overflow(saved.as_model, model.reference.peaks, name)
     if report.verdict == "drift":
         warn(f"{name}: the model drifts from its source: {'; '.join(report.reasons)}")
     if options.compression and not report.compression:

@@ -44,6 +44,7 @@ class Format(Protocol[OwnOptions]):
     needs_suffix: str = ""  # the library, if there is one, that opens a model only under the suffix
     is_reproducible: bool = True  # whether the same input gives the same bytes
     is_tensorflow: bool = False  # such a model can be the source of any format that is not
+    is_net: bool = False  # such a file is a source like any other net, with heads to choose from
 
     def flags(self) -> Sequence[click.Option]:
         """Its own command-line options, each named after a field of `options`."""
@@ -55,6 +56,10 @@ class Format(Protocol[OwnOptions]):
 
     def recognises(self, path: Path) -> bool:
         """Whether the path is such a model, from a quick look at its content. It may raise OSError."""
+
+    def may_replace(self, path: Path) -> bool:
+        """Whether a file that holds an Lc0 net may be overwritten: a net may be the only copy."""
+        return False
 
     def refuse_fragment(self, path: Path) -> None:
         """Raises if the path is only a part of such a model, or a form of it that netconv does not read."""

@@ -49,7 +49,7 @@ def open_source(
         if path is None:
             return open_keras_model(given)
         refuse_fragment(path)
-        if format := format_of(path):
+        if format := format_of(path, (format for format in FORMATS if not format.is_net)):
             return format.open(path)
         if path.is_dir():
             titles = " nor a ".join(format.title for format in FORMATS if format.folder_entries)

@@ -11,6 +11,7 @@ _FOLDERS = (
     "coreml",
     "onnx",
     "tensorflow",
+    "lc0",
 )
 FORMATS: tuple[AnyFormat, ...] = tuple(
     format for folder in _FOLDERS for format in import_module(f"netconv.formats.{folder}.format").FORMATS

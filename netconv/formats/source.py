@@ -68,6 +68,13 @@ class Source:
             return self.load()
 
     @property
+    def as_model(self) -> Runnable:
+        """To be compared with its source. A net that netconv wrote may differ from that by its rounding."""
+        if self.is_net and self.require_net().file.provenance:
+            return replace(self.runnable, precision="linear16")
+        return self.runnable
+
+    @property
     def is_net(self) -> bool:
         """Whether it is an Lc0 net itself, rather than a model."""
         return self.kind == "net"

@@ -4,8 +4,15 @@ from dataclasses import dataclass
 
 from netconv.formats.source import Source
 from netconv.lc0.wrapped import WrappedNet
-from netconv.model.contract import INPUT_FORMATS
-from netconv.model.describe import body_kind, describe_body, encoder_parts, policy_kind, relative_positions
+from netconv.model.contract import INPUT_FORMATS, Metadata
+from netconv.model.describe import (
+    body_kind,
+    describe_body,
+    encoder_parts,
+    encoders_of,
+    policy_kind,
+    relative_positions,
+)
 from netconv.model.layers import AttentionPolicy
 from netconv.model.net import Net, NetFile
 from netconv.runtime.runnable import Runnable
@@ -62,6 +69,13 @@ class File:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """Of a net that netconv wrote."""
+
+    metadata: dict[str, str | None]
+
+
+@dataclass(frozen=True)
 class Facts:
     path: str
     kind: str
@@ -71,13 +85,14 @@ class Facts:
     tensors: Tensors | None = None
     model: Model | None = None
     file: File | None = None
+    provenance: Provenance | None = None
 
     @property
     def input_format_name(self) -> str | None:
         return INPUT_FORMATS.get(self.input_format or 0)
 
     def to_json(self) -> dict[str, object]:
-        parts = filter(None, (self.architecture, self.tensors, self.model, self.file))
+        parts = filter(None, (self.architecture, self.tensors, self.model, self.file, self.provenance))
         return {
             "path": self.path,
             "kind": self.kind,
@@ -93,21 +108,27 @@ def describe(source: Source) -> Facts:
     known = (str(source.path), source.kind, source.title, int(recorded) if recorded.isdecimal() else None)
     if source.is_net:
         net = source.require_net()
-        return Facts(
-            *known, _architecture(net), file=_file(net.file, net.has_wdl, net.moves_left is not None)
+        file = _file(net.file, net.has_wdl, net.moves_left is not None)
+        made = (
+            Provenance(_metadata(Metadata.from_entries(net.file.provenance))) if net.file.provenance else None
         )
+        return Facts(*known, _architecture(net), file=file, provenance=made)
     if wrapped := source.wrapped:
         file = _file(wrapped.file, bool(wrapped.interface.wdl), bool(wrapped.interface.moves_left))
         return Facts(*known, tensors=_wrapped_tensors(wrapped), file=file)
-    metadata = {key: value or None for key, value in vars(model.metadata).items()}
-    return Facts(*known, tensors=_tensors(model), model=Model(model.compression, model.batches, metadata))
+    facts = Model(model.compression, model.batches, _metadata(model.metadata))
+    return Facts(*known, tensors=_tensors(model), model=facts)
+
+
+def _metadata(metadata: Metadata) -> dict[str, str | None]:
+    return {key: value or None for key, value in vars(metadata).items()}
 
 
 def _architecture(net: Net) -> Architecture:
     tower, body = net.tower, net.transformer
     attention, feed_forward = encoder_parts(body.encoders[0]) if body else (None, None)
     policy_encoders = net.policy.encoders if isinstance(net.policy, AttentionPolicy) else ()
-    encoders = (*(body.encoders if body else ()), *policy_encoders)
+    encoders = encoders_of(net)
     return Architecture(
         architecture=describe_body(net),
         body=body_kind(net),

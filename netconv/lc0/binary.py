@@ -49,6 +49,13 @@ def begins_with_weights(stream: io.BufferedReader) -> bool:
     return bool(ahead) and keys[ahead[0]] == net.WEIGHTS_FIELD_NUMBER
 
 
+def read_first_fields(stream: io.BufferedReader, count: int) -> Message:
+    parser = _Parser(stream)
+    for _ in range(count):
+        parser.read_field(parser.parsed.net, "", end=None)
+    return parser.parsed.net
+
+
 def _damaged(cause: str) -> NetconvError:
     return NetconvError(f"the file is damaged: {cause}; download it again")
 

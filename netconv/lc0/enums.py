@@ -13,14 +13,14 @@ from netconv.model.layers import Activation
 
 T = TypeVar("T")
 
-CLASSICAL, SE, SE_WITH_HEADS, WRAPPED_ONNX, TRANSFORMER = 1, 2, 4, 5, 6
+CLASSICAL, SE, CLASSICAL_WITH_HEADS, SE_WITH_HEADS, WRAPPED_ONNX, TRANSFORMER, MULTIHEAD = range(1, 8)
 DENSE_POLICY, CONVOLUTION_POLICY, ATTENTION_POLICY = 1, 2, 3
 ONE_NUMBER, WDL = 1, 2
+FIXED_MAP, DENSE_EMBEDDING = 1, 2
 
 _NETWORKS = (0, 1, 2, 3, 4, 5, 6, 7, 134)
-_DENSE_EMBEDDING = 2
 _SWISH, _RELU_SQUARED = 7, 8
-_ACTIVATIONS = {
+ACTIVATIONS = {
     0: None,
     1: Activation.MISH,
     2: Activation.RELU,
@@ -76,8 +76,8 @@ def read_settings(net: Message, payloads: Payloads) -> Settings:
         has_dense_embedding=meaning("input_embedding", "input embedding", {0: False, 1: False, 2: True}),
         has_planes_alone=token_size == PLANES_SHAPE[0] and not net.weights.residual,
         activation=meaning("default_activation", "activation", {0: Activation.RELU, 1: Activation.MISH}),
-        smolgen_activation=meaning("smolgen_activation", "activation", _ACTIVATIONS),
-        ffn_activation=meaning("ffn_activation", "activation", _ACTIVATIONS),
+        smolgen_activation=meaning("smolgen_activation", "activation", ACTIVATIONS),
+        ffn_activation=meaning("ffn_activation", "activation", ACTIVATIONS),
     )
 
 
@@ -93,4 +93,4 @@ def _repair(net: Message) -> None:
         if weights.HasField("smolgen_w"):
             enums.ffn_activation, enums.smolgen_activation = _RELU_SQUARED, _SWISH
     if enums.network == TRANSFORMER and weights.HasField("policy_heads") and weights.HasField("value_heads"):
-        enums.input_embedding = _DENSE_EMBEDDING
+        enums.input_embedding = DENSE_EMBEDDING

@@ -14,7 +14,7 @@ from netconv.model.tensor import Array, Tensor
 
 LINEAR16, FLOAT16, BFLOAT16, FLOAT32 = 1, 2, 3, 4
 _BYTES_PER_NUMBER = {0: 2, LINEAR16: 2, FLOAT16: 2, BFLOAT16: 2, FLOAT32: 4}
-_BATCH_NORM_EPSILON = np.float32(1e-5)
+BATCH_NORM_EPSILON = np.float32(1e-5)
 RMS_EPSILON = 1e-5
 _DECODE_STEP = 2**15  # keeps the work within the processor's cache
 _ALL_CODES = np.arange(2**16, dtype=np.uint16)
@@ -39,11 +39,12 @@ class Fields:
 
     def has(self, field: str) -> bool:
         """Whether a tensor, or any tensor of a message, has numbers."""
-        return any(layer.params for layer in _layers(getattr(self.message, field)))
+        return any(layer.params for layer in stored_layers(getattr(self.message, field)))
 
     def parameters(self) -> int:
         return sum(
-            len(self.payloads.of(x)) // _BYTES_PER_NUMBER.get(x.encoding, 2) for x in _layers(self.message)
+            len(self.payloads.of(x)) // _BYTES_PER_NUMBER.get(x.encoding, 2)
+            for x in stored_layers(self.message)
         )
 
     def size(self, field: str) -> int:
@@ -102,38 +103,41 @@ class Fields:
         return Norm(name, self.tensor(f"{stem}_gammas", width), None, RMS_EPSILON)
 
     def conv(self, name: str, field: str, inputs: int, kernel: int, outputs: int | None = None) -> Conv:
-        block = self.child(field)
-        outputs = outputs or block.size("biases") or block.size("bn_means")
-        outputs = outputs or block.rows("weights", inputs * kernel * kernel)
-        weight = block.tensor("weights", outputs, inputs, kernel, kernel)
+        return self.child(field).as_conv(name, inputs, kernel, outputs)
+
+    def as_conv(self, name: str, inputs: int, kernel: int, outputs: int | None = None) -> Conv:
+        outputs = outputs or self.size("biases") or self.size("bn_means")
+        outputs = outputs or self.rows("weights", inputs * kernel * kernel)
+        weight = self.tensor("weights", outputs, inputs, kernel, kernel)
 
         def vector(field: str, default: float) -> Array:
-            if block.has(field):
-                return block.tensor(field, outputs).array()
+            if self.has(field):
+                return self.tensor(field, outputs).array()
             return np.full(outputs, default, np.float32)
 
         bias = vector("biases", 0)
-        if block.has("bn_means"):
-            variance = block.tensor("bn_stddivs", outputs).array()  # it holds variances, despite its name
+        if self.has("bn_means"):
+            variance = self.tensor("bn_stddivs", outputs).array()  # it holds variances, despite its name
             with np.errstate(all="ignore"):
-                scale = vector("bn_gammas", 1) / np.sqrt(variance + _BATCH_NORM_EPSILON)
+                scale = vector("bn_gammas", 1) / np.sqrt(variance + BATCH_NORM_EPSILON)
                 bias = (bias - vector("bn_means", 0)) * scale + vector("bn_betas", 0)
-                peaks = scale * block.peak("weights")
+                peaks = scale * self.peak("weights")
             if not np.isfinite([bias, peaks]).all():
                 cause = ": bn_stddivs holds a negative variance" if variance.min() < 0 else ""
-                raise NetconvError(f"{block.path} is not finite after folding its batch norm{cause}")
+                raise NetconvError(f"{self.path} is not finite after folding its batch norm{cause}")
             weight = weight.map(lambda values: values * scale.reshape(-1, 1, 1, 1))
-        return Conv(name, weight, Tensor.of(f"{block.path}.biases", bias))
+        return Conv(name, weight, Tensor.of(f"{self.path}.biases", bias))
 
 
-def _layers(message: Message) -> Iterator[Message]:
+def stored_layers(message: Message) -> Iterator[Message]:
+    """Every tensor's message, at any depth."""
     if message.DESCRIPTOR.name == "Layer":
         yield message
         return
     for field, value in message.ListFields():
         if field.message_type:
             for child in value if hasattr(value, "add") else [value]:
-                yield from _layers(child)
+                yield from stored_layers(child)
 
 
 def _decode(layer: Message, data: memoryview, dtype: DTypeLike = np.float32) -> Array:

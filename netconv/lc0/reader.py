@@ -18,6 +18,7 @@ from netconv.lc0.encoders import read_shared_smolgen
 from netconv.lc0.enums import Settings, read_settings
 from netconv.lc0.fields import Fields
 from netconv.lc0.heads import HeadReader, choose_head, find_heads
+from netconv.lc0.provenance import entries_of
 from netconv.lc0.schema import SIGNATURE, Message
 from netconv.lc0.text import parse_text
 from netconv.lc0.wrapped import WrappedNet, read_wrapped
@@ -37,8 +38,17 @@ def read_net(
     with _reading(path, meanwhile) as (parsed, settings, file):
         if parsed.net.HasField("onnx_model"):
             raise read_wrapped(parsed.net, file, settings.input).lack_of_weights()
-        weights = Fields(parsed.net.weights, "weights", parsed.payloads)
-        return _build(weights, settings, file, policy_head, value_head)
+        return build_net(parsed, settings, file, policy_head, value_head)
+
+
+def with_heads(net: Net, policy_head: str, value_head: str) -> Net:
+    """The same file's net with other heads."""
+    parsed = net.file.contents
+    assert isinstance(parsed, Parsed)
+    with about(net.file.path):
+        return build_net(
+            parsed, read_settings(parsed.net, parsed.payloads), net.file, policy_head, value_head
+        )
 
 
 def read_wrapped_net(path: Path) -> WrappedNet:
@@ -89,9 +99,10 @@ def file_sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _build(
-    weights: Fields, settings: Settings, file: NetFile, policy_head: str | None, value_head: str | None
+def build_net(
+    parsed: Parsed, settings: Settings, file: NetFile, policy_head: str | None, value_head: str | None
 ) -> Net:
+    weights = Fields(parsed.net.weights, "weights", parsed.payloads)
     has_encoders = bool(weights.message.encoder)
     shared_smolgen = read_shared_smolgen(weights)
     tower = transformer = None
@@ -109,6 +120,7 @@ def _build(
     file = replace(
         file,
         parameters=weights.parameters(),
+        contents=parsed,
         policy_heads=tuple(policies),
         value_heads=tuple(values),
         one_number_heads=tuple(name for name, head in values.items() if heads.value_size(name, head) == 1),
@@ -154,4 +166,5 @@ def _describe_file(net: Message, path: Path, sha256: str) -> NetFile:
         elif math.isfinite(value):
             training[field.name] = value if isinstance(value, int) else float(f"{value:.7g}")
     version = ".".join(map(str, _min_version(net))) or None
-    return NetFile(path, sha256, net.license.decode(errors="replace"), version, training, 0, (), ())
+    license = net.license.decode(errors="replace")
+    return NetFile(path, sha256, license, version, training, 0, (), (), provenance=entries_of(net))

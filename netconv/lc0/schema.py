@@ -17,7 +17,8 @@ SIGNATURE = b"\x0d\xc0\x01\x00\x00"  # the magic, as the first field of every ne
 # or an unknown value would read as 0. Text is bytes, since nothing promises that it is UTF-8.
 _FIELDS = {
     "Net": """1=magic:fixed32 2=license:bytes 3=min_version:Version 4=format:Format
-        5=training_params:Training 10=weights:Weights 11=onnx_model:OnnxModel""",
+        5=training_params:Training 10=weights:Weights 11=onnx_model:OnnxModel 1858=provenance:Provenance""",
+    "Provenance": "1=entries:bytes[] 2=sha256:bytes",  # netconv's own: see provenance.py
     "Version": "1=major:uint32 2=minor:uint32 3=patch:uint32",
     "Training": """1=training_steps:uint32 2=learning_rate:float 3=mse_loss:float 4=policy_loss:float
         5=accuracy:float 6=lc0_params:bytes""",

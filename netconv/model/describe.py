@@ -84,3 +84,9 @@ def _transformer(body: Transformer, on_tower: bool) -> str:
     if body.gates:
         features.append("input gates")
     return f"{width}x{count} transformer ({', '.join(features)})"
+
+
+def encoders_of(net: Net) -> tuple[Encoder, ...]:
+    """Those of the body, and then those of the policy."""
+    body = net.transformer.encoders if net.transformer else ()
+    return (*body, *(net.policy.encoders if isinstance(net.policy, AttentionPolicy) else ()))

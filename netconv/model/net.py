@@ -1,6 +1,6 @@
 """A whole net, and what its file says about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from netconv.model.layers import Activation, Conv, Dense, Policy, Readout, Tower, Transformer
@@ -19,6 +19,9 @@ class NetFile:
     policy_heads: tuple[str, ...]
     value_heads: tuple[str, ...]
     one_number_heads: tuple[str, ...] = ()  # the value heads that have no win/draw/loss
+    provenance: dict[str, str] = field(default_factory=dict)  # the metadata, if netconv wrote the file
+    # All that the reader parsed, the other heads too. A net from a Keras model has none.
+    contents: object = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, repr=False)

@@ -30,7 +30,7 @@ NORM_LIMIT = math.sqrt(FP16_MAX)  # a layer norm squares its input
 MARGIN = 4  # for positions that were not measured
 
 # `activation(k * x) == k**degree * activation(x)`
-_DEGREES = {Activation.NONE: 1, Activation.RELU: 1, Activation.RELU_SQUARED: 2}
+DEGREES = {Activation.NONE: 1, Activation.RELU: 1, Activation.RELU_SQUARED: 2}
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def rescale(net: Net, peaks: Mapping[str, float]) -> Rescaled:
     return Rescaled(net, tuple(scaler.changed), at_risk)
 
 
-def _scaled(layer: Dense, input_factor: float, output_factor: float) -> Dense:
+def scaled(layer: Dense, input_factor: float, output_factor: float) -> Dense:
     """The layer whose result is `output_factor` times this one's, from an input that is scaled too."""
     bias = layer.bias.scaled(output_factor) if layer.bias else None
     return replace(layer, weight=layer.weight.scaled(output_factor / input_factor), bias=bias)
@@ -102,7 +102,7 @@ class _Scaler:
         self.note(sublayer.name, inner, output, total)
         return replace(
             sublayer,
-            branch=replace(branch, output=_scaled(branch.output, inner, output)),
+            branch=replace(branch, output=scaled(branch.output, inner, output)),
             branch_scale=sublayer.branch_scale * total / output,
             skip_scale=sublayer.skip_scale * total,
             norm=replace(sublayer.norm, epsilon=sublayer.norm.epsilon * total**2),
@@ -116,7 +116,7 @@ class _Scaler:
             table = replace(table, weight=table.weight.scaled(factor))
         smolgen = layer.smolgen and self.smolgen(layer.smolgen)
         return replace(
-            layer, value=_scaled(layer.value, 1, factor), relative_value=table, smolgen=smolgen
+            layer, value=scaled(layer.value, 1, factor), relative_value=table, smolgen=smolgen
         ), factor
 
     def smolgen(self, smolgen: Smolgen) -> Smolgen:
@@ -134,9 +134,9 @@ class _Scaler:
 
     def shrunk(self, layer: Dense, activation: Activation) -> tuple[Dense, float]:
         """Scales a layer if its activation lets a factor through. Also returns the factor behind that."""
-        if activation not in _DEGREES:
+        if activation not in DEGREES:
             return layer, 1.0
-        degree = _DEGREES[activation]
+        degree = DEGREES[activation]
         needed = self.fit(activated(layer), PRODUCT_LIMIT)
         factor = min(self.fit(layer.name, PRODUCT_LIMIT), 2.0 ** math.floor(math.log2(needed) / degree))
-        return _scaled(layer, 1, factor), factor**degree
+        return scaled(layer, 1, factor), factor**degree

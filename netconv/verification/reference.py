@@ -37,8 +37,10 @@ class Original:
 
     @staticmethod
     def of(source: Source, input_format: int) -> "Original":
-        is_read_back = bool(source.net and source.tensorflow)
-        return Original(source.runnable, input_format, source.net, source.parameters, is_read_back)
+        if source.net and source.tensorflow:
+            runnable = source.tensorflow.eager_runnable()
+            return Original(runnable, input_format, source.net, source.parameters, is_read_back=True)
+        return Original(source.runnable, input_format, source.net, source.parameters)
 
     def affordable(self, seconds: float, fewest: int, most: int) -> int:
         """How many inputs it runs in about this time."""

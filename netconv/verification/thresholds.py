@@ -23,6 +23,7 @@ class Thresholds:
 # From the strictest to the loosest.
 THRESHOLDS = {
     "fp32": Thresholds(1e-3, 2.5e-4, 3e-4, 0.02, broken_kl=0.005, broken_value=0.02, tie=0.01),
+    "linear16": Thresholds(0.04, 0.01, 0.02, 1.0, broken_kl=0.02, broken_value=0.05),
     "fp16": Thresholds(0.04, 0.01, 0.02, 1.0, broken_kl=0.02, broken_value=0.05),
     "palette8": Thresholds(0.2, 0.05, 0.05, 5.0, broken_kl=0.2, broken_value=0.2),
     "bf16": Thresholds(0.32, 0.08, 0.16, 8.0, broken_kl=0.2, broken_value=0.2),
@@ -44,4 +45,4 @@ def loosest(*kinds: str | None) -> str:
 
 def is_lossy(level: str) -> bool:
     """Whether a right model of this kind may play differently."""
-    return level not in ("fp32", "fp16")
+    return level not in ("fp32", "linear16", "fp16")

@@ -43,13 +43,14 @@ def verify(
 
     with about(model.name):
         made.require_heads(policy_head, value_head)
-        made.require_heads(own.policy_head, own.value_head)
+        if not (model.is_net and source.tensorflow):  # a model's heads become a net's default ones
+            made.require_heads(own.policy_head, own.value_head)
         input_format = settle_input_format(own if own.input_format else made, None, source.name)
         if made.input_format not in ("", str(input_format)):
             raise NetconvError(f"is for the input format {made.input_format}, but the net has {input_format}")
         original = Original.of(source.with_net(None) if source.tensorflow else source, input_format)
         if budget:
-            report = judge(original, model.runnable, boards, budget)
+            report = judge(original, model.as_model, boards, budget)
         else:
-            report = prove(original, model.runnable, boards, model.name)
+            report = prove(original, model.as_model, boards, model.name)
     return replace(report, simulated=True) if source.runnable.simulated else report

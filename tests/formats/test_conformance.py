@@ -15,6 +15,7 @@ import netconv
 from helpers import PLAIN, ROOT, SE, Case, assert_refused, call, call_json, contents, names_in, net_path, run
 from netconv.formats.opening import open_source
 from netconv.formats.registry import FORMATS, format_of
+from netconv.model.contract import Metadata
 
 
 def is_installed(format):
@@ -40,12 +41,14 @@ def converted(format, net, folder, *flags):
 @pytest.mark.parametrize("name", ["se-canonical-input", "classical-no-format", "transformer-multihead"])
 def test_matches_lc0_and_records_its_source(format, name, tmp_path):
     case, net = Case(name), net_path(name)
-    for precision in {"fp32", "fp16"}.intersection(format.options.PRECISIONS):
+    for precision in {"fp32", "fp16", "linear16"}.intersection(format.options.PRECISIONS):
         path = converted(format, net, tmp_path, f"--precision={precision}")
-        model = open_source(path).runnable
+        source = open_source(path)
         assert format_of(path) is format and call_json("info", path)["kind"] == format.name
-        case.assert_matches(model.run(case.planes), precision)
-        made = model.metadata
+        case.assert_matches(source.runnable.run(case.planes), "fp16" if precision == "fp16" else "fp32")
+        made = (
+            Metadata.from_entries(source.net.file.provenance) if format.is_net else source.runnable.metadata
+        )
         assert (made.source, made.source_sha256) == (net.name, hashlib.sha256(net.read_bytes()).hexdigest())
         assert (made.precision, made.version) == (precision, netconv.__version__)
         assert int(made.input_format) == case.load().input_format

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -29,15 +29,20 @@ FORMAT_NAME, _FORMAT_NAME_PATTERN = "input_format_{}", re.compile(r"\binput_form
 
 @dataclass(frozen=True)
 class TensorFlowModel:
-    function: Any  # concrete, from the planes to a dictionary of outputs
+    get_function: Callable[[], Any]  # tracing takes seconds, and a model that is read back needs none
+    output_shapes: dict[str, Any]
     metadata: Metadata
-    precision: str
     owner: Any  # keeps the variables alive
     wdl_reader: WdlReader
 
     @property
+    def function(self) -> Any:
+        """Concrete, from the planes to a dictionary of outputs."""
+        return self.get_function()
+
+    @property
     def has_wdl(self) -> bool:
-        return bool(self.function.structured_outputs[CONTRACT.value].shape[-1] == 3)
+        return bool(self.output_shapes[CONTRACT.value][-1] == 3)
 
     @property
     def has_moves_left(self) -> bool:
@@ -46,10 +51,12 @@ class TensorFlowModel:
     @property
     def outputs(self) -> tuple[str, ...]:
         names = (CONTRACT.policy, CONTRACT.value, CONTRACT.moves_left)
-        return tuple(name for name in names if name in self.function.structured_outputs)
+        return tuple(name for name in names if name in self.output_shapes)
 
     @property
     def parameters(self) -> int:
+        if hasattr(self.owner, "count_params"):
+            return int(self.owner.count_params())
         return sum(variable.shape.num_elements() for variable in self.function.variables)
 
     @cached_property
@@ -61,6 +68,16 @@ class TensorFlowModel:
 
     def runnable(self) -> Runnable:
         tf = frameworks.load("tensorflow")
+        types = {tf.as_dtype(node.attr["T"].type).name for node in _nodes(self.function) if _has_type(node)}
+        batches = tuple(size for size in self.function.inputs[0].shape[:1] if size)
+        return self._runnable(self.function, types, batches)
+
+    def eager_runnable(self) -> Runnable:
+        """For a Keras model of stock layers that is run only once, which is quicker than to trace it."""
+        return self._runnable(_caller(self.owner), {layer.compute_dtype for layer in self.owner.layers}, ())
+
+    def _runnable(self, function: Any, types: set[str], batches: tuple[int, ...]) -> Runnable:
+        tf = frameworks.load("tensorflow")
 
         def compute(batches: list[Array]) -> list[Any]:
             with (
@@ -69,12 +86,11 @@ class TensorFlowModel:
                 compat.runnable_in_fp16(),
                 explained("TensorFlow cannot run the model"),
             ):
-                return [self.function(**{CONTRACT.planes: tf.constant(batch)}) for batch in batches]
+                return [function(**{CONTRACT.planes: tf.constant(batch)}) for batch in batches]
 
-        batches = tuple(size for size in self.function.inputs[0].shape[:1] if size)
         return Runnable(
             "TensorFlow",
-            self.precision,
+            "bf16" if "bfloat16" in types else "fp16" if "float16" in types else "fp32",
             self.metadata,
             CONTRACT,
             self.outputs,
@@ -103,21 +119,33 @@ def named_outputs(model: Any) -> dict[str, Any]:
 
 def from_keras(model: Any) -> TensorFlowModel:
     compat.require_tensorflow_backend()
-    tf = frameworks.load("tensorflow")
     if not getattr(model, "inputs", None):
         raise NetconvError("the Keras model must be a functional one, with named inputs and outputs")
-    has_keys = isinstance(model.output, dict)
-    names = list(named_outputs(model))
-    CONTRACT.require([x.name.split(":")[0] for x in model.inputs], names)
+    shapes = {name: getattr(x, "shape", None) for name, x in named_outputs(model).items()}
+    CONTRACT.require([x.name.split(":")[0] for x in model.inputs], list(shapes))
     require_planes(CONTRACT.planes, model.inputs[0].shape)
+
+    @cache
+    def get_function() -> Any:
+        with frameworks.quiet(), explained("TensorFlow cannot trace the model"):
+            return trace(_caller(model), batch=None)
+
+    metadata = _metadata_in([model.name, *(layer.name for layer in model.layers)])
+    if not metadata.input_format:  # a model of ours may lie inside this one, where only the graph shows it
+        return describe(get_function(), model)
+    return TensorFlowModel(get_function, shapes, metadata, model, _wdl_reader())
+
+
+def _caller(model: Any) -> Callable[[Any], dict[str, Any]]:
+    tf = frameworks.load("tensorflow")
 
     def call(input_planes: Any) -> dict[str, Any]:
         result = model(tf.nest.pack_sequence_as(model.input, [input_planes]), training=False)
-        named = result if has_keys else dict(zip(names, tf.nest.flatten(result), strict=True))
-        return {name: tf.cast(x, tf.float32) for name, x in named.items()}
+        if not isinstance(model.output, dict):
+            result = dict(zip(model.output_names, tf.nest.flatten(result), strict=True))
+        return {name: tf.cast(x, tf.float32) for name, x in result.items()}
 
-    with frameworks.quiet(), explained("TensorFlow cannot trace the model"):
-        return describe(trace(call, batch=None), model)
+    return call
 
 
 def trace(function: Callable[[Any], Any], batch: int | None) -> Any:
@@ -127,19 +155,29 @@ def trace(function: Callable[[Any], Any], batch: int | None) -> Any:
 
 
 def describe(function: Any, owner: Any) -> TensorFlowModel:
-    tf = frameworks.load("tensorflow")
+    metadata = _metadata_in([getattr(owner, "name", ""), *(node.name for node in _nodes(function))])
+    shapes = {name: x.shape for name, x in function.structured_outputs.items()}
+    return TensorFlowModel(lambda: function, shapes, metadata, owner, _wdl_reader())
+
+
+def _nodes(function: Any) -> list[Any]:
     graph = function.graph.as_graph_def()
-    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
-    names = " ".join([getattr(owner, "name", ""), *(node.name for node in nodes)])
-    heads, input_format = _MODEL_NAME_PATTERN.search(names), _FORMAT_NAME_PATTERN.search(names)
-    metadata = Metadata(
+    return [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+
+
+def _has_type(node: Any) -> bool:
+    return "T" in node.attr and bool(node.attr["T"].type)
+
+
+def _metadata_in(names: list[str]) -> Metadata:
+    text = " ".join(names)
+    heads, input_format = _MODEL_NAME_PATTERN.search(text), _FORMAT_NAME_PATTERN.search(text)
+    return Metadata(
         input_format=input_format[1] if input_format else "",
         policy_head=heads[1] if heads else "",
         value_head=heads[2] if heads else "",
     )
-    types = {node.attr["T"].type for node in nodes if "T" in node.attr}
-    narrow = {"bf16": tf.bfloat16, "fp16": tf.float16}
-    precision = next((name for name, dtype in narrow.items() if dtype.as_datatype_enum in types), "fp32")
-    return TensorFlowModel(
-        function, metadata, precision, owner, WdlReader("the Keras model", softmaxed=False)
-    )
+
+
+def _wdl_reader() -> WdlReader:
+    return WdlReader("the Keras model", softmaxed=False)

@@ -41,10 +41,13 @@ def _transposed(tensor: Tensor, *axes: int) -> Tensor:
 class KerasOps:
     def __init__(self, policy: str, empty: bool) -> None:
         self.empty = empty
+        self.initializer = "zeros" if empty else "glorot_uniform"  # Keras's default, which takes longer
         self.policy = policy  # given to each layer, so that the global policy is neither read nor set
         self.shared: dict[str, Any] = {}
 
     def apply(self, kind: Any, x: Any, name: str, *weights: Tensor, **settings: Any) -> KerasTensor:
+        if weights and kind is not layers.LayerNormalization:
+            settings["kernel_initializer"] = self.initializer
         layer = kind(name=name, dtype=self.policy, **settings)
         y = layer(x)
         self._fill(layer, *weights)

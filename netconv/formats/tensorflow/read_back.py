@@ -4,10 +4,9 @@ The layers' names say which records to make. Nothing is taken on trust: the reco
 model, and count only if that has the same graph.
 """
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -45,9 +44,9 @@ from netconv.model.layers import (
 from netconv.model.moves import CONVOLUTION_CHANNELS
 from netconv.model.net import Net, NetFile
 from netconv.model.tensor import Tensor
+from netconv.passes.unscale import EPSILONS, is_rescaled
 from netconv.support import frameworks, progress
 
-_EPSILONS = (1e-3, 1e-5, 1e-6)  # all that Lc0's norms have
 _ONE_LAYER_ACTIVATIONS = set(Activation) - {Activation.NONE, Activation.RELU_SQUARED}
 
 
@@ -124,7 +123,9 @@ class _Reader:
         activation = self.usual_activation(r"(embedding|encoder\d+)_ffn_hidden")
         preprocess = norm = feed_forward = gates = None
         if "embedding_preprocess" in self.layers:
-            preprocess, norm = self.dense("embedding_preprocess"), self.norm("embedding_norm")
+            preprocess = self.dense("embedding_preprocess")
+        if preprocess or "embedding_norm" in self.layers:
+            norm = self.norm("embedding_norm")
             feed_forward = self.feed_forward("embedding_ffn", activation, alpha)
         if "embedding_gates" in self.layers:
             layer = self.layer("embedding_gates", keras.layers.EinsumDense)
@@ -219,7 +220,7 @@ class _Reader:
         else:
             standard = self.layer(name, keras.layers.LayerNormalization)
             gamma, beta = _tensor(standard, "gamma"), _tensor(standard, "beta")
-        if not any(_is_rescaled(standard.epsilon, epsilon) for epsilon in _EPSILONS):
+        if not any(is_rescaled(standard.epsilon, epsilon) for epsilon in EPSILONS):
             raise changed(name, "epsilon")
         return Norm(name, gamma, beta, standard.epsilon, self.scale(f"{name}_scaled"))
 
@@ -230,17 +231,17 @@ class _Reader:
 
     def scale(self, name: str, original: float = 1.0) -> float:
         """A factor of 1 has no layer."""
-        if name not in self.layers and _is_rescaled(1.0, original):
+        if name not in self.layers and is_rescaled(1.0, original):
             return 1.0
         factor = self.layer(name, keras.layers.Rescaling).scale
-        if not _is_rescaled(factor, original):
+        if not is_rescaled(factor, original):
             raise changed(name, "scale")
         return float(factor)
 
     def usual_activation(self, pattern: str) -> Activation:
-        """Of layers that have the same one in any net. The majority decides, so that a changed one is named."""
+        """Of layers that share one in any net. The majority decides, so that a changed one is named."""
         names = [name for name in self.layers if re.fullmatch(f"({pattern})_activation", name)]
-        return _commonest(map(self.activation, names)) if names else Activation.NONE
+        return Counter(map(self.activation, names)).most_common(1)[0][0] if names else Activation.NONE
 
     def activation(self, name: str) -> Activation:
         if f"{name}_relu" in self.layers:
@@ -287,12 +288,3 @@ def _tensor(layer: Any, role: str, order: tuple[int, ...] | None = None) -> Tens
         tuple(shape[axis] for axis in axes),
         lambda _: np.asarray(weights.numpy(), np.float32).transpose(axes),
     )
-
-
-def _is_rescaled(number: object, original: float) -> bool:
-    """Whether it is the original times a power of two, which is all that rescaling for fp16 does."""
-    return isinstance(number, int | float) and math.frexp(number)[0] == math.frexp(original)[0]
-
-
-def _commonest(activations: Iterable[Activation]) -> Activation:
-    return Counter(activations).most_common(1)[0][0]

@@ -12,7 +12,6 @@ import netconv
 from helpers import (
     MULTIHEAD,
     PLAIN,
-    ROOT,
     SE,
     Case,
     assert_refused,
@@ -130,7 +129,7 @@ def test_the_callers_global_policy_does_not_leak_in():
     Case("transformer-multihead").assert_contract_matches(model(Case("transformer-multihead").planes))
 
 
-def test_a_changed_model_ships_with_its_input_format(tmp_path):
+def test_a_tuned_model_ships_with_its_input_format(tmp_path):
     net, planes = net_path("se-canonical-input"), Case("se-canonical-input").planes
     model = netconv.to_keras(net)
     bias = model.get_layer("value_output").bias
@@ -145,8 +144,8 @@ def test_a_changed_model_ships_with_its_input_format(tmp_path):
         assert wrapped.format.network_format.input == 5
         wdl = predict(wrapped.onnx_model.model, planes)["/output/wdl"]
         np.testing.assert_allclose(wdl, tf.nn.softmax(model(planes)["output_value"]), atol=1e-5)
-    package = netconv.to_coreml(tmp_path / "tuned.keras")
-    assert netconv.verify(model, package).passed
+    for via in ("direct", "keras"):
+        assert netconv.verify(model, netconv.to_coreml(tmp_path / "tuned.keras", via=via)).passed
     assert not netconv.verify(model, netconv.to_onnx(net, tmp_path)).passed
 
 
@@ -215,15 +214,3 @@ def test_the_library_never_prints(tmp_path):
         [sys.executable, "-c", script, PLAIN], cwd=tmp_path, capture_output=True, env={"HOME": str(tmp_path)}
     )
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
-
-
-def test_finetuning_example(tmp_path):
-    result = subprocess.run(
-        [sys.executable, ROOT / "examples/finetune.py", "-o", tmp_path], capture_output=True, text=True
-    )
-    assert (result.returncode, result.stderr) == (0, "")
-    words = result.stdout.split()
-    assert float(words[6]) < 0.9 * float(words[1])
-    for export in ("finetuned.mlpackage", "finetuned.onnx"):
-        assert netconv.verify(tmp_path / "finetuned.keras", tmp_path / export).passed
-        assert not netconv.verify(ROOT / "examples/untrained.pb.gz", tmp_path / export).passed

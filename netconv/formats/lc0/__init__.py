@@ -1,0 +1,1 @@
+"""Native Lc0 nets, as an output. `netconv.lc0` reads them."""

@@ -1,0 +1,72 @@
+"""Stores tensors in a net's message, as 16-bit steps between their least and greatest number."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from netconv.errors import NetconvError
+from netconv.lc0.fields import BATCH_NORM_EPSILON, Fields
+from netconv.model.layers import Conv
+from netconv.model.tensor import Array
+
+_STEPS = 2**16 - 1
+_LEAST_GAMMA = 1e-3
+_FIFTY_MOVE_PLANE = 109
+# Which of a kernel's three rows lie on the board, on the first rank, in the middle and on the last; and back.
+_TO_SUMS = np.array([[0, 1, 1], [1, 1, 1], [1, 1, 0]])
+_FROM_SUMS = np.array([[-1, 1, 0], [1, -1, 1], [0, 1, -1]])
+
+
+@dataclass(frozen=True)
+class Slots(Fields):
+    """A message of weights that is being filled."""
+
+    def child(self, field: str) -> "Slots":
+        return Slots(getattr(self.message, field), f"{self.path}.{field}", self.payloads)
+
+    def append(self, field: str) -> "Slots":
+        items = getattr(self.message, field)
+        return Slots(items.add(), f"{self.path}.{field}[{len(items) - 1}]", self.payloads)
+
+    def store(self, field: str, values: Array, round: Callable[[Array], Array] = np.rint) -> None:
+        layer = getattr(self.message, field)
+        layer.Clear()
+        layer.min_val, layer.max_val = float(values.min()), float(values.max())
+        span = layer.max_val - layer.min_val
+        if not np.isfinite(span):
+            raise NetconvError(
+                f"{self.path}.{field} would hold numbers that are not finite (NaN or infinity)"
+            )
+        steps = (values.astype(float) - layer.min_val) * (_STEPS / (span or 1))
+        codes = np.frombuffer(self.payloads.allocate(layer, 2 * values.size), "<u2")
+        codes[:] = round(steps).clip(0, _STEPS).reshape(-1)
+
+    def store_conv(self, layer: Conv) -> None:
+        """With a batch norm, by which the trainer counts filters. Its means are 0 and its variances 1.
+
+        A trained net's filters differ a hundredfold in size, and would share one step. So the gammas hold
+        their sizes, and every filter spans all the steps.
+        """
+        weight, count = layer.weight.array().reshape(layer.outputs, -1), layer.outputs
+        self.message.Clear()
+        self.store("bn_means", np.zeros(count))
+        self.store("bn_stddivs", np.full(count, 1 - BATCH_NORM_EPSILON))
+        self.store("bn_betas", layer.bias.array())
+        peaks = np.abs(weight).max(axis=1)
+        self.store("bn_gammas", np.maximum(peaks / (peaks.max() or 1), _LEAST_GAMMA))
+        weight = weight / self.tensor("bn_gammas", count, 1).array()
+        self.store("weights", weight, _round_first_layer if self.path == "weights.input" else np.rint)
+
+
+def _round_first_layer(steps: Array) -> Array:
+    """The fifty-move plane holds up to 99, which multiplies the rounding errors of its weights.
+
+    It is the same on all squares, so a kernel acts only through nine sums: for the middle, the edges and the
+    corners of the board. Rounding those sums leaves one error on each square, in place of nine.
+    """
+    kernels = steps.reshape(len(steps), -1, 3, 3)
+    sums = np.rint(_TO_SUMS @ kernels[:, _FIFTY_MOVE_PLANE] @ _TO_SUMS.T)
+    rounded: Array = np.rint(kernels)
+    rounded[:, _FIFTY_MOVE_PLANE] = _FROM_SUMS @ sums @ _FROM_SUMS.T
+    return rounded
