@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from netconv.chess.encoding import index_to_move as index_to_move
     from netconv.chess.encoding import move_to_index as move_to_index
     from netconv.chess.positions import read_positions as read_positions
-    from netconv.convert.pipeline import Conversion as Conversion
+    from netconv.convert.result import Conversion as Conversion
     from netconv.model.net import Net as Net
     from netconv.verification.evaluation import Evaluation as Evaluation
     from netconv.verification.report import Report as Report
 else:
     # Names are imported on first use, so that `netconv --help` does not wait even for NumPy.
     _MODULES = {
-        "Conversion": "convert.pipeline",
+        "Conversion": "convert.result",
         "Evaluation": "verification.evaluation",
         "Net": "model.net",
         "Report": "verification.report",

@@ -7,13 +7,20 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from netconv.convert.pipeline import Conversion, convert, fit_fp16
+from netconv.convert.pipeline import convert, fit_fp16
+from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.options import Compression, CoreMLOptions
 from netconv.formats.lc0.format import NATIVE, NativeOptions
 from netconv.formats.onnx.format import ONNX, WRAPPED
-from netconv.formats.onnx.options import DEFAULT_OPSET, InterfaceName, OnnxOptions, WrapOptions
+from netconv.formats.onnx.options import (
+    DEFAULT_OPSET,
+    InterfaceName,
+    OnnxCompression,
+    OnnxOptions,
+    WrapOptions,
+)
 from netconv.formats.opening import PathLike, SourceLike, open_source
 from netconv.formats.options import Via
 from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
@@ -45,6 +52,9 @@ def to_coreml(
     input_format: int | None = None,
     verify: bool = True,
     rescale: bool = True,
+    positions: "Positions | None" = None,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
 ) -> Conversion:
     """Writes a Core ML package from a net, a Keras model, or the path of either or of a SavedModel."""
     options = CoreMLOptions(
@@ -56,6 +66,9 @@ def to_coreml(
         input_format=input_format,
         verify=verify,
         rescale=rescale,
+        positions=_kept(positions),
+        max_kl=max_kl,
+        max_value_error=max_value_error,
     )
     return convert(COREML, net, output, options)
 
@@ -64,7 +77,7 @@ def to_onnx(
     net: SourceLike,
     output: PathLike | None = None,
     *,
-    precision: Literal["fp32", "fp16"] = "fp32",
+    precision: Literal["fp32", "fp16", "int8"] = "fp32",
     batch: int | None = None,
     opset: int = DEFAULT_OPSET,
     interface: InterfaceName = "netconv",
@@ -72,6 +85,10 @@ def to_onnx(
     input_format: int | None = None,
     verify: bool = True,
     rescale: bool = True,
+    compress: OnnxCompression | None = None,
+    positions: "Positions | None" = None,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
 ) -> Conversion:
     """Writes an ONNX model from the same sources as `to_coreml`. Without `batch`, any batch will do."""
     options = OnnxOptions(
@@ -83,6 +100,10 @@ def to_onnx(
         input_format=input_format,
         verify=verify,
         rescale=rescale,
+        compress=compress,
+        positions=_kept(positions),
+        max_kl=max_kl,
+        max_value_error=max_value_error,
     )
     return convert(ONNX, net, output, options)
 
@@ -91,13 +112,24 @@ def wrap(
     net: SourceLike,
     output: PathLike | None = None,
     *,
-    precision: Literal["fp32", "fp16"] = "fp32",
+    precision: Literal["fp32", "fp16", "int8"] = "fp32",
     input_format: int | None = None,
     verify: bool = True,
     rescale: bool = True,
+    positions: "Positions | None" = None,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
 ) -> Conversion:
     """Writes a `.pb.gz` with an ONNX model inside, for the engine's ONNX back ends."""
-    options = WrapOptions(precision=precision, input_format=input_format, verify=verify, rescale=rescale)
+    options = WrapOptions(
+        precision=precision,
+        input_format=input_format,
+        verify=verify,
+        rescale=rescale,
+        positions=_kept(positions),
+        max_kl=max_kl,
+        max_value_error=max_value_error,
+    )
     return convert(WRAPPED, net, output, options)
 
 
@@ -181,3 +213,14 @@ def _batch_sizes(batch: int | Sequence[int]) -> tuple[int, ...]:
     if not (sizes := tuple(np.ravel(batch).tolist())):
         raise OptionError("batch names no size")
     return sizes
+
+
+def _kept(positions: "Positions | None") -> "Path | tuple[Position, ...] | None":
+    """In a form that can be read more than once. A string is a file's path."""
+    if positions is None or isinstance(positions, str | os.PathLike):
+        return None if positions is None else Path(positions)
+    from netconv.chess.positions import as_boards
+
+    if not (boards := tuple(board.copy() for board in as_boards(positions))):
+        raise OptionError("positions is empty")
+    return boards

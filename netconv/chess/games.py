@@ -1,12 +1,15 @@
-"""Positions from the built-in games, in two parts that have no game and no position in common."""
+"""Positions from the built-in games, in three parts that have no game and no position in common."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from importlib import resources
 from itertools import zip_longest
+from typing import TypeVar
 
 import chess
 
 Moves = tuple[str, ...]
+T = TypeVar("T")
 
 _PLIES_APART = 5  # neighbouring positions say nearly the same; an odd step alternates the colours
 
@@ -14,6 +17,11 @@ _PLIES_APART = 5  # neighbouring positions say nearly the same; an odd step alte
 def calibration_positions(count: int | None = None) -> list[chess.Board]:
     """The part that compression may learn from."""
     return _boards(_parts()[0][:count])
+
+
+def choosing_positions(count: int | None = None) -> list[chess.Board]:
+    """The part on which compression tries out its choices."""
+    return _boards(_parts()[2][:count])
 
 
 def measuring_positions(count: int | None = None) -> list[chess.Board]:
@@ -35,7 +43,12 @@ def _parts() -> list[list[tuple[Moves, int]]]:
         # Start each game at a different ply, or the first positions would all be openings.
         first = number // 2 % max(len(plies), 1)
         picks.append([(game, ply) for ply in plies[first:] + plies[:first]])
-    return [[pick for turn in zip_longest(*picks[part::2]) for pick in turn if pick] for part in (0, 1)]
+    return [in_turns(part) for part in (picks[0::4], picks[1::2], picks[2::4])]
+
+
+def in_turns(games: Iterable[Sequence[T]]) -> list[T]:
+    """The first of each game, then the second of each, and so on."""
+    return [pick for turn in zip_longest(*games) for pick in turn if pick is not None]
 
 
 def _boards(picks: list[tuple[Moves, int]]) -> list[chess.Board]:

@@ -11,7 +11,7 @@ from netconv.cli import process, terminal
 from netconv.cli.common import speed_up_coremltools
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.convert.destinations import plan_outputs
-from netconv.convert.pipeline import Conversion
+from netconv.convert.result import Conversion, Quantization
 from netconv.formats.format import AnyFormat
 from netconv.formats.options import Options
 from netconv.formats.registry import tensorflow_format_of
@@ -76,8 +76,13 @@ def convert_all(
 def _print_one(done: Conversion) -> None:
     for remark in _remarks(done):
         terminal.say(remark[0].upper() + remark[1:])
-    if report := done.verification:
-        how = "simulated in NumPy" if report.simulated else f"run in {report.runtime}"
+    report = done.verification
+    how = report and ("simulated in NumPy" if report.simulated else f"run in {report.runtime}")
+    if done.quantization:
+        _print_quantization(done.quantization)
+        if report and report.passed:
+            terminal.say(f"Verified ({how}): the model computes what the quantized net does")
+    elif report:
         label = _VERDICTS[report.verdict].capitalize()
         label += f" with {report.compression}" if report.compression else ""
         terminal.say(
@@ -88,6 +93,17 @@ def _print_one(done: Conversion) -> None:
         f"; it is lossy: {terminal.top_move_changes(report)}" if report and report.verdict == "lossy" else ""
     )
     terminal.say(f"Wrote {done.path} ({terminal.format_size(done.size)}) in {done.seconds:.1f} s{cost}")
+
+
+def _print_quantization(cost: Quantization) -> None:
+    total = sum(part.weights for part in cost.storage)
+    terminal.say("Weights:")
+    rows = [(part.kind, f"{part.weights / total:.0%}", terminal.some(part.layers)) for part in cost.storage]
+    terminal.say_table(rows, indent="  ")
+    terminal.say(
+        f"Cost of {cost.kind}: same top move in {cost.top_move_agreement:.1%} of {cost.positions} positions, "
+        f"mean KL {cost.mean_kl:.1e}, mean value error {cost.mean_value_error:.1e}"
+    )
 
 
 def _print_table(outcomes: list[Outcome]) -> None:

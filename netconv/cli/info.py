@@ -101,6 +101,9 @@ def _metadata_rows(made: dict[str, str | None]) -> dict[str, str | None]:
     return {
         "Value": _VALUES.get(made["value"] or ""),
         "Heads": made["policy_head"] and f"{made['policy_head']}, {made['value_head']}",
+        "Cost": made["mean_kl"]
+        and f"mean KL {made['mean_kl']}, mean value error {made['mean_value_error']}, "
+        f"top move agreement {made['top_move_agreement']}",
         "Source": made["source"] or "not recorded",
         "Source SHA-256": made["source_sha256"],
         "Written by": made["version"] and f"netconv {made['version']}",

@@ -2,12 +2,13 @@
 
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from netconv.cli import terminal
 from netconv.cli.common import exit_code
-from netconv.convert.pipeline import Conversion, convert
+from netconv.convert.pipeline import convert
+from netconv.convert.result import Conversion
 from netconv.formats.format import AnyFormat
 from netconv.formats.options import Options
 from netconv.support import frameworks
@@ -40,6 +41,7 @@ class Outcome:
             "bytes": done.size if done else None,
             "seconds": round(done.seconds, 3) if done else None,
             "verification": done.verification.to_json() if done and done.verification else None,
+            "quantization": asdict(done.quantization) if done and done.quantization else None,
             "rescaled": list(done.rescaled) if done else [],
             "notes": list(done.notes) if done else [],
             "warnings": self.warnings,

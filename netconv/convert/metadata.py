@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from netconv.convert.result import Quantization
 from netconv.errors import NetconvError
 from netconv.formats.options import Options
 from netconv.formats.source import Source, settle_input_format
@@ -52,6 +53,16 @@ def with_rescaled(metadata: Metadata, layers: tuple[str, ...]) -> Metadata:
     """Adds to the layers that were rescaled before, when the net became a Keras model."""
     names = dict.fromkeys([*metadata.rescaled.split(","), *layers])
     return replace(metadata, rescaled=",".join(filter(None, names)))
+
+
+def with_cost(metadata: Metadata, cost: Quantization, compression: str | None) -> Metadata:
+    return replace(
+        metadata,
+        compression=compression or "",
+        mean_kl=f"{cost.mean_kl:.3g}",
+        mean_value_error=f"{cost.mean_value_error:.3g}",
+        top_move_agreement=f"{cost.top_move_agreement:.4g}",
+    )
 
 
 def _rescaled_layers(net: Net) -> list[str]:

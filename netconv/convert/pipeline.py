@@ -2,14 +2,15 @@
 
 import gc
 import importlib
-import os
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netconv.convert.destinations import naming_advice, output_path, require_replaceable
-from netconv.convert.metadata import metadata_for, with_rescaled
+from netconv.convert.metadata import metadata_for, with_cost, with_rescaled
+from netconv.convert.result import Conversion
 from netconv.convert.staging import Staging, staged
 from netconv.errors import NetconvError, about, warn
 from netconv.formats.format import Format, Output, OwnOptions, Written
@@ -19,36 +20,27 @@ from netconv.formats.registry import tensorflow_format_of
 from netconv.formats.source import UNSAVED_MODEL, Source
 from netconv.model.net import Net
 from netconv.passes.rescale import rescale
+from netconv.runtime.runnable import Runnable
 from netconv.support import progress
 from netconv.verification.overflow import warn_of_hidden_overflow, warn_of_unscalable
 from netconv.verification.report import Report
 from netconv.verification.thresholds import is_lossy
 
 if TYPE_CHECKING:  # these need python-chess, which a conversion without checks does not wait for
+    import chess
+
+    from netconv.convert.compression import Compressed
     from netconv.verification.reference import Original, Reference
 
 
-@dataclass(frozen=True)
-class Conversion:
-    """What a conversion did. It can be used wherever the output's path can."""
-
-    path: Path
-    size: int  # in bytes
-    seconds: float
-    verification: Report | None
-    rescaled: tuple[str, ...]  # the layers that were scaled to fit fp16
-    notes: tuple[str, ...]
-
-    def __fspath__(self) -> str:
-        return os.fspath(self.path)
-
-
-@dataclass(frozen=True)
+@dataclass
 class _Unverified:
-    written: Written
+    written: Written = field(default_factory=Written)
     reference: "Reference | None" = None
-    original: "Original | None" = None  # kept only for a lossy model, whose proof runs it again
+    original: "Original | None" = None  # kept only if the proof runs it again
+    compressed: "Compressed | None" = None
     rescaled: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def convert(
@@ -70,8 +62,9 @@ def convert(
             progress.report("finishing")
             require_replaceable(destination, format, path)  # again, since minutes may have passed
             size = staging.commit(model.written.second_file)
-    notes = (*model.written.notes, *naming_advice(destination, format))
-    return Conversion(destination, size, time.perf_counter() - start, report, model.rescaled, notes)
+    notes = (*model.notes, *model.written.notes, *naming_advice(destination, format))
+    cost = model.compressed.summary if model.compressed else None
+    return Conversion(destination, size, time.perf_counter() - start, report, model.rescaled, notes, cost)
 
 
 def fit_fp16(net: Net, reference: "Reference") -> tuple[Net, tuple[str, ...]]:
@@ -104,37 +97,73 @@ def _write(
     elif options.via_keras:
         source = source.with_net(None)
     metadata = metadata_for(source, options)
+    # Through TensorFlow, a format compresses by its own means, if it has any.
+    is_direct = source.net is not None and not options.via_keras
+    quantizes = is_direct and bool(options.compression or options.precision == "int8")
 
-    reference = kept = None
-    rescaled: tuple[str, ...] = ()
-    if options.verify or (source.net and options.needs_rescaling):
+    model = _Unverified()
+    if options.verify or quantizes or (source.net and options.needs_rescaling):
         from netconv.verification.reference import Original, Reference
 
         original = Original.of(source, int(metadata.input_format))
-        reference = Reference.measure(original, with_probes=options.verify)
-        if is_lossy(options.compression or options.precision) or is_lossy(original.runnable.precision):
-            kept = original
+        model.reference = Reference.measure(original, with_probes=options.verify)
+        levels = (options.compression or options.precision, original.runnable.precision)
+        if any(map(is_lossy, levels)) or options.positions or options.own_budget:
+            model.original = original
         if source.net and options.needs_rescaling:
-            net, rescaled = fit_fp16(source.net, reference)
-            source, metadata = source.with_net(net), with_rescaled(metadata, rescaled)
-    written = format.write(source, Output(staging.path, staging.output.name, metadata), options)
+            net, model.rescaled = fit_fp16(source.net, model.reference)
+            source, metadata = source.with_net(net), with_rescaled(metadata, model.rescaled)
+        if quantizes:
+            from netconv.convert.compression import compress
+
+            model.compressed, model.notes = compress(
+                source.require_net(), original, options, _boards(options)
+            )
+            if model.compressed:
+                source = source.with_net(model.compressed.net)
+                metadata = with_cost(metadata, model.compressed.summary, options.compression)
+            elif options.precision == "int8":
+                metadata = replace(metadata, precision="fp32")
+    model.written = format.write(source, Output(staging.path, staging.output.name, metadata), options)
     if source.departure:
-        note = f"converted through TensorFlow, which is slower and cannot rescale: {source.departure}"
-        written = replace(written, notes=(*written.notes, note))
-    return _Unverified(written, reference, kept, rescaled)
+        model.notes += (
+            f"converted through TensorFlow, which is slower and cannot rescale: {source.departure}",
+        )
+    return model
+
+
+def _boards(options: Options) -> "Iterator[chess.Board] | None":
+    from netconv.chess.positions import as_boards
+
+    return None if options.positions is None else as_boards(options.positions)
+
+
+def _prove(model: _Unverified, saved: Runnable, options: Options, name: Path | str) -> Report:
+    from netconv.verification.proof import prove, prove_quantized, prove_quickly
+
+    assert model.reference
+    if not model.original:
+        return prove_quickly(model.reference, saved)
+    if compressed := model.compressed:
+        return prove_quantized(
+            model.original, compressed.net, saved, compressed.boards, compressed.comparison
+        )
+    boards = _boards(options)
+    if boards is None and options.own_budget:
+        from netconv.chess.games import measuring_positions
+
+        boards = iter(measuring_positions(model.original.game_positions))
+    return prove(model.original, saved, boards, name)
 
 
 def _verify(model: _Unverified, saved: Source, options: Options, name: Path | str) -> Report:
-    from netconv.verification.proof import prove, prove_quickly
-
     assert model.reference
     progress.report("verifying")
     try:
-        if model.original:
-            report = prove(model.original, saved.as_model, None, name)
-        else:
-            report = prove_quickly(model.reference, saved.as_model)
+        report = _prove(model, saved.as_model, options, name)
     except NetconvError as error:
+        if error.path == options.positions:
+            raise
         raise NetconvError(f"the converted model cannot be verified: {error.cause}") from error
     if report.verdict == "broken":
         advice = (
@@ -149,6 +178,13 @@ def _verify(model: _Unverified, saved: Source, options: Options, name: Path | st
         warn_of_hidden_overflow(saved.as_model, model.reference.peaks, name)
     if report.verdict == "drift":
         warn(f"{name}: the model drifts from its source: {'; '.join(report.reasons)}")
-    if options.compression and not report.compression:
+    if options.own_budget and (
+        excesses := options.own_budget.excesses(report.kl.mean, report.value_error.mean)
+    ):
+        if not options.spends_budget:
+            raise NetconvError(f"the converted model is beyond the budget and was discarded: {excesses[0]}")
+        if not model.compressed:
+            warn(f"{name}: even the plain model is beyond the budget: {excesses[0]}")
+    if options.compression not in (None, "auto") and not report.compression:
         warn(f"{name}: no tensor is large enough to be compressed")
     return report

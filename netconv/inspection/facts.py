@@ -115,7 +115,7 @@ def describe(source: Source) -> Facts:
         return Facts(*known, _architecture(net), file=file, provenance=made)
     if wrapped := source.wrapped:
         file = _file(wrapped.file, bool(wrapped.interface.wdl), bool(wrapped.interface.moves_left))
-        return Facts(*known, tensors=_wrapped_tensors(wrapped), file=file)
+        return Facts(*known, tensors=_wrapped_tensors(wrapped, model.precision), file=file)
     facts = Model(model.compression, model.batches, _metadata(model.metadata))
     return Facts(*known, tensors=_tensors(model), model=facts)
 
@@ -161,7 +161,7 @@ def _tensors(model: Runnable) -> Tensors:
     return Tensors(model.precision, model.interface.name, model.interface.planes, model.outputs)
 
 
-def _wrapped_tensors(net: WrappedNet) -> Tensors:
+def _wrapped_tensors(net: WrappedNet, precision: str) -> Tensors:
     own = net.interface
     outputs = tuple(filter(None, (own.policy, own.wdl, own.value, own.moves_left)))
-    return Tensors(net.precision, own.name, own.planes, outputs)
+    return Tensors(precision, own.name, own.planes, outputs)

@@ -1,7 +1,7 @@
 """What it means that a model plays like its net."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from netconv.errors import OptionError
 
@@ -18,9 +18,22 @@ class Budget:
             if not isinstance(limit, int | float) or not 0 <= limit < math.inf:
                 raise OptionError(f"{name} must be a number from 0 on, not {limit!r}")
 
+    def excesses(self, kl: float, value_error: float) -> list[str]:
+        means = [("KL", kl, self.max_kl), ("value error", value_error, self.max_value_error)]
+        return [
+            f"the mean {what} is {mean:.3g}, where the budget is {limit:.3g}"
+            for what, mean, limit in means
+            if mean > limit
+        ]
+
+    def times(self, share: float) -> "Budget":
+        return Budget(share * self.max_kl, share * self.max_value_error)
+
     @staticmethod
-    def of(max_kl: float | None, max_value_error: float | None) -> "Budget | None":
-        """The user's own budget, if either limit is given. The other one then keeps its default."""
+    def of(
+        max_kl: float | None, max_value_error: float | None, usual: "Budget | None" = None
+    ) -> "Budget | None":
+        """The user's own budget, if either limit is given. The other one then stays as usual."""
         limits = {"max_kl": max_kl, "max_value_error": max_value_error}
         given = {name: limit for name, limit in limits.items() if limit is not None}
-        return Budget(**given) if given else None
+        return replace(usual or Budget(), **given) if given else None

@@ -102,6 +102,11 @@ class Metadata:
     precision: str = ""
     version: str = ""
     rescaled: str = ""  # the layers that were scaled to fit fp16, with commas between them
+    # Set if netconv quantized the net. The cost is against the original, on positions from games.
+    compression: str = ""
+    mean_kl: str = ""
+    mean_value_error: str = ""
+    top_move_agreement: str = ""
 
     @staticmethod
     def of(net: Net, precision: str, softmaxed: bool = False) -> "Metadata":

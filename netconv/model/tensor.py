@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from netconv.errors import NetconvError
+from netconv.model.packed import Packed
 
 Array = NDArray[Any]
 
@@ -28,6 +29,7 @@ class Tensor:
     name: str
     shape: tuple[int, ...]
     decode: Callable[[DTypeLike], Array]  # gets the wanted type as a hint, and may return another
+    packed: Packed | None = None  # how a format is to store it, if it has been quantized
 
     @staticmethod
     def of(name: str, values: Array) -> "Tensor":
@@ -40,7 +42,7 @@ class Tensor:
     def array(self, dtype: DTypeLike = np.float32) -> Array:
         try:
             with np.errstate(over="raise", under="ignore"):
-                return np.ascontiguousarray(self.decode(dtype).reshape(self.shape), dtype)
+                return np.asarray(self.decode(dtype).reshape(self.shape), dtype, order="C")
         except FloatingPointError:
             peak = np.abs(self.decode(np.float32)).max()
             raise NetconvError(
@@ -49,6 +51,9 @@ class Tensor:
 
     def map(self, function: Callable[[Array], Array], shape: tuple[int, ...] | None = None) -> "Tensor":
         return Tensor(self.name, shape or self.shape, lambda _: function(self.array()))
+
+    def stored_as(self, packed: Packed) -> "Tensor":
+        return Tensor(self.name, self.shape, lambda _: packed.values(), packed)
 
     def scaled(self, factor: float) -> "Tensor":
         return self if factor == 1 else self.map(lambda values: values * np.float32(factor))

@@ -47,11 +47,18 @@ class NumpyOps:
         return x
 
     def conv(self, board: Array, layer: Conv) -> Array:
+        packed = layer.weight.packed
+        if packed and packed.input_steps:
+            board = packed.input_steps.round(board)
         y = convolve(board, self.weights(layer, "weight"), [(layer.kernel_size // 2,) * 2] * 2)
         y += self.weights(layer, "bias")[:, None, None]
+        if packed and packed.output_steps:
+            y = packed.output_steps.round(y)
         return self.result(y, layer.name)
 
     def dense(self, x: Array, layer: Dense) -> Array:
+        if layer.weight.packed and layer.weight.packed.input_steps:
+            x = layer.weight.packed.input_steps.round(x)
         y = (x.reshape(-1, x.shape[-1]) @ self.weights(layer, "weight").T).reshape(*x.shape[:-1], -1)
         if layer.bias:
             y += self.weights(layer, "bias")

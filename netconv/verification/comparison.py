@@ -70,6 +70,10 @@ class Comparison:
         self.legal_logit.add(peak(actual - expected), board)
         self.top_move_changes += not expected.max() - expected[actual.argmax()] <= self.thresholds.tie
 
+    @property
+    def top_move_agreement(self) -> float:
+        return 1 - self.top_move_changes / max(self.kl.count, 1)
+
     def breaks(self, weights_are_proved: bool = False) -> list[str]:
         """The reasons, if any, to call the model broken: errors far beyond what rounding explains."""
         if self.fen_not_finite:
@@ -99,12 +103,7 @@ class Comparison:
         ]
 
     def beyond(self, budget: Budget) -> list[str]:
-        means = [("KL", self.kl, budget.max_kl), ("value error", self.value, budget.max_value_error)]
-        return [
-            f"the mean {what} is {tally.error.mean:.3g}, where the budget is {limit:.3g}"
-            for what, tally, limit in means
-            if tally.error.mean > limit
-        ]
+        return budget.excesses(self.kl.error.mean, self.value.error.mean)
 
     def _worst_cases(self) -> list[tuple[str, _Tally, float]]:
         limit = self.thresholds.logit_limit(self.largest_logit)
@@ -127,7 +126,7 @@ class Comparison:
             verdict=verdict,
             reasons=tuple(reasons),
             positions=self.value.count,
-            top_move_agreement=1 - self.top_move_changes / max(self.kl.count, 1),
+            top_move_agreement=self.top_move_agreement,
             top_move_changes=self.top_move_changes,
             kl=self.kl.error,
             logit_error=self.legal_logit.error,

@@ -11,9 +11,10 @@ from netconv.chess.games import measuring_positions
 from netconv.errors import warn
 from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
+from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import peak
-from netconv.runtime.runnable import Runnable, runnable_net
+from netconv.runtime.runnable import Runnable
 from netconv.support import progress
 from netconv.verification.comparison import Comparison
 from netconv.verification.move_table import misplaced_moves
@@ -24,7 +25,7 @@ from netconv.verification.thresholds import LOSSY_PROBE_FACTOR, is_lossy, looses
 from netconv.verification.weights import as_compressed, whole_tensors, wrong_weights
 
 _ALL_POSITIONS = 64
-_FEWEST_GAME_POSITIONS, _MOST_GAME_POSITIONS = 128, 4096
+_INTEGER_KL_FACTOR, _NEGLIGIBLE_KL = 2, 1e-4
 
 
 @dataclass
@@ -50,9 +51,7 @@ def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | N
     wrong, compared = wrong_weights(model, whole_tensors(original.net)) if original.net else ([], 0)
     # With the model's own compressed weights in the net, the two may differ only by rounding.
     twin = as_compressed(original.net, model) if original.net and model.compression and not wrong else None
-    standard = (
-        replace(original, runnable=runnable_net(twin), net=twin, is_read_back=False) if twin else original
-    )
+    standard = original.with_net(twin) if twin else original
 
     takes_all = boards is None and not is_lossy(level)
     reference = Reference.measure(standard, _ALL_POSITIONS if takes_all else None)
@@ -61,10 +60,27 @@ def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | N
     warn_of_hidden_overflow(model, reference.peaks, name)
     _warn_of_softplus_fault(reference, model, findings, name)
     if not takes_all:
-        findings.comparison = played = _play(original, model, boards, level)
+        findings.comparison = played = play(original, model, boards, level)
         findings.breaks = findings.breaks or played.breaks(weights_are_proved=twin is not None)
         if not is_lossy(level):  # among thousands of positions, a lossy model's worst one says little
             findings.drifts = findings.drifts or played.drifts()
+    return _report(findings, model)
+
+
+def prove_quantized(
+    original: Original, quantized: Net, model: Runnable, boards: list[chess.Board], cost: Comparison
+) -> Report:
+    """Holds a model to the quantized net that it was written from, whose `cost` on `boards` is known."""
+    findings = _test_outputs(Reference.measure(original.with_net(quantized)), model, model.precision)
+    _add_weights(findings, *wrong_weights(model, whole_tensors(quantized), is_quantized=True))
+    if model.precision == "int8":
+        # One activation that is rounded the other way changes all later ones, so only the means can agree.
+        expected, cost = cost.kl.error.mean, play(original, model, boards, cost.level)
+        if cost.kl.error.mean > _INTEGER_KL_FACTOR * expected + _NEGLIGIBLE_KL:
+            findings.breaks.append(
+                f"the mean KL is {cost.kl.error.mean:.3g}, where integer arithmetic should cost {expected:.3g}"
+            )
+    findings.comparison, findings.breaks = cost, findings.breaks or cost.breaks(weights_are_proved=True)
     return _report(findings, model)
 
 
@@ -73,7 +89,7 @@ def judge(
 ) -> Report:
     """Holds a model to the user's own budget, and to nothing else."""
     own = original.runnable
-    played = _play(original, model, boards, loosest("fp16", model.precision, own.precision))
+    played = play(original, model, boards, loosest("fp16", model.precision, own.precision))
     if played.fen_not_finite:
         return played.report(model, "broken", played.breaks())
     excesses = played.beyond(budget)
@@ -122,12 +138,17 @@ def _add_weights(findings: _Findings, wrong: list[str], compared: int) -> None:
         findings.breaks.append(f"the stored {wrong[0]} is not the net's{others}")
 
 
-def _play(
-    original: Original, model: Runnable, boards: Iterable[chess.Board] | None, level: str
+def play(
+    original: Original,
+    model: Runnable,
+    boards: Iterable[chess.Board] | None,
+    level: str,
+    stage: str = "playing",
 ) -> Comparison:
+    """Runs both on the positions, by default those of the built-in games."""
     if boards is None:
-        boards = measuring_positions(original.affordable(10, _FEWEST_GAME_POSITIONS, _MOST_GAME_POSITIONS))
-    advance = progress.counter("playing", len(boards)) if isinstance(boards, list) else lambda _: None
+        boards = measuring_positions(original.game_positions)
+    advance = progress.counter(stage, len(boards)) if isinstance(boards, list) else lambda _: None
     comparison = Comparison(level)
     for batch in in_batches(boards, original.input_format, model.batches):
         with progress.listening(lambda *_: None):

@@ -42,6 +42,14 @@ class Original:
             return Original(runnable, input_format, source.net, source.parameters, is_read_back=True)
         return Original(source.runnable, input_format, source.net, source.parameters)
 
+    def with_net(self, net: Net) -> "Original":
+        return replace(self, runnable=runnable_net(net), net=net, is_read_back=False)
+
+    @property
+    def game_positions(self) -> int:
+        """On how many positions of games a model's cost is measured."""
+        return self.affordable(10, 128, 4096)
+
     def affordable(self, seconds: float, fewest: int, most: int) -> int:
         """How many inputs it runs in about this time."""
         return min(max(int(seconds * _WORK_OF_A_SECOND) // max(self.parameters, 1), fewest), most)

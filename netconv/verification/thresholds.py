@@ -30,6 +30,7 @@ THRESHOLDS = {
     "int8": Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=0.5, broken_value=0.3),
     "palette6": Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=1.0, broken_value=0.5),
     "palette4": Thresholds(4.0, 1.0, 0.8, 80.0, broken_kl=3.0, broken_value=0.8),
+    "auto": Thresholds(4.0, 1.0, 0.8, 80.0, broken_kl=3.0, broken_value=0.8),
 }
 
 # The mean error over all 1858 logits, as a share of their spread, from which a model is of another net.

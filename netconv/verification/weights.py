@@ -23,8 +23,13 @@ _LEAST_LIKENESS = 0.8  # the cosine between a compressed tensor and its original
 _SIZE_TOLERANCE = 0.04
 
 
-def wrong_weights(model: Runnable, samples: Iterator[Sample]) -> tuple[list[str], int]:
-    """The tensors that are not the net's, and how many could be compared."""
+def wrong_weights(
+    model: Runnable, samples: Iterator[Sample], is_quantized: bool = False
+) -> tuple[list[str], int]:
+    """The tensors that are not the net's, and how many could be compared.
+
+    If the samples are of a quantized net, then compressed tensors must be copies too.
+    """
     wrong, compared = [], 0
     for (layer, role), expected in samples if model.find_weights else ():
         stored = model.find_weights and model.find_weights(layer, role)
@@ -32,7 +37,8 @@ def wrong_weights(model: Runnable, samples: Iterator[Sample]) -> tuple[list[str]
             compared += 1
             actual = stored.values.reshape(-1)[: expected.size].astype(np.float32)
             expected = expected * np.float32(_rescaling(model, actual, expected))
-            if not (_is_compressed_copy if stored.is_compressed else _is_copy)(actual, expected, model):
+            is_right = _is_compressed_copy if stored.is_compressed and not is_quantized else _is_copy
+            if not is_right(actual, expected, model):
                 wrong.append(f"{layer}.{role}")
     return wrong, compared
 

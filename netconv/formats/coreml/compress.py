@@ -1,15 +1,23 @@
-"""Compresses a saved package's weights with coremltools' own optimizers."""
+"""Compresses a package that came through TensorFlow, with coremltools' own optimizers and no calibration."""
 
 import shutil
 from pathlib import Path
 from typing import Any
 
+from netconv.errors import OptionError
 from netconv.formats.coreml.package import Package
 from netconv.support import frameworks
 
 _WEIGHTED = ("conv", "linear", "matmul")
 _SMALLEST_FOR_INT8 = 2048
 _SMALLEST_FOR_A_PALETTE = 10_000  # below this, coremltools' k-means would also need scikit-learn
+
+
+def require_compressible(kind: str, precision: str) -> None:
+    if kind == "auto":
+        raise OptionError("auto needs the net's own layers; through TensorFlow, name a kind such as int8")
+    if kind != "int8" and precision != "fp16":
+        raise OptionError(f"through TensorFlow, {kind} needs fp16; with fp32 only int8 compression works")
 
 
 def compress(path: Path, kind: str) -> Any:

@@ -29,7 +29,7 @@ class CoreML(Format[CoreMLOptions]):
 
     NET is an Lc0 net, a .keras file or a SavedModel."""
     examples = """netconv coreml maia-1100.pb.gz
-        netconv coreml net.pb.gz --batch 1,16,64 --compress int8
+        netconv coreml net.pb.gz --batch 1,16,64 --compress auto
         netconv coreml nets/*.pb.gz -o build/ --jobs 2"""
     libraries = ("coremltools",)
     folder_entries = frozenset({_MANIFEST, "Data"})
@@ -78,9 +78,11 @@ class CoreML(Format[CoreMLOptions]):
         return Source(self.name, self.title, path, lambda: load_package(path))
 
     def require_libraries(self, options: CoreMLOptions) -> None:
-        from netconv.formats.coreml.systems import require_writer
+        from netconv.formats.coreml.systems import choose_target, require_writer
 
         require_writer()
+        if options.compress:  # a wrong target must not show only after minutes of calibration
+            choose_target(options, is_compressed=True)
 
     def preload(self, options: CoreMLOptions) -> None:
         frameworks.load("coremltools")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from netconv.errors import NetconvError
-from netconv.formats.coreml.package import unpack_bits
+from netconv.model.packed import unpack_bits
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import convolve, elu, sigmoid, softmax, softplus, standardize
 

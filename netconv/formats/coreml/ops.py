@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from coremltools.converters.mil import Builder as mb
 
+from netconv.formats.coreml.packed import unpacking
 from netconv.model.contract import CONTRACT
 from netconv.model.forward import forward
 from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
@@ -25,7 +26,7 @@ _MOST_USES = 64
 
 
 def build_program(net: Net, precision: str, batch: Any, opset: Any, on_weights: Callable[[int], None]) -> Any:
-    ops = MilOps(np.float16 if precision == "fp16" else np.float32, on_weights)
+    ops = MilOps(np.float16 if precision == "fp16" else np.float32, opset, on_weights)
 
     # The parameter's name becomes the input's.
     def main(input_planes: Var) -> tuple[Var, ...]:
@@ -37,17 +38,20 @@ def build_program(net: Net, precision: str, batch: Any, opset: Any, on_weights: 
 
 
 class MilOps:
-    def __init__(self, dtype: type[np.floating[Any]], on_weights: Callable[[int], None]) -> None:
+    def __init__(self, dtype: type[np.floating[Any]], opset: int, on_weights: Callable[[int], None]) -> None:
         self.dtype = dtype
+        self.opset = opset
         self.on_weights = on_weights
         self.shared: dict[str, Var] = {}
         self.serial_numbers = itertools.count()
 
     def conv(self, board: Var, layer: Conv) -> Var:
-        return self._convolve(board, self._array(layer.weight), self._array(layer.bias), layer.name)
+        return self._convolve(
+            board, self._weight(layer, layer.weight.shape), self._array(layer.bias), layer.name
+        )
 
     def dense(self, x: Var, layer: Dense) -> Var:
-        kernel = self._array(layer.weight)[:, :, None, None]
+        kernel = self._weight(layer, (*layer.weight.shape, 1, 1))
         if layer.bias and layer.has_square_bias:
             product = self._convolve(x, kernel, None, f"{layer.name}_product")
             return mb.add(x=product, y=self._per_square(layer.bias), name=layer.name)
@@ -134,7 +138,7 @@ class MilOps:
         # On the last axis, unlike every other dense layer: as a convolution it would need two transposes.
         runs = self._reshape(vector, (heads, vector.shape[1] // heads), f"{name}_runs")
         if layer.name not in self.shared:
-            self.shared[layer.name] = mb.const(val=self._array(layer.weight), name=layer.name)
+            self.shared[layer.name] = self._weight(layer, layer.weight.shape, layer.name)
         no_bias = self._shared(f"{layer.name}_bias", np.zeros(layer.outputs, self.dtype))
         flat = mb.linear(x=runs, weight=self.shared[layer.name], bias=no_bias, name=f"{name}_pairs")
         return self._reshape(flat, (heads, 64, 64), name)
@@ -195,7 +199,7 @@ class MilOps:
             return mb.cast(x=x, dtype="fp32", name=name)
         return mb.identity(x=x, name=name)
 
-    def _convolve(self, x: Var, kernel: Array, bias: Array | None, name: str) -> Var:
+    def _convolve(self, x: Var, kernel: Var, bias: Array | None, name: str) -> Var:
         # Shared, because each constant costs as much to build as a layer.
         settings = {"strides": [1, 1], "pad": [0] * 4, "dilations": [1, 1], "groups": 1, "pad_type": "same"}
         constants = {key: self._shared(f"conv_{key}", value) for key, value in settings.items()}
@@ -223,6 +227,13 @@ class MilOps:
 
     def _per_square(self, table: Tensor) -> Array:
         return np.ascontiguousarray(self._array(table).T)[None, :, None, :]
+
+    def _weight(self, layer: Conv | Dense, shape: tuple[int, ...], name: str = "") -> Var:
+        name = name or f"{layer.name}_weight"
+        if packed := layer.weight.packed:
+            self.on_weights(layer.weight.size)
+            return unpacking(packed, shape, self.dtype, self.opset, name)
+        return mb.const(val=self._array(layer.weight).reshape(shape), name=name)
 
     def _array(self, tensor: Tensor) -> Array:
         self.on_weights(tensor.size)

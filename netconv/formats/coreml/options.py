@@ -9,9 +9,18 @@ from typing import Literal, get_args
 import click
 
 from netconv.errors import OptionError, require_choice
-from netconv.formats.options import Options, Via, batch_flag, input_format_flag, require_batch_sizes, via_flag
+from netconv.formats.options import (
+    Options,
+    Via,
+    batch_flag,
+    budget_flags,
+    compress_flag,
+    input_format_flag,
+    require_batch_sizes,
+    via_flag,
+)
 
-Compression = Literal["int8", "palette8", "palette6", "palette4"]
+Compression = Literal["int8", "palette8", "palette6", "palette4", "auto"]
 
 MAX_ENUMERATED_BATCHES = 128  # Core ML's own limit
 
@@ -36,8 +45,6 @@ class CoreMLOptions(Options):
             raise OptionError(f"target must name a system, such as ios17 or macos14, not {self.target!r}")
         if self.compress is not None:
             require_choice("compress", self.compress, get_args(Compression))
-            if self.compress != "int8" and self.precision != "fp16":
-                raise OptionError(f"{self.compress} needs fp16; with fp32 only int8 compression works")
 
     @property
     def compression(self) -> str | None:
@@ -51,11 +58,8 @@ class CoreMLOptions(Options):
 def package_flags() -> list[click.Option]:
     return [
         batch_flag("N[,N...]", "Batch sizes; the first is the default.  [default: 1]"),
-        click.Option(
-            ["--compress"],
-            type=click.Choice(get_args(Compression)),
-            help="Shrink the weights, at a cost in accuracy.",
-        ),
+        compress_flag(get_args(Compression)),
+        *budget_flags(),
         click.Option(
             ["--target"],
             metavar="OS",

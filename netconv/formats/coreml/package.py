@@ -14,6 +14,7 @@ import numpy as np
 from netconv.errors import NetconvError, explained
 from netconv.formats.damage import damaged, require_batches, require_part
 from netconv.model.contract import Metadata
+from netconv.model.packed import unpack_bits
 from netconv.model.tensor import Array
 from netconv.support import frameworks
 
@@ -127,6 +128,8 @@ class Package:
                 bits.append(_PACKED_BITS.get(self._type_of(data).dtype, 8))
         if not bits:
             return None
+        if self.metadata.compression == "auto":
+            return "auto"
         if min(bits) == 8:
             return "palette8" if has_palette else "int8"
         return "palette6" if min(bits) >= 6 else "palette4"
@@ -234,11 +237,3 @@ def _require_connected(inputs: list[Variable], operations: list[Operation], outp
     for name in outputs:
         if name not in known:
             raise damaged(f"no operation gives the output {name}")
-
-
-def unpack_bits(packed: Array, bits: int, shape: tuple[int, ...]) -> Array:
-    """Numbers of `bits` bits each, packed from the least significant bit on."""
-    if bits == 8:
-        return packed.reshape(shape)
-    stream = np.unpackbits(packed, count=math.prod(shape) * bits, bitorder="little")
-    return np.packbits(stream.reshape(-1, bits), axis=1, bitorder="little").reshape(shape)

@@ -42,10 +42,10 @@ def targets() -> dict[str, Any]:
     }
 
 
-def choose_target(options: CoreMLOptions) -> str:
+def choose_target(options: CoreMLOptions, is_compressed: bool) -> str:
     """The oldest system that the package will run on."""
     known = targets()
-    needed = COMPRESSION_TARGET if options.compress else DEFAULT_TARGET
+    needed = COMPRESSION_TARGET if is_compressed else DEFAULT_TARGET
     if options.target is None:
         return needed
     if options.target not in known:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from netconv.errors import NetconvError, explained
-from netconv.formats.coreml.compress import compress
+from netconv.formats.coreml.compress import compress, require_compressible
 from netconv.formats.coreml.options import CoreMLOptions
 from netconv.formats.coreml.package import Package, spec_path
 from netconv.formats.coreml.systems import DEFAULT_TARGET, choose_target, targets
@@ -29,8 +29,12 @@ _DESCRIPTIONS = {
 
 
 def write_package(source: Source, output: Output, options: CoreMLOptions) -> Written:
-    ct, path, target = frameworks.load("coremltools"), output.path, choose_target(options)
-    through = as_tensorflow(source) if options.via_keras or not source.net else None
+    ct, path, is_direct = frameworks.load("coremltools"), output.path, source.net and not options.via_keras
+    left_to_compress = None if is_direct else options.compress
+    if left_to_compress:
+        require_compressible(left_to_compress, options.precision)
+    target = choose_target(options, bool(left_to_compress or output.metadata.compression))
+    through = None if is_direct else as_tensorflow(source)
     batches = options.batches or (1,)
     shapes = [(batch, *PLANES_SHAPE) for batch in batches]
     shape = ct.EnumeratedShapes(shapes, default=shapes[0]) if len(shapes) > 1 else ct.Shape(shapes[0])
@@ -50,9 +54,9 @@ def write_package(source: Source, output: Output, options: CoreMLOptions) -> Wri
         spec = model.get_spec()
         del model
         _require_whole(path)
-        if options.compress:
+        if left_to_compress:
             progress.report("compressing")
-            spec = compress(path, options.compress)
+            spec = compress(path, left_to_compress)
             _require_whole(path)
     _finish(path, spec, output.metadata, source.license)
     is_raised = target != (options.target or DEFAULT_TARGET)

@@ -10,7 +10,7 @@ import click
 
 from netconv.formats.format import Format, Output, Written
 from netconv.formats.onnx.options import OnnxOptions, WrapOptions, onnx_flags
-from netconv.formats.options import Options, input_format_flag
+from netconv.formats.options import Options, budget_flags, input_format_flag
 from netconv.lc0.signatures import GZIP, ONNX_START
 from netconv.support import frameworks
 
@@ -26,7 +26,8 @@ class Onnx(Format[OnnxOptions]):
 
     NET is an Lc0 net, a .keras file or a SavedModel. From a net that wraps ONNX, the model is extracted."""
     examples = """netconv onnx maia-1100.pb.gz
-        netconv onnx net.pb.gz --interface lc0 --precision fp16 -o net.onnx"""
+        netconv onnx net.pb.gz --interface lc0 --precision fp16 -o net.onnx
+        netconv onnx net.pb.gz --compress auto --positions games.pgn"""
     libraries = ("onnx", "onnxruntime")
 
     def flags(self) -> list[click.Option]:
@@ -77,7 +78,7 @@ class Wrapped(Format[WrapOptions]):
     libraries = Onnx.libraries
 
     def flags(self) -> list[click.Option]:
-        return [input_format_flag()]
+        return [*budget_flags(), input_format_flag()]
 
     def recognises(self, path: Path) -> bool:
         from netconv.lc0.reader import net_kind

@@ -8,7 +8,7 @@ import onnx
 from onnx import numpy_helper
 
 from netconv.errors import explained
-from netconv.formats.onnx.ops import Weight
+from netconv.formats.onnx.graph import Weight
 from netconv.formats.onnx.options import OnnxOptions
 from netconv.formats.onnx.write import OnnxModel, set_batch
 from netconv.formats.tensorflow.graph import export_graph

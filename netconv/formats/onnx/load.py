@@ -3,13 +3,14 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from netconv.errors import NetconvError, explained
 from netconv.formats.damage import require_planes
 from netconv.formats.onnx.names import find_interface
+from netconv.formats.onnx.options import OnnxCompression
 from netconv.formats.onnx.stored import StoredWeights
 from netconv.lc0.container import is_gzipped, read_gzipped
 from netconv.lc0.wrapped import WrappedNet
@@ -85,7 +86,8 @@ def _load(model: str | bytes, path: Path, interface: Interface | None) -> Runnab
         return [dict(zip(outputs, result, strict=True)) for result in results]
 
     metadata = Metadata.from_entries(session.get_modelmeta().custom_metadata_map)
-    precision = "fp16" if dtype is np.float16 or metadata.precision == "fp16" else "fp32"
+    recorded = metadata.precision if metadata.precision in ("fp16", "int8") else "fp32"
+    precision = "fp16" if dtype is np.float16 else recorded
     batches = tuple(size for size in _shape(planes)[:1] if size)
     return Runnable(
         "ONNX Runtime",
@@ -95,6 +97,7 @@ def _load(model: str | bytes, path: Path, interface: Interface | None) -> Runnab
         tuple(outputs),
         compute,
         batches,
+        metadata.compression if metadata.compression in get_args(OnnxCompression) else None,
         find_weights=StoredWeights(model),
         wdl_reader=WdlReader.of(path, metadata, interface.softmaxed if has_known_names else None),
         widens_fp16=True,

@@ -4,11 +4,14 @@ A board is (batch, channels, 8, 8), a vector is (batch, channels), and tokens ar
 so that a dense layer is one Gemm on the weights as the net stores them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from netconv.formats.onnx.proto import make_node, proto
+from netconv.formats.onnx.graph import Graph, Weight
+from netconv.formats.onnx.integer import IntegerLayers, is_integer
+from netconv.formats.onnx.packed import add_unpacking
+from netconv.formats.onnx.proto import proto
 from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
@@ -22,23 +25,14 @@ class Value(NamedTuple):
     channels: int
 
 
-class Weight(NamedTuple):
-    tensor: Tensor
-    dtype: np.dtype[Any]
-
-
-class OnnxOps:
+class OnnxOps(Graph):
     def __init__(self, precision: str, opset: int) -> None:
-        self.dtype = np.dtype("<f2" if precision == "fp16" else "<f4")
-        self.opset = opset
-        self.nodes: list[proto.NodeProto] = []
-        self.weights: dict[str, Weight] = {}
-
-    def node(self, kind: str, inputs: list[str], name: str, **attributes: Any) -> str:
-        self.nodes.append(make_node(kind, inputs, name, **attributes))
-        return name
+        super().__init__(precision, opset)
+        self.in_integers = IntegerLayers(self)
 
     def conv(self, board: Value, layer: Conv) -> Value:
+        if is_integer(layer):
+            return Value(self.in_integers.conv(board.name, layer), layer.outputs)
         size = layer.kernel_size
         inputs = [board.name, *self._parameters(layer.name, weight=layer.weight, bias=layer.bias)]
         y = self.node("Conv", inputs, layer.name, kernel_shape=[size] * 2, pads=[size // 2] * 4)
@@ -46,12 +40,20 @@ class OnnxOps:
 
     def dense(self, x: Value, layer: Dense) -> Value:
         name = layer.name
-        weight, *bias = self._parameters(name, weight=layer.weight, bias=layer.bias)
         if not layer.has_square_bias:
-            return Value(self.node("Gemm", [x.name, weight, *bias], name, transB=1), layer.outputs)
-        product = self.node("Gemm", [x.name, weight], f"{name}_product", transB=1)
+            return Value(self._product(x.name, layer, name, with_bias=True), layer.outputs)
+        product = self._product(x.name, layer, f"{name}_product", with_bias=False)
         squares = self._reshape(product, [64, layer.outputs], f"{name}_squares")
+        bias = self._parameters(name, bias=layer.bias)
         return self._rows(self.node("Add", [squares, *bias], f"{name}_biased"), layer.outputs, name)
+
+    def _product(self, x: str, layer: Dense, name: str, with_bias: bool) -> str:
+        bias = layer.bias if with_bias else None
+        if is_integer(layer):
+            return self.in_integers.product(x, layer, self._parameters(layer.name, bias=bias), name)
+        return self.node(
+            "Gemm", [x, *self._parameters(layer.name, weight=layer.weight, bias=bias)], name, transB=1
+        )
 
     def layer_norm(self, x: Value, layer: Norm) -> Value:
         name = layer.name
@@ -72,7 +74,7 @@ class OnnxOps:
     def _standardize(self, x: Value, layer: Norm) -> str:
         def mean(y: str, name: str) -> str:
             if self.opset >= FIRST_OPSET_WITH_AXES_AS_INPUT:
-                return self.node("ReduceMean", [y, self._integers([1])], name)
+                return self.node("ReduceMean", [y, self.integers([1])], name)
             return self.node("ReduceMean", [y], name, axes=[1])
 
         # The statistics are float32, as inside the operator: in fp16 the squares overflow or vanish.
@@ -81,7 +83,7 @@ class OnnxOps:
         if layer.beta:
             y = self.node("Sub", [y, mean(y, f"{name}_mean")], f"{name}_centered")
         variance = mean(self.node("Mul", [y, y], f"{name}_squares"), f"{name}_variance")
-        epsilon = self._constant(f"{name}_epsilon", np.array([layer.epsilon], "<f4"))
+        epsilon = self.constant(f"{name}_epsilon", np.array([layer.epsilon], "<f4"))
         deviation = self.node(
             "Sqrt", [self.node("Add", [variance, epsilon], f"{name}_floor")], f"{name}_root"
         )
@@ -89,6 +91,8 @@ class OnnxOps:
         return self.node("Cast", [y], f"{name}_narrow", to=proto.TensorProto.FLOAT16) if is_half else y
 
     def activate(self, x: Value, activation: Activation, name: str) -> Value:
+        if activation is Activation.RELU and self.in_integers.is_never_negative(x.name):
+            return x
         # ONNX Runtime's Core ML provider has neither Mish nor Selu, and Softplus is slow everywhere.
         if activation is Activation.MISH:
             self._mish(x.name, name)
@@ -106,23 +110,23 @@ class OnnxOps:
     def _mish(self, x: str, name: str) -> None:
         """`x / (1 + 2 / (e * (e + 2)))`, with `e = exp(x)`"""
         e = self.node("Exp", [x], f"{name}_exp")
-        plus_two = self.node("Add", [e, self._number(2)], f"{name}_exp_plus_2")
+        plus_two = self.node("Add", [e, self.number(2)], f"{name}_exp_plus_2")
         product = self.node("Mul", [e, plus_two], f"{name}_product")
-        ratio = self.node("Div", [self._number(2), product], f"{name}_ratio")
-        self.node("Div", [x, self.node("Add", [ratio, self._number(1)], f"{name}_divisor")], name)
+        ratio = self.node("Div", [self.number(2), product], f"{name}_ratio")
+        self.node("Div", [x, self.node("Add", [ratio, self.number(1)], f"{name}_divisor")], name)
 
     def _selu(self, x: str, name: str) -> None:
         positive = self.node("Relu", [x], f"{name}_positive")
         e = self.node("Exp", [self.node("Sub", [x, positive], f"{name}_negative")], f"{name}_exp")
-        tail = self.node("Sub", [e, self._number(1)], f"{name}_exp_minus_1")
-        tail = self.node("Mul", [tail, self._number(SELU_ALPHA)], f"{name}_tail")
-        self.node("Mul", [self.node("Add", [positive, tail], f"{name}_elu"), self._number(SELU_SCALE)], name)
+        tail = self.node("Sub", [e, self.number(1)], f"{name}_exp_minus_1")
+        tail = self.node("Mul", [tail, self.number(SELU_ALPHA)], f"{name}_tail")
+        self.node("Mul", [self.node("Add", [positive, tail], f"{name}_elu"), self.number(SELU_SCALE)], name)
 
     def add(self, x: Value, y: Value, name: str) -> Value:
         return Value(self.node("Add", [x.name, y.name], name), x.channels)
 
     def scale(self, x: Value, factor: float, name: str) -> Value:
-        return Value(self.node("Mul", [x.name, self._number(factor)], name), x.channels)
+        return Value(self.node("Mul", [x.name, self.number(factor)], name), x.channels)
 
     def board_mean(self, board: Value, name: str) -> Value:
         return self._rows(self.node("GlobalAveragePool", [board.name], f"{name}_pool"), board.channels, name)
@@ -161,8 +165,7 @@ class OnnxOps:
 
     def attention_bias(self, vector: Value, heads: int, layer: Dense, name: str) -> Value:
         runs = self._rows(vector.name, vector.channels // heads, f"{name}_runs")
-        inputs = [runs.name, *self._parameters(layer.name, weight=layer.weight)]
-        pairs = self.node("Gemm", inputs, f"{name}_pairs", transB=1)
+        pairs = self._product(runs.name, layer, f"{name}_pairs", with_bias=False)
         return Value(self._reshape(pairs, [heads, 64, 64], name), heads)
 
     def relative_bias(self, tokens: Value, layer: Relative, is_key: bool) -> Value:
@@ -218,7 +221,7 @@ class OnnxOps:
         return Value(self.node("Concat", parts, name, axis=1), 4096 + 192)
 
     def pick(self, vector: Value, indices: Array, name: str) -> Value:
-        table = self._constant(f"{name}_table", indices.astype("<i8"))
+        table = self.constant(f"{name}_table", indices.astype("<i8"))
         return Value(self.node("Gather", [vector.name, table], name, axis=1), len(indices))
 
     def _cut(self, x: Value, cut: Cut, name: str) -> Value:
@@ -226,29 +229,23 @@ class OnnxOps:
         if cut.before < 0 or cut.after < 0:
             y = self._slice(y, [-cut.before], [cut.width + cut.after], [3], name)
         elif cut.before or cut.after:
-            y = self.node("Pad", [y, self._integers([0, 0, 0, cut.before, 0, 0, 0, cut.after])], name)
+            y = self.node("Pad", [y, self.integers([0, 0, 0, cut.before, 0, 0, 0, cut.after])], name)
         return Value(y, x.channels)
 
     def _rows(self, x: str, channels: int, name: str) -> Value:
         return Value(self._reshape(x, [channels], name), channels)
 
     def _reshape(self, x: str, shape: list[int], name: str) -> str:
-        return self.node("Reshape", [x, self._integers([-1, *shape])], name)
+        return self.node("Reshape", [x, self.integers([-1, *shape])], name)
 
     def _slice(self, x: str, starts: list[int], ends: list[int], axes: list[int], name: str) -> str:
-        return self.node("Slice", [x, *map(self._integers, (starts, ends, axes))], name)
+        return self.node("Slice", [x, *map(self.integers, (starts, ends, axes))], name)
 
     def _parameters(self, layer_name: str, **tensors: Tensor | None) -> list[str]:
-        weights = {f"{layer_name}_{role}": Weight(x, self.dtype) for role, x in tensors.items() if x}
-        self.weights.update(weights)
-        return list(weights)
-
-    def _number(self, value: float) -> str:
-        return self._constant(f"constant_{value:.9g}", np.array([value], self.dtype))
-
-    def _integers(self, values: list[int]) -> str:
-        return self._constant("integers_" + "_".join(map(str, values)), np.array(values, "<i8"))
-
-    def _constant(self, name: str, values: Array) -> str:
-        self.weights[name] = Weight(Tensor.of(name, values), values.dtype)
-        return name
+        named = {f"{layer_name}_{role}": tensor for role, tensor in tensors.items() if tensor}
+        for name, tensor in named.items():
+            if tensor.packed:
+                add_unpacking(self, tensor.packed, name)
+            else:
+                self.weights[name] = Weight(tensor, self.dtype)
+        return list(named)

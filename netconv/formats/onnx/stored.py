@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from netconv.model.packed import unpack_bits
 from netconv.model.tensor import Array, Stored
 from netconv.support import wire
 
 # Field numbers of ModelProto, GraphProto and TensorProto.
 _GRAPH, _INITIALIZER = 7, 5
 _DIMS, _DATA_TYPE, _NAME, _RAW_DATA = 1, 2, 8, 9
-_DTYPES = {1: "<f4", 10: "<f2"}
+_DTYPES = {1: "<f4", 2: "u1", 3: "i1", 10: "<f2"}
 
 
 class StoredWeights:
@@ -20,8 +21,25 @@ class StoredWeights:
         self.model = model
 
     def __call__(self, layer: str, role: str) -> Stored | None:
-        values = self._initializers.get(f"{layer}_{role}")
-        return None if values is None else Stored(values)
+        def part(suffix: str) -> Array | None:
+            return self._initializers.get(f"{layer}_{role}{suffix}")
+
+        if (plain := part("")) is not None:
+            return Stored(plain)
+        if (half := part("_half")) is not None:
+            return Stored(half, is_compressed=True)
+        palette, stream = part("_palette"), part("_stream")
+        if palette is not None and stream is not None:
+            bits = len(palette).bit_length() - 1
+            return Stored(
+                palette[unpack_bits(stream.ravel(), bits, (stream.size * 8 // bits,))], is_compressed=True
+            )
+        columns, scales, zeros = part("_columns"), part("_scales"), part("_zeros")
+        codes = part("_codes") if columns is None else columns.T
+        if codes is None or scales is None:
+            return None
+        steps = codes.astype(np.float32) - (0 if zeros is None else zeros)
+        return Stored(steps.reshape(len(codes), -1) * scales.reshape(-1, 1), is_compressed=True)
 
     @cached_property
     def _initializers(self) -> dict[str, Array]:

@@ -19,7 +19,7 @@ def wrap(source: Source, output: Output, options: WrapOptions) -> Written:
         output.path,
         model.stream(),
         input_format=int(output.metadata.input_format),
-        precision=options.precision,
+        precision="fp16" if options.precision == "fp16" else "fp32",  # of the planes and the outputs
         has_wdl=LC0.wdl in outputs,
         has_moves_left=LC0.moves_left in outputs,
         license=source.license,

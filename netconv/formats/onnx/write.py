@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from netconv.formats.onnx.ops import OnnxOps, Value, Weight
+from netconv.errors import NetconvError
+from netconv.formats.onnx.graph import Weight
+from netconv.formats.onnx.ops import OnnxOps, Value
 from netconv.formats.onnx.options import OnnxOptions
 from netconv.formats.onnx.proto import proto, tensor_type
 from netconv.formats.source import Source
@@ -101,6 +103,10 @@ def _numbers(weight: Weight, advance: Callable[[int], None]) -> Stream:
 def make_model(source: Source, options: OnnxOptions, metadata: Metadata) -> OnnxModel:
     if source.net and not options.via_keras:
         model = build_model(source.net, options)
+    elif options.compress or options.precision == "int8":
+        raise NetconvError(
+            f"can be quantized for ONNX only if it is read back into a net: {source.departure}"
+        )
     else:
         frameworks.load("tf2onnx")
         from netconv.formats.onnx.from_tensorflow import convert_tensorflow
@@ -141,7 +147,7 @@ def build_model(net: Net, options: OnnxOptions) -> OnnxModel:
 
     graph = proto.GraphProto(
         name="lc0",
-        node=ops.nodes,
+        node=ops.nodes_for(outputs),
         input=[declare(interface.planes, *PLANES_SHAPE)],
         output=[declare(name, value.channels) for name, value in outputs.items()],
     )

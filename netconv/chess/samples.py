@@ -1,0 +1,56 @@
+"""The positions that compression learns from, and the others that its cost is measured on."""
+
+import random
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+import chess
+
+from netconv.chess.games import calibration_positions, choosing_positions, in_turns, measuring_positions
+
+Part = Callable[[int], list[chess.Board]]  # gives a fair sample of at most so many positions
+
+_MOST_READ = 20_000
+_FEWEST_TO_LEARN_FROM = 128
+_HISTORY = 7  # the moves that a net can see
+
+
+@dataclass(frozen=True)
+class Samples:
+    calibrating: Part = calibration_positions
+    choosing: Part = choosing_positions
+    measuring: Part = measuring_positions
+    notes: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(boards: Iterable[chess.Board]) -> "Samples":
+        """Shares out whole games, since the positions of one game are much alike."""
+        games = _games(islice(boards, _MOST_READ))
+        parts = [in_turns(part) for part in (games[0::4], games[2::4], games[1::2])]
+        if min(map(len, parts)) < _FEWEST_TO_LEARN_FROM:
+            note = "calibrated on the built-in games, since the given positions are too few to share out"
+            return Samples(measuring=_first_of(in_turns(games)), notes=(note,))
+        calibrating, choosing, measuring = map(_first_of, parts)
+        return Samples(calibrating, choosing, measuring)
+
+
+def _first_of(boards: list[chess.Board]) -> Part:
+    return lambda count: boards[:count]
+
+
+def _games(boards: Iterable[chess.Board]) -> list[list[chess.Board]]:
+    """Each game's positions, shuffled, without those that an earlier game had too."""
+    games: list[list[chess.Board]] = []
+    seen, previous = set(), None
+    for board in boards:
+        if not board.move_stack or board.move_stack[:-1] != previous:
+            games.append([])
+        previous = list(board.move_stack)
+        if (key := (board.epd(), *board.move_stack[-_HISTORY:])) not in seen:
+            seen.add(key)
+            games[-1].append(board.copy())
+    shuffle = random.Random(0).shuffle
+    for game in games:
+        shuffle(game)
+    return [game for game in games if game]

@@ -1,0 +1,64 @@
+"""Weights in fewer bits, as the quantizing pass makes them and as each format stores them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+BYTE_LEVELS = 255
+
+
+class Steps(NamedTuple):
+    """How integer arithmetic holds an activation: as `size * (byte - zero)`."""
+
+    size: float
+    zero: int
+
+    def round(self, x: NDArray[Any]) -> NDArray[Any]:
+        size = np.float32(self.size)
+        rounded: NDArray[Any] = np.rint(x / size).clip(-self.zero, BYTE_LEVELS - self.zero) * size
+        return rounded
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """Codes in the weight's shape: places in a palette, steps of each output's scale, or fp16 numbers."""
+
+    kind: str
+    bits: int
+    codes: NDArray[Any]
+    palette: NDArray[Any] | None = None
+    scales: NDArray[Any] | None = None
+    zeros: NDArray[Any] | None = None  # beside the scales: each output's code for 0
+    # Set if the layer computes in integers. Only a convolution's result is rounded too.
+    input_steps: Steps | None = None
+    output_steps: Steps | None = None
+
+    def values(self) -> NDArray[Any]:
+        if self.palette is not None:
+            return np.take(self.palette, self.codes)
+        numbers = self.codes.astype(np.float32)
+        if self.scales is not None and self.zeros is not None:
+            by_output = (-1, *[1] * (numbers.ndim - 1))
+            numbers -= self.zeros.reshape(by_output)
+            numbers *= self.scales.reshape(by_output)
+        return numbers
+
+    @property
+    def bytes(self) -> int:
+        tables = sum(2 * table.size for table in (self.palette, self.scales) if table is not None)
+        return self.codes.size * self.bits // 8 + tables + (0 if self.zeros is None else self.zeros.size)
+
+    def bit_stream(self) -> NDArray[Any]:
+        """A palette's codes as bytes, filled from the least significant bit on."""
+        bits = np.unpackbits(self.codes.reshape(-1, 1), axis=1, count=self.bits, bitorder="little")
+        return np.packbits(bits, bitorder="little")
+
+
+def unpack_bits(packed: NDArray[Any], bits: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    """The reverse of `Packed.bit_stream`."""
+    if bits == 8:
+        return packed.reshape(shape)
+    stream = np.unpackbits(packed, count=int(np.prod(shape)) * bits, bitorder="little")
+    return np.packbits(stream.reshape(-1, bits), axis=1, bitorder="little").reshape(shape)

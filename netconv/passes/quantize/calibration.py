@@ -1,0 +1,99 @@
+"""Runs a net on real positions, and shows each layer's inputs to whoever is to round it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from netconv.model.layers import Conv, Dense
+from netconv.model.net import Net
+from netconv.model.packed import BYTE_LEVELS, Steps
+from netconv.model.tensor import Array
+from netconv.passes.quantize.rounding import Inputs
+from netconv.runtime.numpy_math import patches
+from netconv.runtime.numpy_ops import NumpyOps, run_net
+
+Visit = Callable[[Conv | Dense, Array, Array | None], None]  # a layer, its input, and a convolution's result
+
+_CHUNK = 64  # positions; a convolution's patches are nine times its input
+_LONGEST_RUN = 2304  # of inputs whose correlations are used together; the work grows with its cube
+_DAMPING = 0.003  # of the mean variance, added to each input's: other positions will wake the quiet ones
+
+
+def visit_layers(net: Net, planes: Array, visit: Visit) -> None:
+    """All positions advance together, so that nothing need be kept of a layer once it has been visited."""
+    visitor = _Visitor(visit)
+    run_net(net, planes, visitor)
+    for layer, inputs in visitor.shared.values():
+        visit(layer, np.concatenate(inputs, axis=1), None)
+
+
+@dataclass
+class _Visitor(NumpyOps):
+    visit: Visit
+    shared: dict[str, tuple[Dense, list[Array]]] = field(default_factory=dict)  # each encoder adds its input
+
+    def conv(self, board: Array, layer: Conv) -> Array:
+        y = np.concatenate([NumpyOps.conv(self, chunk, layer) for chunk in _chunks(board)])
+        self.visit(layer, board, y)
+        return y
+
+    def dense(self, x: Array, layer: Dense) -> Array:
+        if layer.name in self.shared:
+            self.shared[layer.name][1].append(x)
+        else:
+            self.visit(layer, x, None)
+        return super().dense(x, layer)
+
+    def attention_bias(self, vector: Array, heads: int, layer: Dense, name: str) -> Array:
+        self.shared.setdefault(layer.name, (layer, []))
+        return super().attention_bias(vector, heads, layer, name)
+
+
+def steps_for(x: Array) -> Steps:
+    """The 256 levels that span these activations. They include 0, with which a convolution pads the board."""
+    lowest, highest = float(x.min(initial=0)), float(x.max(initial=0))
+    size = float(np.float32((highest - lowest) / BYTE_LEVELS)) or 1.0
+    return Steps(size, round(-lowest / size))
+
+
+def describe_inputs(layer: Conv | Dense, x: Array) -> list[Inputs]:
+    width = layer.weight.size // layer.outputs
+    step = -(-width // -(-width // _LONGEST_RUN))
+    starts = range(0, width, step)
+    products = [np.zeros((min(step, width - start),) * 2) for start in starts]
+    sums, count = np.zeros(width), 0
+    for rows in _input_rows(layer, x):
+        sums += rows.sum(axis=1)
+        count += rows.shape[1]
+        for start, total in zip(starts, products, strict=True):
+            run = rows[start : start + step]
+            total += run @ run.T
+    return [
+        Inputs.of(_cautious(total / count, sums[start : start + step] / count, count), start)
+        for start, total in zip(starts, products, strict=True)
+    ]
+
+
+def _cautious(moments: Array, mean: Array, samples: int) -> Array:
+    """Weakens the correlations, the more the fewer samples there are: the rounding would fit their noise."""
+    of_means = np.outer(mean, mean)
+    covariance = moments - of_means
+    variance = covariance.diagonal().clip(0)
+    doubt = min(0.5 * len(mean) / samples, 0.9)
+    floor = max(_DAMPING * variance.mean(), 1e-4 * moments.diagonal().mean()) or 1.0
+    cautious: Array = (1 - doubt) * covariance + of_means + np.diag(doubt * variance + floor)
+    return cautious
+
+
+def _input_rows(layer: Conv | Dense, x: Array) -> Iterator[Array]:
+    """A row for each input of the layer, with a column for each sample."""
+    if isinstance(layer, Dense):
+        yield x.reshape(-1, x.shape[-1]).T
+    else:
+        for chunk in _chunks(x):
+            yield patches(chunk, layer.weight.shape[2:], [(layer.kernel_size // 2,) * 2] * 2)[0]
+
+
+def _chunks(x: Array) -> list[Array]:
+    return [x[start : start + _CHUNK] for start in range(0, len(x), _CHUNK)]

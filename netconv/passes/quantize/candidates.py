@@ -1,0 +1,91 @@
+"""Rounds every layer in each of the ways that a format can store."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netconv.model.layers import Activation, Conv, ConvPolicy, Dense
+from netconv.model.net import Net
+from netconv.model.packed import Packed
+from netconv.model.tensor import Array, Tensor
+from netconv.model.walk import layers_of, with_tensors
+from netconv.passes.quantize.calibration import describe_inputs, steps_for, visit_layers
+from netconv.passes.quantize.grids import PALETTE_BITS
+from netconv.passes.quantize.rounding import round_weights
+from netconv.passes.rescale import FP16_MAX
+from netconv.runtime.numpy_math import peak
+from netconv.support import progress
+
+# Smaller tensors save next to nothing, and stay as they are.
+SMALLEST, SMALLEST_FOR_A_PALETTE = 2048, 10_000
+_SMALLEST_FOR_FP16 = 128
+_LARGEST_INPUT = 1e15  # its square must fit float32
+_CODES_IN_WHOLE_BYTES = 4  # also at 2 or 6 bits
+
+
+@dataclass(frozen=True)
+class Candidate:
+    packed: Packed
+    loss: float  # the mean squared error that it adds to the layer's results
+    products: int  # how many multiplications the layer does for one position
+
+
+def quantize(net: Net, kind: str, planes: Array) -> Net:
+    """Every layer that is large enough in the one kind."""
+    smallest = SMALLEST_FOR_A_PALETTE if kind in PALETTE_BITS else SMALLEST
+    candidates = find_candidates(net, [kind], planes, smallest)
+    return with_packed(net, {name: only.packed for name, [only] in candidates.items()})
+
+
+def with_packed(net: Net, chosen: Mapping[str, Packed | None]) -> Net:
+    def change(layer: object) -> dict[str, Tensor]:
+        if isinstance(layer, Conv | Dense) and (packed := chosen.get(layer.name)):
+            return {"weight": layer.weight.stored_as(packed)}
+        return {}
+
+    return with_tensors(net, change)
+
+
+def find_candidates(
+    net: Net, kinds: Sequence[str], planes: Array, smallest: int = SMALLEST
+) -> dict[str, list[Candidate]]:
+    """By the layers' names. The kind "fp16" is plain rounding, and "integer" rounds the activations too."""
+    found: dict[str, list[Candidate]] = {}
+    weighted = [layer for layer in layers_of(net) if isinstance(layer, Conv | Dense)]
+    advance = progress.counter("calibrating", sum(layer.weight.size for layer in weighted))
+    before_relu = _convolutions_before_relu(net)
+
+    def visit(layer: Conv | Dense, x: Array, result: Array | None) -> None:
+        weights, options = layer.weight.array(), []
+        uses = 64 if isinstance(layer, Conv) else x.size // x.shape[-1] // len(x)
+        rounded = [kind for kind in kinds if kind != "fp16"]
+        if weights.size % _CODES_IN_WHOLE_BYTES:
+            rounded = [kind for kind in rounded if kind not in PALETTE_BITS]
+        # One of the first layer's planes counts up to 100, and its small weights would be lost.
+        is_first = layer.name == net.first_layer.name
+        if rounded and weights.size > smallest and not is_first and peak(x) < _LARGEST_INPUT:
+            inputs = describe_inputs(layer, x)
+            for kind in rounded:
+                packed, loss = round_weights(weights, kind, inputs)
+                if kind == "integer":
+                    packed = replace(packed, input_steps=steps_for(x))
+                    if result is not None:
+                        kept = np.maximum(result, 0) if layer.name in before_relu else result
+                        packed = replace(packed, output_steps=steps_for(kept))
+                options.append(Candidate(packed, loss, uses * weights.size))
+        if "fp16" in kinds and weights.size > _SMALLEST_FOR_FP16 and peak(weights) < FP16_MAX:
+            options.append(Candidate(Packed("fp16", 16, weights.astype(np.float16)), 0, uses * weights.size))
+        if options:
+            found[layer.name] = options
+        advance(weights.size)
+
+    visit_layers(net, planes, visit)
+    return found
+
+
+def _convolutions_before_relu(net: Net) -> set[str]:
+    """Their negative results need no levels, and the next layer can take their bytes as they are."""
+    layers = [block.conv1 for block in net.tower.blocks] if net.tower else []
+    layers += [net.policy.hidden] if isinstance(net.policy, ConvPolicy) else []
+    return {layer.name for layer in layers if net.activation is Activation.RELU}

@@ -1,0 +1,105 @@
+"""Chooses how each layer is stored, so that the net is as cheap as a budget allows.
+
+Each layer's effect on play is measured once. From those estimates it builds a ladder of nets: the lowest
+rung is the cheapest net, and each further one upgrades the layer that repays it best. Real measurements then
+find the lowest rung that keeps the budget, so a poor estimate can cost size, but not accuracy.
+"""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from netconv.model.budget import Budget
+from netconv.model.net import Net
+from netconv.model.packed import Packed
+from netconv.model.tensor import Array
+from netconv.passes.quantize.candidates import Candidate, with_packed
+from netconv.passes.quantize.cost import Yardstick
+from netconv.support import progress
+
+# What a layer costs, in bytes or in time, when it is stored as the candidate (True) or left as it is (False).
+Price = Callable[[Candidate, bool], float]
+
+_SHARE = 0.8  # of the budget is spent, since other games may cost more
+_MOST_TRIALS = 48  # a net with more layers has the like layers of all its blocks tried together
+_TRIAL_SHARE = 5  # a trial takes one in so many positions
+_TRIAL_KINDS = ("palette6", "int8", "integer")  # errors well above noise, and small enough to add up
+
+
+@dataclass(frozen=True)
+class _Option:
+    packed: Packed | None
+    price: float
+    errors: Array  # the estimated KL and squared value error, which both add up over layers
+
+
+def cheapest_first(
+    net: Net, candidates: Mapping[str, list[Candidate]], price: Price, yardstick: Yardstick, budget: Budget
+) -> Iterator[Net]:
+    """The cheapest net that keeps the budget on the yardstick's positions, and then ever more exact ones."""
+    ladder = _ladder(_options(net, candidates, price, yardstick), budget)
+    advance = progress.counter("choosing", len(ladder).bit_length())
+
+    def keeps_budget(rung: Mapping[str, Packed | None]) -> bool:
+        advance(1)
+        return yardstick.cost(with_packed(net, rung)).is_within(budget, _SHARE)
+
+    index, stride = bisect_left(ladder, True, key=keeps_budget), max(len(ladder) // 32, 1)
+    while index < len(ladder):
+        yield with_packed(net, ladder[index])
+        index, stride = index + stride, 2 * stride
+
+
+def _options(
+    net: Net, candidates: Mapping[str, list[Candidate]], price: Price, yardstick: Yardstick
+) -> dict[str, list[_Option]]:
+    """Each layer's options, the cheapest first. The last leaves it as it is."""
+    tried = {
+        name: trial
+        for name, own in candidates.items()
+        if (trial := next((x for kind in _TRIAL_KINDS for x in own if x.packed.kind == kind), None))
+    }
+    groups = defaultdict(list)
+    for name in tried:
+        groups[name if len(tried) <= _MOST_TRIALS else re.sub(r"\d+", "", name, count=1)].append(name)
+    errors_per_loss: dict[str, Array] = defaultdict(lambda: np.zeros(2))
+    for done, names in enumerate(groups.values()):
+        progress.report("trying each layer", done / len(groups))
+        trial_net = with_packed(net, {name: tried[name].packed for name in names})
+        cost = yardstick.cost(trial_net, len(yardstick.planes) // _TRIAL_SHARE)
+        for name in names:
+            errors = np.array([cost.kl, cost.value_error**2]) / len(names)
+            errors_per_loss[name] = errors / max(tried[name].loss, 1e-30)
+
+    options = {}
+    for name, own in candidates.items():
+        plain = _Option(None, price(own[0], False), np.zeros(2))
+        packed = [_Option(x.packed, price(x, True), errors_per_loss[name] * x.loss) for x in own]
+        options[name] = [*sorted((x for x in packed if x.price < plain.price), key=lambda x: x.price), plain]
+    return options
+
+
+def _ladder(options: Mapping[str, list[_Option]], budget: Budget) -> list[dict[str, Packed | None]]:
+    limits = np.maximum([budget.max_kl, budget.max_value_error**2], 1e-30)
+    chosen = {name: own[0] for name, own in options.items()}
+    ladder = []
+    while any(option.packed for option in chosen.values()):
+        ladder.append({name: option.packed for name, option in chosen.items()})
+        # Of the two limits, the one that is overrun further counts far more.
+        overrun = sum(option.errors for option in chosen.values()) / limits
+        urgency = (overrun / max(overrun.max(), 1e-30)) ** 4 / limits
+        upgrades = [
+            (float((now.errors - option.errors) @ urgency) / (option.price - now.price), name, option)
+            for name, now in chosen.items()
+            for option in options[name]
+            if option.price > now.price
+        ]
+        gain, name, option = max(upgrades, key=lambda upgrade: upgrade[0])
+        if gain <= 0:  # what is left loses nothing
+            break
+        chosen[name] = option
+    return ladder
