@@ -1,6 +1,6 @@
-"""Times two ONNX models with the engine's interface in ONNX Runtime, and prints a table row for each batch.
+"""Times ONNX models with the engine's interface in ONNX Runtime, and prints a table row for each batch.
 
-Usage: python benchmarks/inference.py LABEL OURS.onnx THEIRS.onnx
+Usage: python benchmarks/inference.py LABEL THEIRS.onnx OURS.onnx OURS_IN_INT8.onnx
 """
 
 import statistics
@@ -19,22 +19,22 @@ _SECONDS, _FEWEST_ROUNDS = 10, 9
 
 def main(label: str, *models: str) -> None:
     options = onnxruntime.SessionOptions()
-    # Otherwise the idle model's threads spin on the cores that the other one needs.
+    # Otherwise an idle model's threads spin on the cores that another one needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     sessions = [onnxruntime.InferenceSession(x, options, providers=["CPUExecutionProvider"]) for x in models]
     for batch in (1, 16):
         feed = {LC0.planes: Batch.of(builtin_positions(batch), input_format=1).planes}
-        ours, theirs = (session.run([LC0.policy], feed)[0] for session in sessions)
-        np.testing.assert_allclose(ours, theirs, atol=4e-3)
+        policies = [session.run([LC0.policy], feed)[0] for session in sessions]
+        np.testing.assert_allclose(policies[1], policies[0], atol=4e-3)
 
-        times: list[list[float]] = [[], []]
+        times: list[list[float]] = [[] for _ in sessions]
         while len(times[0]) < _FEWEST_ROUNDS or sum(map(sum, times)) < _SECONDS:
             for session, record in zip(sessions, times, strict=True):
                 start = time.perf_counter()
                 session.run(None, feed)
                 record.append(time.perf_counter() - start)
-        ours, theirs = (1000 * statistics.median(record) for record in times)
-        print(f"| {label} | {batch} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.2f} |")
+        theirs, *ours = (1000 * statistics.median(record) for record in times)
+        print(f"| {label} | {batch} | {theirs:.1f} |", *(f"{x:.1f} | {theirs / x:.2f} |" for x in ours))
 
 
 if __name__ == "__main__":

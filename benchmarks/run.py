@@ -108,14 +108,31 @@ class Benchmark:
     def inference(self) -> None:
         if not self.lc0:
             return
-        header("Net", "Batch", "netconv, ms", "`leela2onnx`, ms", "Speed-up")
+        header(
+            "Net",
+            "Batch",
+            "`leela2onnx`, ms",
+            "netconv, ms",
+            "Speed-up",
+            "`--precision int8`, ms",
+            "Speed-up",
+        )
         self.scratch.mkdir(exist_ok=True)
-        for size in (size for size in self.sizes if size not in BEYOND_THE_PEER):
-            net = self.net(size)
-            for command in (self.netconv("onnx", net, "--interface=lc0", *UNCHECKED), self.peer(net)):
-                subprocess.run(command, check=True, capture_output=True)
-            models = self.scratch / f"{net.name}.onnx", self.scratch / "peer.onnx"
-            subprocess.run([sys.executable, HERE / "inference.py", size, *models], check=True)
+        nets = [self.net(size) for size in self.sizes if size not in BEYOND_THE_PEER]
+        for net in [self.maia or self.net("64x6"), *nets]:
+            models = [self.scratch / "peer.onnx", self.scratch / "fp32.onnx", self.scratch / "int8.onnx"]
+            subprocess.run(self.peer(net), check=True, capture_output=True)
+            for model in models[1:]:
+                options = ("--interface=lc0", f"--precision={model.stem}", f"--output={model}", *UNCHECKED)
+                subprocess.run(self.netconv("onnx", net, *options), check=True, capture_output=True)
+            label = net.name.removesuffix(".pb.gz")
+            subprocess.run([sys.executable, HERE / "inference.py", label, *models], check=True)
+
+    def compression(self) -> None:
+        header("Net", "Command", "Seconds", "Peak MB")
+        for net in (self.maia or self.net("64x6"), self.net("bt4")):
+            command = {"`coreml --compress auto`": self.netconv("coreml", net, "--compress=auto")}
+            self.rows(net.name.removesuffix(".pb.gz"), command, runs=1)
 
 
 def header(*columns: str) -> None:
@@ -123,7 +140,7 @@ def header(*columns: str) -> None:
 
 
 def main() -> None:
-    tables = ["convert", "startup", "inference", "tensorflow", "depth"]
+    tables = ["convert", "startup", "inference", "compression", "tensorflow", "depth"]
     parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")

@@ -42,7 +42,7 @@ def compress(
     """None if the net is to stay as it is. Also returns notes for the user."""
     kind = options.compression or options.precision
     samples = Samples() if boards is None else Samples.of(boards)
-    planes = Batch.of(samples.calibrating(original.affordable(30, 128, 768)), original.input_format).planes
+    planes = Batch.of(samples.calibrating(original.affordable(30, 128, 512)), original.input_format).planes
     measuring = samples.measuring(original.game_positions)
 
     def measured(quantized: Net) -> Compressed:

@@ -12,6 +12,7 @@ from netconv.version import VERSION
 T = TypeVar("T")
 
 PLANES_SHAPE = (112, 8, 8)
+FIFTY_MOVE_PLANE = 109
 POLICY_SIZE = 1858
 
 INPUT_FORMATS = {

@@ -31,11 +31,18 @@ class Packed:
     palette: NDArray[Any] | None = None
     scales: NDArray[Any] | None = None
     zeros: NDArray[Any] | None = None  # beside the scales: each output's code for 0
+    # For a first convolution: a factor for each plane, which the model applies before the stored weights.
+    plane_scales: NDArray[Any] | None = None
     # Set if the layer computes in integers. Only a convolution's result is rounded too.
     input_steps: Steps | None = None
     output_steps: Steps | None = None
 
     def values(self) -> NDArray[Any]:
+        """The weights that the layer has in effect."""
+        stored = self._stored_values()
+        return stored if self.plane_scales is None else stored * self.plane_scales
+
+    def _stored_values(self) -> NDArray[Any]:
         if self.palette is not None:
             return np.take(self.palette, self.codes)
         numbers = self.codes.astype(np.float32)

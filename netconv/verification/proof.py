@@ -78,7 +78,7 @@ def prove_quantized(
         expected, cost = cost.kl.error.mean, play(original, model, boards, cost.level)
         if cost.kl.error.mean > _INTEGER_KL_FACTOR * expected + _NEGLIGIBLE_KL:
             findings.breaks.append(
-                f"the mean KL is {cost.kl.error.mean:.3g}, where integer arithmetic should cost {expected:.3g}"
+                f"the mean KL is {cost.kl.error.mean:.3g}, where integers should cost {expected:.3g}"
             )
     findings.comparison, findings.breaks = cost, findings.breaks or cost.breaks(weights_are_proved=True)
     return _report(findings, model)

@@ -81,7 +81,9 @@ class CoreML(Format[CoreMLOptions]):
         from netconv.formats.coreml.systems import choose_target, require_writer
 
         require_writer()
-        if options.compress:  # a wrong target must not show only after minutes of calibration
+        if (
+            options.compress and options.target
+        ):  # a wrong target must not show only after minutes of calibration
             choose_target(options, is_compressed=True)
 
     def preload(self, options: CoreMLOptions) -> None:

@@ -46,9 +46,10 @@ class MilOps:
         self.serial_numbers = itertools.count()
 
     def conv(self, board: Var, layer: Conv) -> Var:
-        return self._convolve(
-            board, self._weight(layer, layer.weight.shape), self._array(layer.bias), layer.name
-        )
+        if layer.weight.packed and (scales := layer.weight.packed.plane_scales) is not None:
+            board = mb.mul(x=board, y=scales.astype(self.dtype), name=f"{layer.name}_planes")
+        kernel = self._weight(layer, layer.weight.shape)
+        return self._convolve(board, kernel, self._array(layer.bias), layer.name)
 
     def dense(self, x: Var, layer: Dense) -> Var:
         kernel = self._weight(layer, (*layer.weight.shape, 1, 1))

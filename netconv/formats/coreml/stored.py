@@ -19,7 +19,13 @@ class StoredWeights:
             return table and Stored(table.values.reshape(-1, 64).T, table.is_compressed)
         if whole.kind == "mul":  # the end of an RMS norm
             return self._constant(whole.inputs("y"))
-        return self._constant((product or whole).inputs(role))
+        stored, planes = (
+            self._constant((product or whole).inputs(role)),
+            self.operations.get(f"{layer}_planes"),
+        )
+        if stored and planes and role == "weight" and (scales := self._constant(planes.inputs("y"))):
+            return Stored(stored.values * scales.values, stored.is_compressed)
+        return stored
 
     def _constant(self, names: list[str]) -> Stored | None:
         constant = self.simulator.package.constants.get(names[0]) if names else None

@@ -7,12 +7,12 @@ import numpy as np
 
 from netconv.errors import NetconvError
 from netconv.lc0.fields import BATCH_NORM_EPSILON, Fields
+from netconv.model.contract import FIFTY_MOVE_PLANE
 from netconv.model.layers import Conv
 from netconv.model.tensor import Array
 
 _STEPS = 2**16 - 1
 _LEAST_GAMMA = 1e-3
-_FIFTY_MOVE_PLANE = 109
 # Which of a kernel's three rows lie on the board, on the first rank, in the middle and on the last; and back.
 _TO_SUMS = np.array([[0, 1, 1], [1, 1, 1], [1, 1, 0]])
 _FROM_SUMS = np.array([[-1, 1, 0], [1, -1, 1], [0, 1, -1]])
@@ -66,7 +66,7 @@ def _round_first_layer(steps: Array) -> Array:
     corners of the board. Rounding those sums leaves one error on each square, in place of nine.
     """
     kernels = steps.reshape(len(steps), -1, 3, 3)
-    sums = np.rint(_TO_SUMS @ kernels[:, _FIFTY_MOVE_PLANE] @ _TO_SUMS.T)
+    sums = np.rint(_TO_SUMS @ kernels[:, FIFTY_MOVE_PLANE] @ _TO_SUMS.T)
     rounded: Array = np.rint(kernels)
-    rounded[:, _FIFTY_MOVE_PLANE] = _FROM_SUMS @ sums @ _FROM_SUMS.T
+    rounded[:, FIFTY_MOVE_PLANE] = _FROM_SUMS @ sums @ _FROM_SUMS.T
     return rounded

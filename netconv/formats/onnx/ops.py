@@ -33,8 +33,11 @@ class OnnxOps(Graph):
     def conv(self, board: Value, layer: Conv) -> Value:
         if is_integer(layer):
             return Value(self.in_integers.conv(board.name, layer), layer.outputs)
-        size = layer.kernel_size
-        inputs = [board.name, *self._parameters(layer.name, weight=layer.weight, bias=layer.bias)]
+        x, size = board.name, layer.kernel_size
+        if layer.weight.packed and (scales := layer.weight.packed.plane_scales) is not None:
+            factors = self.constant(f"{layer.name}_weight_plane_scales", scales.astype(self.dtype))
+            x = self.node("Mul", [x, factors], f"{layer.name}_planes")
+        inputs = [x, *self._parameters(layer.name, weight=layer.weight, bias=layer.bias)]
         y = self.node("Conv", inputs, layer.name, kernel_shape=[size] * 2, pads=[size // 2] * 4)
         return Value(y, layer.outputs)
 

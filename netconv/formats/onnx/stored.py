@@ -1,6 +1,7 @@
 """Finds a layer's weights in a saved ONNX model, without reading the rest of it."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -26,20 +27,11 @@ class StoredWeights:
 
         if (plain := part("")) is not None:
             return Stored(plain)
-        if (half := part("_half")) is not None:
-            return Stored(half, is_compressed=True)
-        palette, stream = part("_palette"), part("_stream")
-        if palette is not None and stream is not None:
-            bits = len(palette).bit_length() - 1
-            return Stored(
-                palette[unpack_bits(stream.ravel(), bits, (stream.size * 8 // bits,))], is_compressed=True
-            )
-        columns, scales, zeros = part("_columns"), part("_scales"), part("_zeros")
-        codes = part("_codes") if columns is None else columns.T
-        if codes is None or scales is None:
-            return None
-        steps = codes.astype(np.float32) - (0 if zeros is None else zeros)
-        return Stored(steps.reshape(len(codes), -1) * scales.reshape(-1, 1), is_compressed=True)
+        values, plane_scales = _unpacked(part), part("_plane_scales")
+        if values is not None and plane_scales is not None:
+            size = values.size // len(self._initializers.get(f"{layer}_bias", values)) // len(plane_scales)
+            values = values.reshape(-1, len(plane_scales), max(size, 1), 1) * plane_scales
+        return None if values is None else Stored(values, is_compressed=True)
 
     @cached_property
     def _initializers(self) -> dict[str, Array]:
@@ -54,3 +46,18 @@ class StoredWeights:
                     if values.size == math.prod(shape):
                         found[bytes(names[0]).decode(errors="replace")] = values.reshape(shape)
         return found
+
+
+def _unpacked(part: Callable[[str], Array | None]) -> Array | None:
+    """A quantized weight, from the constants whose names end in these suffixes."""
+    palette, stream = part("_palette"), part("_stream")
+    if palette is not None and stream is not None:
+        bits = len(palette).bit_length() - 1
+        return np.take(palette, unpack_bits(stream.ravel(), bits, (stream.size * 8 // bits,)))
+    columns, scales, zeros = part("_columns"), part("_scales"), part("_zeros")
+    codes = part("_codes") if columns is None else columns.T
+    if codes is None or scales is None:
+        return part("_half")
+    steps = codes.astype(np.float32) - (0 if zeros is None else zeros)
+    values: Array = steps.reshape(len(codes), -1) * scales.reshape(-1, 1)
+    return values

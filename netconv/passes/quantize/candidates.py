@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from netconv.model.contract import FIFTY_MOVE_PLANE, PLANES_SHAPE
 from netconv.model.layers import Activation, Conv, ConvPolicy, Dense
 from netconv.model.net import Net
 from netconv.model.packed import Packed
@@ -35,6 +36,7 @@ def quantize(net: Net, kind: str, planes: Array) -> Net:
     """Every layer that is large enough in the one kind."""
     smallest = SMALLEST_FOR_A_PALETTE if kind in PALETTE_BITS else SMALLEST
     candidates = find_candidates(net, [kind], planes, smallest)
+    candidates.pop(net.first_layer.name, None)  # it is sensitive, so only a measurement may choose it
     return with_packed(net, {name: only.packed for name, [only] in candidates.items()})
 
 
@@ -58,30 +60,50 @@ def find_candidates(
 
     def visit(layer: Conv | Dense, x: Array, result: Array | None) -> None:
         weights, options = layer.weight.array(), []
-        uses = 64 if isinstance(layer, Conv) else x.size // x.shape[-1] // len(x)
+        products = weights.size * (64 if isinstance(layer, Conv) else x.size // x.shape[-1] // len(x))
+        if "fp16" in kinds and weights.size > _SMALLEST_FOR_FP16 and peak(weights) < FP16_MAX:
+            options.append(Candidate(Packed("fp16", 16, weights.astype(np.float16)), 0, products))
         rounded = [kind for kind in kinds if kind != "fp16"]
         if weights.size % _CODES_IN_WHOLE_BYTES:
             rounded = [kind for kind in rounded if kind not in PALETTE_BITS]
-        # One of the first layer's planes counts up to 100, and its small weights would be lost.
-        is_first = layer.name == net.first_layer.name
-        if rounded and weights.size > smallest and not is_first and peak(x) < _LARGEST_INPUT:
+        plane_scales = None
+        if layer.name == net.first_layer.name:
+            if isinstance(layer, Conv) and "integer" not in kinds:
+                plane_scales = _plane_scales(weights)
+                weights, x = weights / plane_scales, x * plane_scales
+            else:
+                rounded = []
+        if rounded and weights.size > smallest and peak(x) < _LARGEST_INPUT:
             inputs = describe_inputs(layer, x)
             for kind in rounded:
                 packed, loss = round_weights(weights, kind, inputs)
                 if kind == "integer":
-                    packed = replace(packed, input_steps=steps_for(x))
-                    if result is not None:
-                        kept = np.maximum(result, 0) if layer.name in before_relu else result
-                        packed = replace(packed, output_steps=steps_for(kept))
-                options.append(Candidate(packed, loss, uses * weights.size))
-        if "fp16" in kinds and weights.size > _SMALLEST_FOR_FP16 and peak(weights) < FP16_MAX:
-            options.append(Candidate(Packed("fp16", 16, weights.astype(np.float16)), 0, uses * weights.size))
+                    packed = _with_steps(packed, x, result, layer.name in before_relu)
+                options.append(Candidate(replace(packed, plane_scales=plane_scales), loss, products))
         if options:
             found[layer.name] = options
         advance(weights.size)
 
     visit_layers(net, planes, visit)
     return found
+
+
+def _plane_scales(weights: Array) -> Array:
+    """The fifty-move plane counts up to 100, and has tiny weights, which rounding would ruin.
+
+    Games seldom reach a high count, so no measurement would show that. A power of two moves the count and
+    its weights to the size of the others.
+    """
+    scales = np.ones((PLANES_SHAPE[0], 1, 1), np.float32)
+    share = weights[:, FIFTY_MOVE_PLANE].std() / max(weights.std(), 1e-30)
+    scales[FIFTY_MOVE_PLANE] = 2 ** np.round(np.log2(np.clip(share, 2**-10, 1)))
+    return scales
+
+
+def _with_steps(packed: Packed, x: Array, result: Array | None, is_before_relu: bool) -> Packed:
+    if result is not None:
+        packed = replace(packed, output_steps=steps_for(np.maximum(result, 0) if is_before_relu else result))
+    return replace(packed, input_steps=steps_for(x))
 
 
 def _convolutions_before_relu(net: Net) -> set[str]:

@@ -6,7 +6,6 @@ find the lowest rung that keeps the budget, so a poor estimate can cost size, bu
 """
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -24,7 +23,8 @@ from netconv.support import progress
 # What a layer costs, in bytes or in time, when it is stored as the candidate (True) or left as it is (False).
 Price = Callable[[Candidate, bool], float]
 
-_SHARE = 0.8  # of the budget is spent, since other games may cost more
+_TINY = 1e-30
+_SHARE = 0.85  # of the budget is spent, since other games may cost more
 _MOST_TRIALS = 48  # a net with more layers has the like layers of all its blocks tried together
 _TRIAL_SHARE = 5  # a trial takes one in so many positions
 _TRIAL_KINDS = ("palette6", "int8", "integer")  # errors well above noise, and small enough to add up
@@ -34,7 +34,13 @@ _TRIAL_KINDS = ("palette6", "int8", "integer")  # errors well above noise, and s
 class _Option:
     packed: Packed | None
     price: float
-    errors: Array  # the estimated KL and squared value error, which both add up over layers
+    errors: Array  # an estimate of `Yardstick.errors`
+
+
+@dataclass(frozen=True)
+class _Rung:
+    chosen: dict[str, Packed | None]
+    errors: Array
 
 
 def cheapest_first(
@@ -42,16 +48,28 @@ def cheapest_first(
 ) -> Iterator[Net]:
     """The cheapest net that keeps the budget on the yardstick's positions, and then ever more exact ones."""
     ladder = _ladder(_options(net, candidates, price, yardstick), budget)
-    advance = progress.counter("choosing", len(ladder).bit_length())
-
-    def keeps_budget(rung: Mapping[str, Packed | None]) -> bool:
-        advance(1)
-        return yardstick.cost(with_packed(net, rung)).is_within(budget, _SHARE)
-
-    index, stride = bisect_left(ladder, True, key=keeps_budget), max(len(ladder) // 32, 1)
+    index, stride = _lowest_within_budget(net, ladder, yardstick, budget), max(len(ladder) // 32, 1)
     while index < len(ladder):
-        yield with_packed(net, ladder[index])
+        yield with_packed(net, ladder[index].chosen)
         index, stride = index + stride, 2 * stride
+
+
+def _lowest_within_budget(net: Net, ladder: list[_Rung], yardstick: Yardstick, budget: Budget) -> int:
+    """Each measurement corrects the estimates, which then tell the next rung to try."""
+    limits, correction = _SHARE * _limits(budget), np.ones(2)
+    lowest, highest = 0, len(ladder)  # the answer is one of these, or between them
+    while lowest < highest:
+        progress.report("choosing", 1 - (highest - lowest) / len(ladder))
+        hopeful = (i for i in range(lowest, highest) if (ladder[i].errors * correction <= limits).all())
+        index = next(hopeful, highest - 1)
+        errors = yardstick.errors(with_packed(net, ladder[index].chosen))
+        correction = errors / np.maximum(ladder[index].errors, _TINY)
+        lowest, highest = (lowest, index) if (errors <= limits).all() else (index + 1, highest)
+    return highest
+
+
+def _limits(budget: Budget) -> Array:
+    return np.maximum([budget.max_kl, budget.max_value_error**2], _TINY)
 
 
 def _options(
@@ -70,10 +88,9 @@ def _options(
     for done, names in enumerate(groups.values()):
         progress.report("trying each layer", done / len(groups))
         trial_net = with_packed(net, {name: tried[name].packed for name in names})
-        cost = yardstick.cost(trial_net, len(yardstick.planes) // _TRIAL_SHARE)
+        errors = yardstick.errors(trial_net, len(yardstick.planes) // _TRIAL_SHARE) / len(names)
         for name in names:
-            errors = np.array([cost.kl, cost.value_error**2]) / len(names)
-            errors_per_loss[name] = errors / max(tried[name].loss, 1e-30)
+            errors_per_loss[name] = errors / max(tried[name].loss, _TINY)
 
     options = {}
     for name, own in candidates.items():
@@ -83,15 +100,16 @@ def _options(
     return options
 
 
-def _ladder(options: Mapping[str, list[_Option]], budget: Budget) -> list[dict[str, Packed | None]]:
-    limits = np.maximum([budget.max_kl, budget.max_value_error**2], 1e-30)
+def _ladder(options: Mapping[str, list[_Option]], budget: Budget) -> list[_Rung]:
+    limits = _limits(budget)
     chosen = {name: own[0] for name, own in options.items()}
     ladder = []
     while any(option.packed for option in chosen.values()):
-        ladder.append({name: option.packed for name, option in chosen.items()})
+        errors = np.sum([option.errors for option in chosen.values()], axis=0)
+        ladder.append(_Rung({name: option.packed for name, option in chosen.items()}, errors))
         # Of the two limits, the one that is overrun further counts far more.
-        overrun = sum(option.errors for option in chosen.values()) / limits
-        urgency = (overrun / max(overrun.max(), 1e-30)) ** 4 / limits
+        overrun = errors / limits
+        urgency = (overrun / max(overrun.max(), _TINY)) ** 4 / limits
         upgrades = [
             (float((now.errors - option.errors) @ urgency) / (option.price - now.price), name, option)
             for name, now in chosen.items()
