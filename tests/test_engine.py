@@ -107,3 +107,12 @@ def test_the_engine_plays_a_modernised_net(name, tmp_path):
     assert engine_view(netconv.to_lc0(net_path(name), tmp_path / "net.pb").path, "eigen") == [
         (x.moves[0].uci, pytest.approx(x.wdl[0] - x.wdl[2] if x.wdl else x.value, abs=2e-3)) for x in expected
     ]
+
+
+@needs_reference
+def test_the_engine_plays_a_net_that_computes_in_integers(tmp_path):
+    net = net_path("meangirl-8")
+    done = netconv.wrap(net, tmp_path, precision="int8")
+    assert done.verification.precision == "int8"
+    expected = engine_view(net, "eigen")
+    assert engine_view(done.path, "onnx-cpu") == [(m, pytest.approx(v, abs=0.05)) for m, v in expected]

@@ -14,11 +14,12 @@ from helpers import DATA, NETCONV, PLAIN, ROOT, SE, Case, call, call_json, load_
 from netconv.cli.main import cli
 
 SWITCHES = "verify rescale"
+BUDGET = "positions max_kl max_value_error"
 FUNCTIONS = {
     "load": "path policy_head value_head",
-    "to_coreml": f"net output precision batch compress target via input_format {SWITCHES}",
-    "to_onnx": f"net output precision batch opset interface via input_format {SWITCHES}",
-    "wrap": f"net output precision input_format {SWITCHES}",
+    "to_coreml": f"net output precision batch compress target via input_format {SWITCHES} {BUDGET}",
+    "to_onnx": f"net output precision batch opset interface via input_format {SWITCHES} compress {BUDGET}",
+    "wrap": f"net output precision input_format {SWITCHES} {BUDGET}",
     "to_lc0": "net output verify",
     "to_savedmodel": f"net output precision {SWITCHES}",
     "to_keras": "net precision rescale",
@@ -34,16 +35,17 @@ CLASSES = {"Conversion", "Evaluation", "Net", "NetconvError", "NetconvWarning", 
 HEADS = "--policy-head --value-head"
 CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale -j --jobs -q --quiet"
 TRAINER = "--cfg -e --ignore-errors --start"
+MEASURED = "--positions --max-kl --max-value-error"
 FLAGS = {
-    "coreml": f"{CONVERTER} --batch --compress --target --via --input-format {TRAINER}",
-    "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format",
+    "coreml": f"{CONVERTER} --batch --compress --target --via --input-format {TRAINER} {MEASURED}",
+    "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
     "savedmodel": CONVERTER,
     "keras": CONVERTER,
-    "wrap": f"{CONVERTER} --input-format",
+    "wrap": f"{CONVERTER} --input-format {MEASURED}",
     "lc0": CONVERTER,
     "info": HEADS,
     "eval": f"--fen --moves --positions {HEADS} --input-format",
-    "verify": f"--positions --max-kl --max-value-error {HEADS}",
+    "verify": f"{MEASURED} {HEADS}",
     "check": "",
 }
 
@@ -69,7 +71,7 @@ def test_json_keys(tmp_path):
     for arguments, keys in (
         (
             ["coreml", SE, "-o", package],
-            "source output ok error bytes seconds verification rescaled notes warnings",
+            "source output ok error bytes seconds verification quantization rescaled notes warnings",
         ),
         (
             ["info", SE],

@@ -64,6 +64,13 @@ def convert(
             size = staging.commit(model.written.second_file)
     notes = (*model.notes, *model.written.notes, *naming_advice(destination, format))
     cost = model.compressed.summary if model.compressed else None
+    if cost and report:  # they differ for integer arithmetic, where the report has the runtime's own figures
+        cost = replace(
+            cost,
+            top_move_agreement=report.top_move_agreement,
+            mean_kl=report.kl.mean,
+            mean_value_error=report.value_error.mean,
+        )
     return Conversion(destination, size, time.perf_counter() - start, report, model.rescaled, notes, cost)
 
 

@@ -22,7 +22,7 @@ from helpers import (
     net_path,
 )
 from mutations import MODELS, faults, ignore, is_flagged, planted, reference_of, swap
-from netconv.chess.games import calibration_positions, measuring_positions
+from netconv.chess.games import calibration_positions, choosing_positions, measuring_positions
 from netconv.runtime.runnable import runnable_net
 from netconv.verification.probes import settable_planes
 from netconv.verification.proof import prove, prove_quickly
@@ -83,10 +83,10 @@ def test_a_rescaled_layer_is_still_compared(tmp_path):
             assert not netconv.verify(OVERFLOWING, path).passed
 
 
-def test_the_two_parts_of_the_games_are_disjoint():
-    parts = calibration_positions(), measuring_positions()
-    first, second = ({tuple(board.move_stack) for board in part} for part in parts)
-    assert min(len(first), len(second)) > 2000 and not first & second
+def test_the_parts_of_the_games_are_disjoint():
+    parts = calibration_positions(), choosing_positions(), measuring_positions()
+    lines = [tuple(board.move_stack) for part in parts for board in part]
+    assert len(set(lines)) == len(lines) and min(map(len, parts)) > 1000 and len(parts[2]) > 2000
     sample = measuring_positions(128)
     assert 48 < sum(board.turn == chess.WHITE for board in sample) < 80
     assert min(x.ply() for x in sample) < 10 < 80 < max(x.ply() for x in sample)
@@ -99,7 +99,7 @@ def test_a_lossy_model_is_called_so_and_still_proved(tmp_path):
     result = call("coreml", right, "-o", path, "--compress", "palette4")
     assert (result.exit_code, result.stderr) == (0, "")
     assert "it is lossy: the top move changes in" in result.stdout.splitlines()[-1]
-    assert "Verified" not in result.stdout
+    assert "Cost of palette4" in result.stdout and "plays like" not in result.stdout
 
     (tmp_path / "fens").write_text("\n".join(board.fen() for board in games))
     result = call("verify", right, path, "--positions", tmp_path / "fens")

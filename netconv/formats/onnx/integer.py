@@ -22,6 +22,10 @@ class IntegerLayers:
     as_bytes: dict[tuple[str, Steps], str] = field(default_factory=dict)
     never_negative: set[str] = field(default_factory=set)
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self.as_bytes)
+
     def is_never_negative(self, x: str) -> bool:
         return x in self.never_negative
 

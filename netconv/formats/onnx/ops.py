@@ -75,17 +75,12 @@ class OnnxOps(Graph):
         )
 
     def _standardize(self, x: Value, layer: Norm) -> str:
-        def mean(y: str, name: str) -> str:
-            if self.opset >= FIRST_OPSET_WITH_AXES_AS_INPUT:
-                return self.node("ReduceMean", [y, self.integers([1])], name)
-            return self.node("ReduceMean", [y], name, axes=[1])
-
         # The statistics are float32, as inside the operator: in fp16 the squares overflow or vanish.
         name, is_half = layer.name, self.dtype == np.float16
         y = self.node("Cast", [x.name], f"{name}_wide", to=proto.TensorProto.FLOAT) if is_half else x.name
         if layer.beta:
-            y = self.node("Sub", [y, mean(y, f"{name}_mean")], f"{name}_centered")
-        variance = mean(self.node("Mul", [y, y], f"{name}_squares"), f"{name}_variance")
+            y = self.node("Sub", [y, self._mean(y, [1], f"{name}_mean")], f"{name}_centered")
+        variance = self._mean(self.node("Mul", [y, y], f"{name}_squares"), [1], f"{name}_variance")
         epsilon = self.constant(f"{name}_epsilon", np.array([layer.epsilon], "<f4"))
         deviation = self.node(
             "Sqrt", [self.node("Add", [variance, epsilon], f"{name}_floor")], f"{name}_root"
@@ -132,6 +127,9 @@ class OnnxOps(Graph):
         return Value(self.node("Mul", [x.name, self.number(factor)], name), x.channels)
 
     def board_mean(self, board: Value, name: str) -> Value:
+        if self.in_integers.is_used:
+            # ONNX Runtime has the channels last for integer convolutions, and would turn them back for a pool.
+            return Value(self._mean(board.name, [2, 3], name, keepdims=0), board.channels)
         return self._rows(self.node("GlobalAveragePool", [board.name], f"{name}_pool"), board.channels, name)
 
     def excite(self, board: Value, gate: Value, shift: Value, name: str) -> Value:
@@ -234,6 +232,11 @@ class OnnxOps(Graph):
         elif cut.before or cut.after:
             y = self.node("Pad", [y, self.integers([0, 0, 0, cut.before, 0, 0, 0, cut.after])], name)
         return Value(y, x.channels)
+
+    def _mean(self, x: str, axes: list[int], name: str, **attributes: int) -> str:
+        if self.opset >= FIRST_OPSET_WITH_AXES_AS_INPUT:
+            return self.node("ReduceMean", [x, self.integers(axes)], name, **attributes)
+        return self.node("ReduceMean", [x], name, axes=axes, **attributes)
 
     def _rows(self, x: str, channels: int, name: str) -> Value:
         return Value(self._reshape(x, [channels], name), channels)

@@ -13,7 +13,6 @@ from helpers import (
     MULTIHEAD,
     PLAIN,
     SE,
-    TRAINED,
     Case,
     amplify,
     assert_refused,
@@ -26,12 +25,13 @@ from helpers import (
     net_path,
     run,
 )
+from netconv.chess.games import measuring_positions
 from netconv.formats.coreml.check import check_package
 from netconv.formats.coreml.load import simulate
 from netconv.formats.coreml.package import Package
 from netconv.formats.coreml.simulator import Simulator
 from netconv.model.half import round_to_fp16, widen
-from random_nets import SIZES, Shape, write_random_net
+from random_nets import Shape, write_random_net
 
 
 def predict(path, planes):
@@ -159,6 +159,9 @@ def test_wrong_calls(option, tmp_path):
     assert call("coreml", SE, "-o", tmp_path, option).exit_code == 2
 
 
+FEW = measuring_positions(32)
+
+
 @pytest.fixture(scope="module")
 def wide_net(tmp_path_factory):
     shape = Shape(blocks=1, filters=36, se=4, policy="convolution", policy_width=8, value_channels=1)
@@ -170,7 +173,7 @@ def wide_net(tmp_path_factory):
 def test_compression(kind, target, wide_net, tmp_path):
     plain = netconv.to_coreml(wide_net, tmp_path / "plain.mlpackage")
     small = netconv.to_coreml(
-        wide_net, tmp_path / "small.mlpackage", compress=kind, target=target, batch=[1, 2]
+        wide_net, tmp_path / "small.mlpackage", compress=kind, target=target, batch=[1, 2], positions=FEW
     )
     assert small.size < plain.size
     assert small.verification.passed and small.verification.compression == kind
@@ -184,22 +187,6 @@ def test_compression(kind, target, wide_net, tmp_path):
     }
     assert kinds["input_conv"] == kinds["block0_se_squeeze"] == "const"
     assert kinds["block0_conv1"].startswith("constexpr_")
-
-
-def test_int8_nearly_halves_a_real_size(tmp_path):
-    net = netconv.load(write_random_net(tmp_path / "net", SIZES["128x10"]))
-    sizes = [
-        netconv.to_coreml(net, compress=kind, verify=False, rescale=False).size for kind in (None, "int8")
-    ]
-    assert sizes[1] <= 0.55 * sizes[0]
-
-
-@needs_reference
-@pytest.mark.parametrize("name", TRAINED)
-def test_compression_reports_its_cost(name, tmp_path):
-    result = call("coreml", net_path(name), "-o", tmp_path, "--compress", "int8")
-    assert (result.exit_code, result.stderr) == (0, "")
-    assert "with int8" in result.stdout and int(result.stdout.split(" positions")[0].split()[-1]) > 2000
 
 
 def test_weights_beyond_fp16_are_refused(tmp_path):

@@ -52,7 +52,7 @@ def test_each_enumerated_batch(tmp_path):
     ("compress", "target", "kind"),
     [
         ("int8", "ios16", "constexpr_affine_dequantize"),
-        ("int8", "ios18", "constexpr_blockwise_shift_scale"),
+        ("int8", "ios18", "constexpr_affine_dequantize"),
         ("palette8", "ios16", "constexpr_lut_to_dense"),
         ("palette8", "ios18", "constexpr_lut_to_dense"),
     ],

@@ -1,0 +1,96 @@
+"""Calibrated rounding, and the choice of bits."""
+
+import numpy as np
+import pytest
+
+import netconv
+from helpers import SE, needs_reference, net_path
+from netconv.chess.batch import Batch
+from netconv.chess.games import calibration_positions, measuring_positions
+from netconv.chess.samples import Samples
+from netconv.model.layers import Dense
+from netconv.model.tensor import Tensor
+from netconv.model.walk import layers_of
+from netconv.passes.quantize.calibration import describe_inputs
+from netconv.passes.quantize.candidates import find_candidates, quantize, with_packed
+from netconv.passes.quantize.cost import Yardstick
+from netconv.passes.quantize.grids import fit_grid
+from netconv.passes.quantize.rounding import round_weights
+
+KINDS = ["int8", "integer", "palette8", "palette6", "palette4", "palette2"]
+
+
+def correlated_layer():
+    random = np.random.default_rng(0)
+    weights = random.normal(size=(24, 100)).astype(np.float32)
+    weights[3] = 0
+    x = (random.normal(size=(8000, 30)) @ random.normal(size=(30, 100))).astype(np.float32)
+    return weights, Dense("layer", Tensor.of("weight", weights), None), x + 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_calibration_beats_rounding_to_the_nearest_on_other_inputs(kind):
+    weights, layer, x = correlated_layer()
+    inputs = describe_inputs(layer, x[:4000])
+    packed, loss = round_weights(weights, kind, inputs)
+    grid = fit_grid(kind, weights.T, np.ones(100))
+    nearest = np.stack([grid.nearest(column)[1] for column in weights.T], axis=1)
+    ours, plain = (np.square(x[4000:] @ (w - weights).T).sum(1).mean() for w in (packed.values(), nearest))
+    assert ours < 0.4 * plain and ours < 1.2 * loss
+
+
+def test_an_output_of_zeros_gets_a_scale_and_stays_zero():
+    weights, layer, x = correlated_layer()
+    packed, _ = round_weights(weights, "int8", describe_inputs(layer, x))
+    assert (packed.scales.astype(np.float16) >= np.finfo(np.float16).smallest_normal).all()
+    assert not packed.values()[3].any()
+
+
+def test_two_integer_products_fit_16_bits():
+    weights, layer, x = correlated_layer()
+    packed, _ = round_weights(weights, "integer", describe_inputs(layer, x))
+    assert 2**14 < 2 * 255 * int(np.abs(packed.codes).max()) < 2**15 and not packed.zeros.any()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_layer_of_zeros_with_inputs_of_zeros(kind):
+    weights = np.zeros((8, 16), np.float32)
+    inputs = describe_inputs(
+        Dense("layer", Tensor.of("weight", weights), None), np.zeros((9, 16), np.float32)
+    )
+    assert not round_weights(weights, kind, inputs)[0].values().any()
+
+
+def test_a_named_kind_leaves_the_first_layer_and_small_ones():
+    net = quantize(netconv.load(SE), "int8", Batch.of(calibration_positions(32), 1).planes)
+    packed = {x.name: x.weight.size for x in layers_of(net) if hasattr(x, "weight") and x.weight.packed}
+    assert packed and "input_conv" not in packed and min(packed.values()) > 2048
+
+
+@needs_reference
+def test_a_quantized_first_layer_holds_at_a_high_fifty_move_count():
+    net, boards = netconv.load(net_path("meangirl-8")), measuring_positions(64)
+    for board in boards:
+        board.halfmove_clock = 90
+    [first] = find_candidates(net, ["int8"], Batch.of(calibration_positions(128), 1).planes)["input_conv"]
+    kl, _ = Yardstick(net, Batch.of(boards, 1)).errors(with_packed(net, {"input_conv": first.packed}))
+    assert kl < 1e-3
+
+
+def test_a_users_games_are_shared_out_whole():
+    ends = sorted(measuring_positions(400), key=lambda board: -board.ply())
+    games = list({tuple(board.move_stack[:12]): board for board in reversed(ends)}.values())[-24:]
+    boards = []
+    for game in games:
+        board = game.root()
+        for move in game.move_stack:
+            boards.append(board.copy())
+            board.push(move)
+    samples = Samples.of(boards)
+    parts = [part(10_000) for part in (samples.calibrating, samples.choosing, samples.measuring)]
+    openings = [{tuple(x.move_stack[:12]) for x in part if x.ply() >= 12} for part in parts]
+    assert not samples.notes and sum(map(len, openings)) == len(set.union(*openings)) == 24
+    assert sum(board.ply() == 0 for part in parts for board in part) == 1
+
+    few = Samples.of(boards[:50])
+    assert few.notes and len(few.measuring(10_000)) == 50 and few.calibrating is calibration_positions
