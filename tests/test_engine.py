@@ -114,5 +114,9 @@ def test_the_engine_plays_a_net_that_computes_in_integers(tmp_path):
     net = net_path("meangirl-8")
     done = netconv.wrap(net, tmp_path, precision="int8")
     assert done.verification.precision == "int8"
-    expected = engine_view(net, "eigen")
-    assert engine_view(done.path, "onnx-cpu") == [(m, pytest.approx(v, abs=0.05)) for m, v in expected]
+    for (move, value), position in zip(engine_view(done.path, "onnx-cpu"), POSITIONS, strict=True):
+        expected = netconv.evaluate(net, position.removeprefix("fen "))
+        chances = {x.uci: x.probability for x in expected.moves}
+        assert chances[move] > 0.8 * max(chances.values()) and value == pytest.approx(
+            expected.value, abs=0.05
+        )

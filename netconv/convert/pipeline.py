@@ -64,7 +64,7 @@ def convert(
             size = staging.commit(model.written.second_file)
     notes = (*model.notes, *model.written.notes, *naming_advice(destination, format))
     cost = model.compressed.summary if model.compressed else None
-    if cost and report:  # they differ for integer arithmetic, where the report has the runtime's own figures
+    if cost and report:  # the report may have figures of the saved model itself
         cost = replace(
             cost,
             top_move_agreement=report.top_move_agreement,
@@ -190,8 +190,7 @@ def _verify(model: _Unverified, saved: Source, options: Options, name: Path | st
     ):
         if not options.spends_budget:
             raise NetconvError(f"the converted model is beyond the budget and was discarded: {excesses[0]}")
-        if not model.compressed:
-            warn(f"{name}: even the plain model is beyond the budget: {excesses[0]}")
+        warn(f"{name}: the budget is too small for {report.precision}: {excesses[0]}")
     if options.compression not in (None, "auto") and not report.compression:
         warn(f"{name}: no tensor is large enough to be compressed")
     return report

@@ -26,6 +26,7 @@ from netconv.verification.weights import as_compressed, whole_tensors, wrong_wei
 
 _ALL_POSITIONS = 64
 _INTEGER_KL_FACTOR, _NEGLIGIBLE_KL = 2, 1e-4
+_NEGLIGIBLE_SHARE = 0.05
 
 
 @dataclass
@@ -73,13 +74,14 @@ def prove_quantized(
     """Holds a model to the quantized net that it was written from, whose `cost` on `boards` is known."""
     findings = _test_outputs(Reference.measure(original.with_net(quantized)), model, model.precision)
     _add_weights(findings, *wrong_weights(model, whole_tensors(quantized), is_quantized=True))
-    if model.precision == "int8":
-        # One activation that is rounded the other way changes all later ones, so only the means can agree.
-        expected, cost = cost.kl.error.mean, play(original, model, boards, cost.level)
-        if cost.kl.error.mean > _INTEGER_KL_FACTOR * expected + _NEGLIGIBLE_KL:
-            findings.breaks.append(
-                f"the mean KL is {cost.kl.error.mean:.3g}, where integers should cost {expected:.3g}"
-            )
+    expected = cost.kl.error.mean
+    if model.precision == "int8" or findings.comparison.kl.error.mean > _NEGLIGIBLE_SHARE * expected:
+        cost = play(original, model, boards, cost.level)  # the model's own rounding counts too
+    # In integers, one activation that is rounded the other way changes all later ones, so only means agree.
+    if model.precision == "int8" and cost.kl.error.mean > _INTEGER_KL_FACTOR * expected + _NEGLIGIBLE_KL:
+        findings.breaks.append(
+            f"the mean KL is {cost.kl.error.mean:.3g}, where integers should cost {expected:.3g}"
+        )
     findings.comparison, findings.breaks = cost, findings.breaks or cost.breaks(weights_are_proved=True)
     return _report(findings, model)
 

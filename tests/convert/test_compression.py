@@ -49,8 +49,8 @@ def test_a_wider_budget_gives_a_smaller_model_and_the_same_one_the_same_bytes(tm
 
 
 def test_without_room_in_the_budget_the_model_is_plain(tmp_path):
-    with pytest.warns(netconv.NetconvWarning, match="even the plain model"):
-        done = netconv.to_coreml(SE, tmp_path, compress="auto", positions=BOARDS, max_kl=0)
+    with pytest.warns(netconv.NetconvWarning, match="too small for fp16"):
+        done = netconv.to_coreml(SE, tmp_path, compress="auto", positions=BOARDS, max_kl=0, max_value_error=0)
     assert done.quantization is None and done.notes == (
         "nothing smaller keeps the budget, so the model is the plain one",
     )

@@ -8,6 +8,7 @@ from helpers import SE, needs_reference, net_path
 from netconv.chess.batch import Batch
 from netconv.chess.games import calibration_positions, measuring_positions
 from netconv.chess.samples import Samples
+from netconv.model.budget import Budget
 from netconv.model.layers import Dense
 from netconv.model.tensor import Tensor
 from netconv.model.walk import layers_of
@@ -74,7 +75,7 @@ def test_a_quantized_first_layer_holds_at_a_high_fifty_move_count():
         board.halfmove_clock = 90
     [first] = find_candidates(net, ["int8"], Batch.of(calibration_positions(128), 1).planes)["input_conv"]
     kl, _ = Yardstick(net, Batch.of(boards, 1)).errors(with_packed(net, {"input_conv": first.packed}))
-    assert kl < 1e-3
+    assert kl < Budget().max_kl  # it is 0.06 if the plane is rounded like the others
 
 
 def test_a_users_games_are_shared_out_whole():

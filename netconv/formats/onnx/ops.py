@@ -128,7 +128,7 @@ class OnnxOps(Graph):
 
     def board_mean(self, board: Value, name: str) -> Value:
         if self.in_integers.is_used:
-            # ONNX Runtime has the channels last for integer convolutions, and would turn them back for a pool.
+            # ONNX Runtime puts the channels last for integer convolutions, and a pool would undo that.
             return Value(self._mean(board.name, [2, 3], name, keepdims=0), board.channels)
         return self._rows(self.node("GlobalAveragePool", [board.name], f"{name}_pool"), board.channels, name)
 

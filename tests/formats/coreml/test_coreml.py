@@ -97,7 +97,7 @@ def test_contract_and_metadata(tmp_path):
         "value": "wdl_logits",
         "precision": "fp16",
         "version": netconv.__version__,
-        "rescaled": None,
+        **dict.fromkeys(["rescaled", "compression", "mean_kl", "mean_value_error", "top_move_agreement"]),
     }
 
 
@@ -171,7 +171,7 @@ def wide_net(tmp_path_factory):
 @pytest.mark.parametrize("target", ["ios16", "ios18"])
 @pytest.mark.parametrize("kind", ["int8", "palette8", "palette6", "palette4"])
 def test_compression(kind, target, wide_net, tmp_path):
-    plain = netconv.to_coreml(wide_net, tmp_path / "plain.mlpackage")
+    plain = netconv.to_coreml(wide_net, tmp_path / "plain.mlpackage", positions=FEW)
     small = netconv.to_coreml(
         wide_net, tmp_path / "small.mlpackage", compress=kind, target=target, batch=[1, 2], positions=FEW
     )

@@ -51,9 +51,10 @@ def test_to_keras_and_back_and_after_tuning(case, tmp_path):
     result = netconv.to_lc0(tuned(model), tmp_path / "net.pb.gz")
     expected, net = model(PLANES), netconv.load(result)
     assert np.abs(expected["output_policy"] - run_net(case.load(), PLANES).policy).max() > 0.05
-    tolerance = 0.03 if case.name in TRAINED else 5e-3
+    # The fifty-move count multiplies the rounding of its weights.
+    tolerance = (5e-3 if case.name in TRAINED else 1e-3) * (1 + PLANES[:, 109, 0, :1] / 10)
     for actual, name in zip(run_net(net, PLANES), ("output_policy", "output_value"), strict=False):
-        np.testing.assert_allclose(actual, expected[name], atol=tolerance)
+        assert (np.abs(actual - np.asarray(expected[name])) <= tolerance).all()
     assert result.verification.verdict == "pass" and net.input_format == case.load().input_format
 
 
