@@ -4,8 +4,9 @@ LIGHT_VENV ?= .venv-light
 UV_VENV ?= .venv-uv
 UV_VERSION = 0.13.15
 LEGACY_VENV ?= .venv-legacy
+COREAI_VENV ?= .venv-coreai
 
-.PHONY: demo test test-legacy test-install test-systems lint bench fuzz clean
+.PHONY: demo test test-coreai test-legacy test-install test-systems lint bench fuzz clean
 
 demo: $(LIGHT_VENV)/.installed
 	@echo "Converting examples/untrained.pb.gz. Its weights are random, so it plays badly."
@@ -21,6 +22,10 @@ demo: $(LIGHT_VENV)/.installed
 
 test: $(VENV)/.installed
 	$(VENV)/bin/python -m pytest -n 2
+
+# Core AI needs an older ml-dtypes than the one that is pinned for TensorFlow.
+test-coreai: $(COREAI_VENV)/.installed
+	$(COREAI_VENV)/bin/python -m pytest -n 2 tests/formats/coreai tests/formats/test_conformance.py -k coreai
 
 # The trainers' stack: TensorFlow 2.15 with Keras 2, coremltools 7.1, NumPy 1.26 and protobuf 3.20.
 test-legacy: $(LEGACY_VENV)/.installed
@@ -49,7 +54,7 @@ fuzz: $(VENV)/.installed
 	NETCONV_FUZZ_EXAMPLES=100000 $(VENV)/bin/python -m pytest -n 2 tests/lc0/test_fuzzing.py
 
 clean:
-	rm -rf build dist *.egg-info $(VENV) $(LIGHT_VENV) $(UV_VENV) $(LEGACY_VENV)
+	rm -rf build dist *.egg-info $(VENV) $(LIGHT_VENV) $(UV_VENV) $(LEGACY_VENV) $(COREAI_VENV)
 
 # $(1): the environment, $(2): the minor versions of Python 3 that will do, $(3): why no other will.
 # Python 3.14 is the last choice, since it cannot write Core ML.
@@ -81,3 +86,6 @@ $(UV_VENV)/.installed: Makefile | $(VENV)/.installed
 
 $(LEGACY_VENV)/.installed: requirements/legacy.txt pyproject.toml
 	$(call make_venv,$(LEGACY_VENV),11,TensorFlow 2.15 has no build for a newer one)
+
+$(COREAI_VENV)/.installed: requirements/coreai.txt pyproject.toml
+	$(call make_venv,$(COREAI_VENV),13 12 11 14,coreai-core has no build for it)

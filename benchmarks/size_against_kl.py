@@ -38,8 +38,8 @@ def main(plot: str, *nets: str) -> None:
             sizes.append(done.size)
             kls.append(report.kl.mean)
             print(
-                f"| {name} | {way} | {done.size / 1e3:,.0f} | {done.size / sizes[0]:.2f} | {report.kl.mean:.1e} "
-                f"| {report.value_error.mean:.1e} | {report.top_move_agreement:.1%} |",
+                f"| {name} | {way} | {done.size / 1e3:,.0f} | {done.size / sizes[0]:.2f} "
+                f"| {report.kl.mean:.1e} | {report.value_error.mean:.1e} | {report.top_move_agreement:.1%} |",
                 flush=True,
             )
         shares = [size / sizes[0] for size in sizes]

@@ -10,6 +10,7 @@ import numpy as np
 from netconv.convert.pipeline import convert, fit_fp16
 from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about
+from netconv.formats.coreai.format import COREAI, CoreAICompression, CoreAIOptions
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.options import Compression, CoreMLOptions
 from netconv.formats.lc0.format import NATIVE, NativeOptions
@@ -71,6 +72,35 @@ def to_coreml(
         max_value_error=max_value_error,
     )
     return convert(COREML, net, output, options)
+
+
+def to_coreai(
+    net: SourceLike,
+    output: PathLike | None = None,
+    *,
+    precision: Literal["fp16", "fp32"] = "fp16",
+    batch: int | Sequence[int] = 1,
+    compress: CoreAICompression | None = None,
+    input_format: int | None = None,
+    verify: bool = True,
+    rescale: bool = True,
+    positions: "Positions | None" = None,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
+) -> Conversion:
+    """Writes a Core AI model from a net, or from a Keras model of netconv's. It needs `netconv[coreai]`."""
+    options = CoreAIOptions(
+        precision=precision,
+        batches=_batch_sizes(batch),
+        compress=compress,
+        input_format=input_format,
+        verify=verify,
+        rescale=rescale,
+        positions=_kept(positions),
+        max_kl=max_kl,
+        max_value_error=max_value_error,
+    )
+    return convert(COREAI, net, output, options)
 
 
 def to_onnx(

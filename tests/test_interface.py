@@ -5,12 +5,14 @@ import os
 import pty
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.util import find_spec
 
 import pytest
 
 import netconv
-from helpers import DATA, NETCONV, PLAIN, ROOT, SE, Case, call, call_json, load_runnable, run
+from helpers import DATA, NETCONV, PLAIN, ROOT, SE, Case, assert_refused, call, call_json, load_runnable, run
 from netconv.cli.main import cli
 
 SWITCHES = "verify rescale"
@@ -18,6 +20,7 @@ BUDGET = "positions max_kl max_value_error"
 FUNCTIONS = {
     "load": "path policy_head value_head",
     "to_coreml": f"net output precision batch compress target via input_format {SWITCHES} {BUDGET}",
+    "to_coreai": f"net output precision batch compress input_format {SWITCHES} {BUDGET}",
     "to_onnx": f"net output precision batch opset interface via input_format {SWITCHES} compress {BUDGET}",
     "wrap": f"net output precision input_format {SWITCHES} {BUDGET}",
     "to_lc0": "net output verify",
@@ -39,6 +42,7 @@ MEASURED = "--positions --max-kl --max-value-error"
 FLAGS = {
     "coreml": f"{CONVERTER} --batch --compress --target --via --input-format {TRAINER} {MEASURED}",
     "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
+    "coreai": f"{CONVERTER} --batch --compress --input-format {MEASURED}",
     "savedmodel": CONVERTER,
     "keras": CONVERTER,
     "wrap": f"{CONVERTER} --input-format {MEASURED}",
@@ -172,3 +176,9 @@ def test_a_type_checker_sees_the_public_functions(tmp_path):
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "user.py"]
     errors = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
     assert [line.split(":")[1] for line in errors if "error:" in line] == ["5", "5", "6"], errors
+
+
+@pytest.mark.skipif(bool(find_spec("coreai")), reason="it is installed")
+def test_without_core_ai_its_command_names_the_pinned_version(tmp_path):
+    [pin] = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["coreai"]
+    assert_refused(call("coreai", SE, "-o", tmp_path), f"pip install {pin}")

@@ -158,8 +158,9 @@ def _prove(model: _Unverified, saved: Runnable, options: Options, name: Path | s
     boards = _boards(options)
     if boards is None and options.own_budget:
         from netconv.chess.games import measuring_positions
+        from netconv.verification.effort import game_positions
 
-        boards = iter(measuring_positions(model.original.game_positions))
+        boards = iter(measuring_positions(game_positions(saved, model.original.game_positions)))
     return prove(model.original, saved, boards, name)
 
 

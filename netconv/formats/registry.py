@@ -12,6 +12,7 @@ _FOLDERS = (
     "onnx",
     "tensorflow",
     "lc0",
+    "coreai",
 )
 FORMATS: tuple[AnyFormat, ...] = tuple(
     format for folder in _FOLDERS for format in import_module(f"netconv.formats.{folder}.format").FORMATS

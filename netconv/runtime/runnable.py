@@ -1,5 +1,6 @@
 """A net or a model of any kind, ready to run and giving its results in one form."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -34,6 +35,7 @@ class Runnable:
     find_weights: FindWeights | None = None
     wdl_reader: WdlReader | None = None  # None if win/draw/loss is certain to be logits
     widens_fp16: bool = False  # whether the runtime computes an fp16 model in float32
+    seconds_per_input: float = 0.0  # an estimate, if the runtime is so slow that a proof must spare it
 
     def run(self, planes: Array) -> Outputs[Array]:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""
@@ -60,6 +62,10 @@ class Runnable:
             with np.errstate(invalid="ignore"):
                 value = softmax(value)
         return Outputs(policy, value, moves_left)
+
+    def affords(self, seconds: float) -> int:
+        """About how many inputs it runs in this time."""
+        return int(seconds / self.seconds_per_input) if self.seconds_per_input else sys.maxsize
 
     def run_at_every_size(self, planes: Array) -> Outputs[Array]:
         """Shares the positions among the batch sizes, since Core ML compiles each size by itself."""

@@ -17,6 +17,7 @@ from netconv.runtime.numpy_math import peak
 from netconv.runtime.runnable import Runnable
 from netconv.support import progress
 from netconv.verification.comparison import Comparison
+from netconv.verification.effort import announce, game_positions, spared
 from netconv.verification.move_table import misplaced_moves
 from netconv.verification.overflow import warn_of_hidden_overflow
 from netconv.verification.reference import Original, Reference
@@ -75,7 +76,10 @@ def prove_quantized(
     findings = _test_outputs(Reference.measure(original.with_net(quantized)), model, model.precision)
     _add_weights(findings, *wrong_weights(model, whole_tensors(quantized), is_quantized=True))
     expected = cost.kl.error.mean
-    if model.precision == "int8" or findings.comparison.kl.error.mean > _NEGLIGIBLE_SHARE * expected:
+    rounds_much = (
+        model.precision == "int8" or findings.comparison.kl.error.mean > _NEGLIGIBLE_SHARE * expected
+    )
+    if rounds_much and game_positions(model, len(boards)) == len(boards):
         cost = play(original, model, boards, cost.level)  # the model's own rounding counts too
     # In integers, one activation that is rounded the other way changes all later ones, so only means agree.
     if model.precision == "int8" and cost.kl.error.mean > _INTEGER_KL_FACTOR * expected + _NEGLIGIBLE_KL:
@@ -109,6 +113,7 @@ def _first(outputs: Outputs[Array], count: int) -> Outputs[Array]:
 
 
 def _test_outputs(reference: Reference, model: Runnable, level: str) -> _Findings:
+    reference, model = spared(reference, model)
     count, expected = len(reference.batch.boards), reference.outputs
     actual = _run(model, np.concatenate([reference.batch.planes, reference.probes]))
     comparison = Comparison(level)
@@ -149,7 +154,8 @@ def play(
 ) -> Comparison:
     """Runs both on the positions, by default those of the built-in games."""
     if boards is None:
-        boards = measuring_positions(original.game_positions)
+        boards = measuring_positions(game_positions(model, original.game_positions))
+        announce(model, len(boards))
     advance = progress.counter(stage, len(boards)) if isinstance(boards, list) else lambda _: None
     comparison = Comparison(level)
     for batch in in_batches(boards, original.input_format, model.batches):

@@ -88,6 +88,14 @@ class Reference:
                 return Reference(levels, batch, probes, outputs, recorder.peaks, recorder.samples)
             strength /= 2
 
+    def with_positions(self, count: int) -> "Reference":
+        """With the first few positions only, and still with every probe."""
+        batch = Batch(self.batch.boards[:count], self.batch.planes[:count], self.batch.legal_moves[:count])
+        rows = np.r_[: len(batch.boards), len(self.batch.boards) : len(self.outputs.policy)]
+        policy, value, moves_left = self.outputs
+        outputs = Outputs(policy[rows], value[rows], None if moves_left is None else moves_left[rows])
+        return replace(self, batch=batch, outputs=outputs)
+
 
 @dataclass
 class _Recorder(NumpyOps):

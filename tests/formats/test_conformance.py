@@ -7,7 +7,7 @@ import os
 import resource
 import stat
 import zipfile
-from importlib.util import find_spec
+from importlib.metadata import distributions
 
 import pytest
 
@@ -19,7 +19,7 @@ from netconv.model.contract import Metadata
 
 
 def is_installed(format):
-    return all(find_spec(module) for module in format.libraries)
+    return all(any(distributions(name=library)) for library in format.libraries)
 
 
 every_format = pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Core AI, Apple's framework for OS 27 and later."""

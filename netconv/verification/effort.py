@@ -1,0 +1,39 @@
+"""Spares a slow runtime all the inputs that a proof can do without."""
+
+from dataclasses import replace
+
+from netconv.errors import warn
+from netconv.runtime.runnable import Runnable
+from netconv.verification.reference import Reference
+
+_SECONDS_FOR_OUTPUTS, _SECONDS_FOR_GAMES = 10, 60
+_FEWEST_GAME_POSITIONS = 8
+_LONG_SECONDS = 30
+
+
+def spared(reference: Reference, model: Runnable) -> tuple[Reference, Runnable]:
+    """One position gives every logit, and the probes set every plane."""
+    if not model.seconds_per_input:
+        return reference, model
+    inputs = model.affords(_SECONDS_FOR_OUTPUTS)
+    reference = reference.with_positions(max(inputs - len(reference.probes), 1))
+    count = len(reference.batch.boards) + len(reference.probes)
+    # A larger batch would be filled up with copies, which take as long as real inputs.
+    sizes = tuple(size for size in model.batches if size <= max(inputs, min(model.batches)))
+    if left_out := [str(size) for size in model.batches if size not in sizes]:
+        warn(
+            f"{model.metadata.source}: the batch of {' and of '.join(left_out)} is too slow here to be verified"
+        )
+    announce(model, max([count, *sizes]))
+    return reference, replace(model, batches=sizes)
+
+
+def game_positions(model: Runnable, wanted: int) -> int:
+    return min(wanted, max(model.affords(_SECONDS_FOR_GAMES), _FEWEST_GAME_POSITIONS))
+
+
+def announce(model: Runnable, inputs: int) -> None:
+    if (seconds := inputs * model.seconds_per_input) > _LONG_SECONDS:
+        warn(
+            f"{model.metadata.source}: verifying in {model.runtime}, will take about {seconds / 60:.1f} minutes"
+        )
