@@ -25,6 +25,7 @@ class Benchmark:
     sizes: list[str]
     runs: int
     maia: Path | None
+    coreai: Path | None
 
     @property
     def scratch(self) -> Path:
@@ -66,6 +67,8 @@ class Benchmark:
             for kind in ("onnx", "coreml"):
                 commands[f"`{kind}`, unchecked"] = self.netconv(kind, net, *UNCHECKED)
                 commands[f"`{kind}`"] = self.netconv(kind, net)
+            if self.coreai:
+                commands["`coreai`, unchecked"] = [self.coreai, *self.netconv("coreai", net, *UNCHECKED)[1:]]
             self.rows(size, commands, PEER)
 
     def startup(self) -> None:
@@ -145,6 +148,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")
     parser.add_argument("--maia", type=Path, help="a real Maia net, in place of a random one of its shape")
+    parser.add_argument("--coreai", type=Path, help="a `netconv` program that has the extra for Core AI")
     parser.add_argument("--sizes", type=lambda text: text.split(","), default=SIZES)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--folder", type=Path, default=Path("build/bench"), help="for nets and outputs")
@@ -152,7 +156,9 @@ def main() -> None:
     if unknown := set(arguments.tables) - set(tables):
         parser.error(f"no such table: {', '.join(unknown)}")
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    benchmark = Benchmark(arguments.folder, arguments.lc0, arguments.sizes, arguments.runs, arguments.maia)
+    benchmark = Benchmark(
+        arguments.folder, arguments.lc0, arguments.sizes, arguments.runs, arguments.maia, arguments.coreai
+    )
     for table in arguments.tables:
         getattr(benchmark, table)()
 

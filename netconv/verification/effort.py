@@ -20,10 +20,8 @@ def spared(reference: Reference, model: Runnable) -> tuple[Reference, Runnable]:
     count = len(reference.batch.boards) + len(reference.probes)
     # A larger batch would be filled up with copies, which take as long as real inputs.
     sizes = tuple(size for size in model.batches if size <= max(inputs, min(model.batches)))
-    if left_out := [str(size) for size in model.batches if size not in sizes]:
-        warn(
-            f"{model.metadata.source}: the batch of {' and of '.join(left_out)} is too slow here to be verified"
-        )
+    if left_out := ", ".join(str(size) for size in model.batches if size not in sizes):
+        warn(f"{model.metadata.source}: the batch of {left_out} is too slow here to be verified")
     announce(model, max([count, *sizes]))
     return reference, replace(model, batches=sizes)
 
@@ -34,6 +32,4 @@ def game_positions(model: Runnable, wanted: int) -> int:
 
 def announce(model: Runnable, inputs: int) -> None:
     if (seconds := inputs * model.seconds_per_input) > _LONG_SECONDS:
-        warn(
-            f"{model.metadata.source}: verifying in {model.runtime}, will take about {seconds / 60:.1f} minutes"
-        )
+        warn(f"{model.metadata.source}: verifying will take about {seconds / 60:.1f} minutes here")

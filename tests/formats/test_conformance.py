@@ -12,7 +12,20 @@ from importlib.metadata import distributions
 import pytest
 
 import netconv
-from helpers import PLAIN, ROOT, SE, Case, assert_refused, call, call_json, contents, names_in, net_path, run
+from helpers import (
+    MULTIHEAD,
+    PLAIN,
+    ROOT,
+    SE,
+    Case,
+    assert_refused,
+    call,
+    call_json,
+    contents,
+    names_in,
+    net_path,
+    run,
+)
 from netconv.formats.opening import open_source
 from netconv.formats.registry import FORMATS, format_of
 from netconv.model.contract import Metadata
@@ -55,13 +68,14 @@ def test_matches_lc0_and_records_its_source(format, name, tmp_path):
 
 
 @every_format
-def test_the_same_bytes_at_another_place_and_date(format, tmp_path):
+@pytest.mark.parametrize("net", [SE, MULTIHEAD], ids=["tower", "transformer"])
+def test_the_same_bytes_at_another_place_and_date(format, net, tmp_path):
     if not format.is_reproducible:
         pytest.skip("its library stores dates")
     for folder, zone in (("east", "UTC-14"), ("west", "UTC+12")):
         run(
             format.command,
-            SE,
+            net,
             "-o",
             f"{tmp_path / folder}/",
             "--no-verify",

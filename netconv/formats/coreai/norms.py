@@ -15,8 +15,8 @@ _CHANNELS = [1]
 
 def declare_norm(layer: Norm, shape: tuple[int, ...], dtype: Any, name: str) -> Callable[..., list[Value]]:
     """A private function of the module. Its body is what a compiler without the operation runs."""
-    whole = Annotated[ai.Value, ai.TensorSpec(shape, dtype)]  # type: ignore[valid-type]
-    by_channel = Annotated[ai.Value, ai.TensorSpec(shape[1:2], dtype)]  # type: ignore[valid-type]
+    whole = Annotated[ai.Value, ai.TensorSpec(shape, dtype)]
+    by_channel = Annotated[ai.Value, ai.TensorSpec(shape[1:2], dtype)]
 
     def standardized(x: Value) -> Value:
         # In float32, as in Apple's own converter: in fp16 the squares overflow or vanish.
@@ -40,9 +40,10 @@ def declare_norm(layer: Norm, shape: tuple[int, ...], dtype: Any, name: str) -> 
         if layer.beta
         else (rms_norm, '"input", "scale"', "1 : si64")
     )
+    names = f'input_names = [{inputs}], output_names = ["output"]'
+    settings = f"op_attrs = {{axes = {axes}, eps = {layer.epsilon:.9e} : f32, version = 1 : si64}}"
     declaration = Attribute.parse(
-        f'#coreai.composite_declaration<"{body.__name__}" = {{input_names = [{inputs}], output_names = ["output"], '
-        f"op_attrs = {{axes = {axes}, eps = {layer.epsilon:.9e} : f32, version = 1 : si64}}}}>"
+        f'#coreai.composite_declaration<"{body.__name__}" = {{{names}, {settings}}}>'
     )
     function: Callable[..., list[Value]] = ai.graph(
         body, private=True, no_inline=True, provided_name=name, composite_decl=declaration

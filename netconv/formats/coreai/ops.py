@@ -1,7 +1,7 @@
 """A net as a Core AI graph, by Apple's rules for the Neural Engine.
 
-A board is (batch, channels, 8, 8), tokens are (batch, channels, 1, 64) and a vector is (batch, channels, 1, 1).
-A bias of attention is (batch, heads, query, key). Every shape is static, the batch too.
+A board is (batch, channels, 8, 8), tokens are (batch, channels, 1, 64) and a vector is
+(batch, channels, 1, 1). A bias of attention is (batch, heads, query, key). Every shape is static.
 """
 
 import math
@@ -13,7 +13,7 @@ import coreai.authoring as ai
 import numpy as np
 from coreai.authoring.constant import constant
 
-from netconv.formats.coreai.weights import constant_of
+from netconv.formats.coreai.weights import Weights
 from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
@@ -25,16 +25,15 @@ Value = Any
 @dataclass
 class CoreAIOps:
     batch: int
-    dtype: Any
+    weights: Weights
     norm_function: Callable[[Norm, tuple[int, ...]], Callable[..., list[Value]]]
-    on_weights: Callable[[int], None]
     constants: dict[object, Value] = field(default_factory=dict)  # each is made once
 
     def conv(self, board: Value, layer: Conv) -> Value:
         if layer.weight.packed and (scales := layer.weight.packed.plane_scales) is not None:
             factors = Tensor.of(layer.name, scales[None])
             board = ai.broadcasting_mul(
-                board, constant_of(factors, factors.shape, self.dtype, f"{layer.name}.planes")
+                board, self.weights.tensor(factors, factors.shape, f"{layer.name}.planes")
             )
         if border := layer.kernel_size // 2:
             board = ai.pad(board, self._sizes(0, 0, 0, 0, *[border] * 4), self._number(0))
@@ -159,7 +158,9 @@ class CoreAIOps:
         return ai.concat(self._integer(3), [self.reshape(x, 1, 1, -1) for x in (pairs, promotions)])
 
     def pick(self, vector: Value, indices: Array, name: str) -> Value:
-        table = np.tile(indices.astype(np.int32), (self.batch, 1))
+        table = self.weights.numbers(
+            f"{name}_{self.batch}", lambda: np.tile(indices.astype(np.int32), (self.batch, 1))
+        )
         return ai.gather_along_axis(self.reshape(vector, -1), table, self._integer(1))
 
     def reshape(self, x: Value, *shape: int) -> Value:
@@ -196,19 +197,17 @@ class CoreAIOps:
 
     def _per_square(self, layer: Layer, role: str) -> Value:
         table = tensors_of(layer)[role]
-        self.on_weights(table.size)
         turned = table.map(np.transpose, table.shape[::-1])
-        return constant_of(turned, (1, table.shape[1], 1, 64), self.dtype, f"{layer.name}.{role}.by_square")
+        return self.weights.tensor(turned, (1, table.shape[1], 1, 64), f"{layer.name}.{role}.by_square")
 
     def _weights(self, layer: Layer, role: str, shape: tuple[int, ...]) -> Value:
         if (name := f"{layer.name}.{role}") not in self.constants:
-            self.on_weights(math.prod(shape))
-            self.constants[name] = constant_of(tensors_of(layer)[role], shape, self.dtype, name)
+            self.constants[name] = self.weights.tensor(tensors_of(layer)[role], shape, name)
         return self.constants[name]
 
     def _number(self, value: float) -> Value:
         """In the model's own type: a float32 constant would leave the Neural Engine."""
-        return self._small(np.array(value, self.dtype))
+        return self._small(np.array(value, self.weights.dtype))
 
     def _integer(self, value: int) -> Value:
         return self._small(np.array(value, np.int32))

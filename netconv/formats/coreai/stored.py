@@ -1,4 +1,4 @@
-"""Finds a layer's weights in a saved model, by the names that stand as its constants' places in the source."""
+"""Finds a layer's weights in a saved model, by the names that netconv gives as their places in the source."""
 
 from functools import cached_property
 from typing import Any
@@ -38,7 +38,6 @@ class StoredWeights:
 
     @cached_property
     def _operations(self) -> dict[str, Any]:
-        """An unpacking shares its name with its constants, and comes after them."""
         self._program = self.asset.program  # it owns the operations
         kinds = ("coreai.constant", "coreai.lut_to_dense", "coreai.blockwise_shift_scale")
         return {

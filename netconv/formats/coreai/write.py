@@ -1,6 +1,7 @@
 """Writes an `.aimodel`, with one function for each batch size."""
 
 import json
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +14,7 @@ from coreai.runtime import AIModelAssetMetadata
 from netconv.formats.coreai.format import METADATA_FILE, function_name
 from netconv.formats.coreai.norms import declare_norm
 from netconv.formats.coreai.ops import CoreAIOps
+from netconv.formats.coreai.weights import Weights
 from netconv.model.contract import CONTRACT, PLANES_SHAPE, POLICY_SIZE, Metadata, Outputs
 from netconv.model.forward import forward
 from netconv.model.layers import Norm
@@ -21,23 +23,26 @@ from netconv.support import progress
 
 Value = Any
 
+_ROOM_FOR_A_FUNCTION = _PIECE = 2**21  # bytes
+
 
 def write_model(net: Net, path: Path, batches: tuple[int, ...], metadata: Metadata) -> None:
     dtype = np.float16 if metadata.precision == "fp16" else np.float32
-    advance = progress.counter("converting", len(batches) * net.file.parameters)
+    weights = Weights(dtype, progress.counter("converting", net.file.parameters))
     # Otherwise the library would store the name and the line of the user's own script.
     with ai.Context()._mlir_context, ai.DebugInfo.file("netconv", 0).activate():
         module = ai.Module.create()
     with module:
         norms = _NormFunctions(InsertionPoint.current, dtype)
         for batch in batches:
-            _add_function(CoreAIOps(batch, dtype, norms, advance), net, function_name(batch, batches))
+            _add_function(CoreAIOps(batch, weights, norms), net, function_name(batch, batches))
 
     progress.report("writing")
     stored = AIModelAssetMetadata()
     stored.model_description, stored.license = metadata.description, net.file.license
     for key, value in metadata.entries().items():
         stored.set_custom(key, value)
+    _require_room(path.parent, weights.bytes + len(batches) * _ROOM_FOR_A_FUNCTION)
     ai.AIProgram(module).save_asset(path, stored)
     _remove_date(path / METADATA_FILE)
 
@@ -48,7 +53,7 @@ def _add_function(ops: CoreAIOps, net: Net, name: str) -> None:
 
     # The parameter's name becomes the input's.
     def body(input_planes: Value) -> tuple[Value, ...]:
-        outputs = forward(ops, net, ai.cast(input_planes, ops.dtype))
+        outputs = forward(ops, net, ai.cast(input_planes, ops.weights.dtype))
         return tuple(ai.cast(ops.reshape(x, -1), np.float32) for x in outputs if x is not None)
 
     widths = Outputs(POLICY_SIZE, net.value.output.outputs, 1 if net.moves_left else None)
@@ -72,6 +77,13 @@ class _NormFunctions:
             with self.module_level:
                 self.known[key] = declare_norm(layer, shape, self.dtype, f"norm_{len(self.known)}")
         return self.known[key]
+
+
+def _require_room(folder: Path, size: int) -> None:
+    """If one of its writes fails, the library ends the whole process without a word. So try them first."""
+    with tempfile.TemporaryFile(dir=folder) as trial:
+        trial.writelines([bytes(_PIECE)] * -(-size // _PIECE))
+        trial.flush()
 
 
 def _remove_date(path: Path) -> None:
