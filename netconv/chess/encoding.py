@@ -141,7 +141,7 @@ STANDARD_START = Position.of(chess.Board())
 
 def recent_history(board: chess.Board) -> list[Position]:
     """The current position, and then the earlier ones as far as they can fill or be repeated in a slot."""
-    board = board.copy(stack=max(SLOTS, board.halfmove_clock) + 1)
+    board = board.copy()
     history = [Position.of(board)]
     while board.move_stack and (len(history) < SLOTS or board.halfmove_clock > 0):
         board.pop()

@@ -65,3 +65,10 @@ def test_wrong_arguments():
     ):
         with pytest.raises(netconv.NetconvError):
             wrong()
+
+
+def test_a_repetition_from_long_ago_still_shows_after_a_pawn_move():
+    board = chess.Board()
+    for move in "Nf3 Nf6 Nd4 Nd5 Nb5 Nb4 N5c3 N4c6 Ne4 Ne5 Ng5 Ng4 Nh3 Nh6 Ng1 Ng8 e4".split():
+        board.push_san(move)
+    assert [netconv.encode(board)[13 * slot + 12].all() for slot in range(3)] == [False, True, False]
