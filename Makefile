@@ -6,7 +6,7 @@ UV_VERSION = 0.13.15
 LEGACY_VENV ?= .venv-legacy
 COREAI_VENV ?= .venv-coreai
 
-.PHONY: demo test test-coreai test-legacy test-install test-systems lint bench fuzz clean
+.PHONY: demo test test-coreai test-swift test-legacy test-install test-systems lint bench fuzz clean
 
 demo: $(LIGHT_VENV)/.installed
 	@echo "Converting examples/untrained.pb.gz. Its weights are random, so it plays badly."
@@ -26,6 +26,10 @@ test: $(VENV)/.installed
 # Core AI needs an older ml-dtypes than the one that is pinned for TensorFlow.
 test-coreai: $(COREAI_VENV)/.installed
 	$(COREAI_VENV)/bin/python -m pytest -n 2 tests/formats/coreai tests/formats/test_conformance.py -k coreai
+
+# Builds a generated Swift package and runs its tests. It needs Swift 6.
+test-swift: $(VENV)/.installed
+	NETCONV_SWIFT=1 $(VENV)/bin/python -m pytest -rP tests/swift/test_library.py
 
 # The trainers' stack: TensorFlow 2.15 with Keras 2, coremltools 7.1, NumPy 1.26 and protobuf 3.20.
 test-legacy: $(LEGACY_VENV)/.installed

@@ -4,6 +4,7 @@ A child's peak memory starts at its parent's, so this process imports nothing bi
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -103,6 +104,11 @@ class Benchmark:
                 commands["`coreml --via keras` of that file"] = self.netconv("coreml", model, "--via=keras")
             self.rows(size, commands, runs=1)
 
+    def swift(self) -> None:
+        if shutil.which("swift"):
+            header("Positions", "Python, µs", "Swift, µs", "Ratio")
+            subprocess.run([sys.executable, HERE / "swift_speed.py"], check=True)
+
     def depth(self) -> None:
         header("Net", "Command", "Seconds", "Peak MB")
         for size in ("16x20", "16x200"):
@@ -143,7 +149,7 @@ def header(*columns: str) -> None:
 
 
 def main() -> None:
-    tables = ["convert", "startup", "inference", "compression", "tensorflow", "depth"]
+    tables = ["convert", "startup", "inference", "compression", "tensorflow", "swift", "depth"]
     parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")

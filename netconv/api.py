@@ -29,6 +29,7 @@ from netconv.formats.tensorflow.model import build_keras
 from netconv.lc0.reader import read_net
 from netconv.model.budget import Budget
 from netconv.model.net import Net
+from netconv.swift.write import SwiftPackage, drafted
 from netconv.verification.report import Report
 
 if TYPE_CHECKING:  # python-chess takes a while to import, and not every call needs it
@@ -72,6 +73,44 @@ def to_coreml(
         max_value_error=max_value_error,
     )
     return convert(COREML, net, output, options)
+
+
+def to_swift(
+    nets: SourceLike | Iterable[SourceLike],
+    output: PathLike,
+    *,
+    precision: Literal["fp16", "fp32"] = "fp16",
+    batch: int | Sequence[int] = 1,
+    compress: Compression | None = None,
+    target: str | None = None,
+    via: Via = "direct",
+    input_format: int | None = None,
+    verify: bool = True,
+    rescale: bool = True,
+    positions: "Positions | None" = None,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
+) -> SwiftPackage:
+    """Writes a Swift package that plays one net or several. The options are those of `to_coreml`."""
+    options = CoreMLOptions(
+        precision=precision,
+        batches=_batch_sizes(batch),
+        compress=compress,
+        target=target,
+        via=via,
+        input_format=input_format,
+        verify=verify,
+        rescale=rescale,
+        positions=_kept(positions),
+        max_kl=max_kl,
+        max_value_error=max_value_error,
+    )
+    several = list(nets) if isinstance(nets, Iterable) and not isinstance(nets, str) else [nets]
+    with drafted(several, Path(output)) as draft:
+        conversions = [
+            convert(COREML, net, draft.model_path(name), options) for name, net in draft.nets.items()
+        ]
+        return draft.finish(conversions, options)
 
 
 def to_coreai(

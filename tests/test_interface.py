@@ -20,6 +20,7 @@ BUDGET = "positions max_kl max_value_error"
 FUNCTIONS = {
     "load": "path policy_head value_head",
     "to_coreml": f"net output precision batch compress target via input_format {SWITCHES} {BUDGET}",
+    "to_swift": f"nets output precision batch compress target via input_format {SWITCHES} {BUDGET}",
     "to_coreai": f"net output precision batch compress input_format {SWITCHES} {BUDGET}",
     "to_onnx": f"net output precision batch opset interface via input_format {SWITCHES} compress {BUDGET}",
     "wrap": f"net output precision input_format {SWITCHES} {BUDGET}",
@@ -33,7 +34,7 @@ FUNCTIONS = {
     "move_to_index": "board move input_format",
     "index_to_move": "board index input_format",
 }
-CLASSES = {"Conversion", "Evaluation", "Net", "NetconvError", "NetconvWarning", "Report"}
+CLASSES = {"Conversion", "Evaluation", "Net", "NetconvError", "NetconvWarning", "Report", "SwiftPackage"}
 
 HEADS = "--policy-head --value-head"
 CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale -j --jobs -q --quiet"
@@ -47,6 +48,8 @@ FLAGS = {
     "keras": CONVERTER,
     "wrap": f"{CONVERTER} --input-format {MEASURED}",
     "lc0": CONVERTER,
+    "swift": f"{CONVERTER} --batch --compress --target --via --input-format {MEASURED}",
+    "vectors": f"-o --output --positions {HEADS} --input-format",
     "info": HEADS,
     "eval": f"--fen --moves --positions {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS}",
@@ -64,7 +67,7 @@ def test_public_names():
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags_and_help(command):
     flags = {flag for parameter in cli.commands[command].params for flag in parameter.opts if flag[0] == "-"}
-    assert flags == {*FLAGS[command].split(), "--json", "--debug"}
+    assert flags == {*FLAGS[command].split(), *([] if command == "vectors" else ["--json"]), "--debug"}
     assert f"Examples:\n  netconv {command} " in call(command, "--help").stdout
 
 

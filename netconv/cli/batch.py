@@ -1,6 +1,6 @@
 """Runs the conversions of one call, and reports on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,7 +34,20 @@ def convert_all(
     """Returns the exit code."""
     outputs = plan_outputs(sources, output, format)
     tasks = [Task(format, source, path, options) for source, path in zip(sources, outputs, strict=True)]
-    hide_front_ends = not (options.via_keras or any(map(tensorflow_format_of, sources)))
+
+    def report(outcome: Outcome) -> None:
+        if as_json:
+            terminal.say_json(outcome.to_json())
+
+    outcomes = run_tasks(tasks, jobs, quiet, report)
+    if not quiet and not as_json:
+        print_outcomes(outcomes)
+    return max(outcome.exit_code for outcome in outcomes)
+
+
+def run_tasks(tasks: list[Task], jobs: int, quiet: bool, report: Callable[[Outcome], None]) -> list[Outcome]:
+    """Shows errors and calls `report` as the outcomes come, and returns them in the order of the tasks."""
+    hide_front_ends = not any(task.options.via_keras or tensorflow_format_of(task.source) for task in tasks)
     outcomes: list[Outcome] = []
 
     def finish(outcome: Outcome) -> None:
@@ -43,14 +56,15 @@ def convert_all(
             click.echo(outcome.traceback, err=True)
         if outcome.error:
             terminal.error(outcome.error)
-        if as_json:
-            terminal.say_json(outcome.to_json())
+        report(outcome)
 
     with terminal.progress_bar(enabled=not quiet) as show:
         if len(tasks) == 1:
             if hide_front_ends:
                 speed_up_coremltools()
-            with process.listening(lambda stage, fraction: show(f"{sources[0].name}: {stage}", fraction)):
+            with process.listening(
+                lambda stage, fraction: show(f"{tasks[0].source.name}: {stage}", fraction)
+            ):
                 finish(run_task(tasks[0], terminal.warning))
         else:
             from netconv.cli.workers import run_in_workers
@@ -64,13 +78,15 @@ def convert_all(
             with closing(run_in_workers(tasks, jobs, hide_front_ends, show_stage)) as results:
                 for outcome in results:
                     finish(outcome)
+    outputs = [task.output for task in tasks]
+    return sorted(outcomes, key=lambda outcome: outputs.index(outcome.task.output))
 
-    if not quiet and not as_json:
-        if len(tasks) > 1:
-            _print_table(sorted(outcomes, key=lambda outcome: outputs.index(outcome.task.output)))
-        elif outcomes[0].conversion:
-            _print_one(outcomes[0].conversion)
-    return max(outcome.exit_code for outcome in outcomes)
+
+def print_outcomes(outcomes: list[Outcome]) -> None:
+    if len(outcomes) > 1:
+        _print_table(outcomes)
+    elif outcomes[0].conversion:
+        _print_one(outcomes[0].conversion)
 
 
 def _print_one(done: Conversion) -> None:

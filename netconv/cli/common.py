@@ -28,6 +28,7 @@ def _debug(context: click.Context, parameter: click.Parameter, value: bool) -> N
 debug_option = click.option(
     "--debug", is_flag=True, expose_value=False, callback=_debug, help="Show tracebacks and library logs."
 )
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only problems.")
 positions_option = click.option(
     "--positions", type=PATH, metavar="FILE", help="A file of FEN lines, EPD or PGN."
 )

@@ -5,28 +5,33 @@ from typing import Any
 
 import click
 
-from netconv.cli.common import PATH, command, head_options, json_option, stacked
+from netconv.cli.common import PATH, command, head_options, json_option, quiet_option, stacked
 from netconv.formats.format import AnyFormat
 from netconv.formats.options import choice_flag
 from netconv.formats.registry import FORMATS
 
+converter_options = stacked(
+    head_options,
+    click.option("--no-verify", is_flag=True, help="Do not run the output before putting it in place."),
+    click.option("--no-rescale", is_flag=True, help="Do not scale the layers that would overflow fp16."),
+    click.option(
+        "-j", "--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Convert N nets at a time."
+    ),
+    quiet_option,
+    json_option("Print one line of JSON for each net."),
+)
+
+
+def nets_argument() -> click.Argument:
+    return click.Argument(["nets"], metavar="NET...", nargs=-1, required=True, type=PATH)
+
+
+def precision_flag(format: AnyFormat) -> click.Option:
+    return choice_flag("--precision", format.options.PRECISIONS, "The precision that the model computes in.")
+
 
 def converter(format: AnyFormat) -> click.Command:
-    @stacked(
-        head_options,
-        click.option("--no-verify", is_flag=True, help="Do not run the output before putting it in place."),
-        click.option("--no-rescale", is_flag=True, help="Do not scale the layers that would overflow fp16."),
-        click.option(
-            "-j",
-            "--jobs",
-            type=click.IntRange(min=1),
-            default=1,
-            metavar="N",
-            help="Convert N nets at a time.",
-        ),
-        click.option("-q", "--quiet", is_flag=True, help="Print only problems."),
-        json_option("Print one line of JSON for each net."),
-    )
+    @converter_options
     def run(
         nets: tuple[Path, ...],
         output: str | None,
@@ -46,13 +51,13 @@ def converter(format: AnyFormat) -> click.Command:
     run.__doc__ = format.help
     result = command(format.command, format.examples)(run)
     result.params[:0] = [
-        click.Argument(["nets"], metavar="NET...", nargs=-1, required=True, type=PATH),
+        nets_argument(),
         click.Option(
             ["-o", "--output"],
             type=click.Path(readable=False),
             help=f"Output, or a folder for it (existing, or ending in /).  [default: NET{format.suffix}]",
         ),
-        choice_flag("--precision", format.options.PRECISIONS, "The precision that the model computes in."),
+        precision_flag(format),
         *format.flags(),
     ]
     return result

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from netconv.cli import check, convert, evaluate, info, process, terminal, verify
+from netconv.cli import check, convert, evaluate, info, process, swift, terminal, vectors, verify
 from netconv.cli.common import OWN_PROCESS, Command, debug_option
 from netconv.formats.registry import FORMATS
 from netconv.version import VERSION
@@ -40,7 +40,15 @@ def _print_versions(context: click.Context, parameter: click.Parameter, value: b
 
 @click.group(
     cls=_Group,
-    commands=[*convert.COMMANDS, info.info, evaluate.evaluate, verify.verify, check.check],
+    commands=[
+        *convert.COMMANDS,
+        swift.swift,
+        info.info,
+        evaluate.evaluate,
+        verify.verify,
+        check.check,
+        vectors.vectors,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""netconv coreml maia-1100.pb.gz
         netconv onnx nets/*.pb.gz -o build/

@@ -56,7 +56,8 @@ def _place(path: Path) -> str:
     return real if sys.platform == "linux" else unicodedata.normalize("NFC", real).casefold()
 
 
-def require_replaceable(output: Path, format: AnyFormat, source: Path | None) -> None:
+def require_replaceable(output: Path, format: AnyFormat | None, source: Path | None) -> None:
+    """`format` is None for an output that is no model."""
     with about(output):
         if source and source.is_dir() and source.resolve() in output.resolve().parents:
             raise NetconvError("lies inside the input; name another output")
@@ -64,16 +65,16 @@ def require_replaceable(output: Path, format: AnyFormat, source: Path | None) ->
             return
         if source and source.exists() and any(map(output.samefile, (source, *source.resolve().parents))):
             raise NetconvError("is the input, or holds it; name another output")
-        if output.is_dir():
+        if format and output.is_dir():
             if not _is_only_a_model(output, format):
                 raise NetconvError(f"is a folder, and no {format.title}; netconv will not replace it")
         elif not output.is_file():
             raise NetconvError("is not a regular file; netconv will not replace it")
         elif net_kind(output) == "net":
-            if not format.may_replace(output):
-                whose = " that netconv did not write" if format.is_net else ", or holds one"
+            if not (format and format.may_replace(output)):
+                whose = " that netconv did not write" if format and format.is_net else ", or holds one"
                 raise NetconvError(f"is an Lc0 net{whose}; netconv will not replace it")
-        elif (found := format_of(output)) and found.name != format.name:
+        elif (found := format_of(output)) and (not format or found.name != format.name):
             raise NetconvError(f"is a model of another kind ({found.title}); netconv will not replace it")
 
 

@@ -69,6 +69,7 @@ def test_wrong_arguments():
 
 def test_a_repetition_from_long_ago_still_shows_after_a_pawn_move():
     board = chess.Board()
-    for move in "Nf3 Nf6 Nd4 Nd5 Nb5 Nb4 N5c3 N4c6 Ne4 Ne5 Ng5 Ng4 Nh3 Nh6 Ng1 Ng8 e4".split():
+    tour = "Nf3 Nf6 Nd4 Nd5 Nf5 Nf4 Ng3 Ng6 Ne4 Ne5 Ng5 Ng4 Nh3 Nh6 Ng1 Ng8 e4"
+    for move in tour.split():
         board.push_san(move)
     assert [netconv.encode(board)[13 * slot + 12].all() for slot in range(3)] == [False, True, False]

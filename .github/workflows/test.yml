@@ -1,0 +1,31 @@
+name: Test
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        # Both come with Swift 6. On macOS the tests run their models in Core ML itself.
+        system: [ubuntu-24.04, macos-15]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+          cache: pip
+          cache-dependency-path: requirements/dev.txt
+      - run: make test
+      - name: swift test, on a generated package
+        if: ${{ !cancelled() }}
+        run: |
+          .venv/bin/netconv swift examples/untrained.pb.gz -o build/Nets --batch 1,16
+          swift test --package-path build/Nets
+      - run: make test-swift
+        if: ${{ !cancelled() }}

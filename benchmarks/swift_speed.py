@@ -1,0 +1,49 @@
+"""Times encoding a position and ranking its moves in Swift and in Python, with the model left out."""
+
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import netconv
+from netconv.chess.games import measuring_positions
+from netconv.formats.opening import open_source
+from netconv.model.contract import CONTRACT, POLICY_SIZE
+from netconv.verification.evaluation import evaluate
+from swift_app import build_app
+
+HERE = Path(__file__).parent
+NET = HERE.parent / "examples/untrained.pb.gz"
+RUNS = 5
+
+
+def main() -> None:
+    boards = measuring_positions()
+    games = "".join(" ".join(move.uci() for move in board.move_stack) + "\n" for board in boards)
+    answer = {CONTRACT.policy: np.sin(np.arange(POLICY_SIZE, dtype=np.float32)), CONTRACT.value: np.zeros(3)}
+    source = open_source(NET)
+    ready = replace(
+        source.runnable,
+        outputs=tuple(answer),
+        compute=lambda batches: [
+            {name: np.tile(x, (len(batch), 1)) for name, x in answer.items()} for batch in batches
+        ],
+    )
+    in_swift, in_python = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        app = build_app(HERE / "swift_speed.swift", netconv.to_swift(NET, Path(folder, "Nets")).path)
+        for _ in range(RUNS):
+            in_swift.append(float(subprocess.check_output([app], input=games, text=True)))
+            start = time.perf_counter()
+            count = sum(1 for _ in evaluate(replace(source, load=lambda: ready), boards))
+            in_python.append((time.perf_counter() - start) / count)
+    swift, python = statistics.median(in_swift), statistics.median(in_python)
+    print(f"| {len(boards):,} | {python * 1e6:.0f} | {swift * 1e6:.1f} | {swift / python:.3f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+import Foundation
+import Lc0Kit
+import Testing
+
+struct ChessTests {
+    /// The counts are from the Chess Programming Wiki's "Perft Results" and "Chess960 Perft Results".
+    @Test(arguments: [
+        (Position.startFEN, 3, 8902),
+        ("r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -", 3, 97862),
+        ("8/2p5/3p4/KP5r/1R3p1k/8/4P1P1/8 w - -", 4, 43238),
+        ("r3k2r/Pppp1ppp/1b3nbN/nP6/BBP1P3/q4N2/Pp1P2PP/R2Q1RK1 w kq - 0 1", 3, 9467),
+        ("bqnb1rkr/pp3ppp/3ppn2/2p5/5P2/P2P4/NPP1P1PP/BQ1BNRKR w HFhf - 2 9", 3, 12189),
+    ])
+    func perft(fen: String, depth: Int, count: Int) throws {
+        func leaves(_ position: inout Position, _ depth: Int) throws -> Int {
+            if depth == 1 { return position.legalMoves.count }
+            return try position.legalMoves.reduce(0) { total, move in
+                try position.play(move)
+                defer { position.undo() }
+                return try total + leaves(&position, depth - 1)
+            }
+        }
+        var position = try Position(fen: fen)
+        #expect(try leaves(&position, depth) == count)
+    }
+
+    @Test func castlingIsReadBothWays() throws {
+        let fen = "r3k2r/8/8/8/8/8/8/R3K2R w KQkq - 0 1"
+        for move in ["e1g1", "e1h1"] {
+            let position = try Position(fen: fen, moves: [move])
+            #expect(position.fen == "r3k2r/8/8/8/8/8/8/R4RK1 b kq - 1 1" && position.moves[0].uci == "e1g1")
+            #expect(try Position(fen: fen).policyIndex(of: Move(uci: move), for: .classical) == 103)
+        }
+        #expect(try Position(fen: fen, moves: ["e1h1"], chess960: true).moves[0].uci == "e1h1")
+    }
+
+    @Test func repetitionsAndUndo() throws {
+        var position = try Position(moves: ["g1f3", "g8f6", "f3g1", "f6g8"])
+        #expect(position.repetitions == 1 && position.fiftyMoveCount == 4)
+        #expect(position.undo()?.uci == "f6g8" && position.repetitions == 0)
+        #expect(position[Square("f6")!] == Piece(.black, .knight))
+    }
+
+    @Test(arguments: [
+        ("", "it needs pieces"),
+        ("4k3/8/8/8/8/8/4K3 w - -", "7 ranks"),
+        ("4k3/8/8/8/8/8/8/4K4 w - -", "rank 1 has 9 squares"),
+        ("4k3/8/8/8/8/8/8/4K2S w - -", "\"S\" is no piece"),
+        ("8/8/8/8/8/8/8/4K3 w - -", "black has 0 kings"),
+        ("4k3/8/8/8/8/8/8/P3K3 w - -", "a pawn is on a back rank"),
+        ("4k3/8/8/8/8/8/8/4K3 x - -", "w or b"),
+        ("4k3/4R3/8/8/8/8/8/4K3 w - -", "black is in check"),
+        ("4k3/8/8/8/8/8/8/R3K3 w K -", "castling right \"K\""),
+        ("4k3/8/8/8/8/8/8/RR2K3 w AB -", "one wing"),
+        ("4k3/8/8/8/8/8/8/4K3 w - e6", "skipped \"e6\""),
+        ("4k3/8/8/8/8/8/8/4K3 w - - -1 1", "whole numbers"),
+    ])
+    func aBadFENNamesItsFault(fen: String, cause: String) {
+        do {
+            _ = try Position(fen: fen)
+            Issue.record("it was accepted")
+        } catch {
+            #expect(error.localizedDescription.contains(cause))
+        }
+    }
+
+    @Test func badMoves() {
+        for text in ["", "e4", "e2e9", "e7e8k", "e2e4 ", "0000"] {
+            #expect(throws: Lc0Error.notUCI(text)) { try Position(moves: [text]) }
+        }
+        #expect(throws: Lc0Error.illegalMove("e2e5", fen: Position.startFEN)) {
+            try Position(moves: ["e2e5"])
+        }
+    }
+}

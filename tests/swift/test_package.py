@@ -1,0 +1,148 @@
+"""What `netconv swift` and `netconv vectors` write, as far as that shows without Swift."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import netconv
+from helpers import (
+    MULTIHEAD,
+    PLAIN,
+    SE,
+    Case,
+    assert_refused,
+    call,
+    call_json,
+    contents,
+    names_in,
+    net_path,
+    reference_positions,
+)
+
+MODELS, VECTORS = "Sources/Lc0Kit/Models", "Sources/Lc0Proof/Vectors"
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    return netconv.to_swift(SE, tmp_path_factory.mktemp("swift") / "Nets").path
+
+
+@pytest.fixture
+def package(written, tmp_path):
+    return shutil.copytree(written, tmp_path / "Nets")
+
+
+def test_it_holds_the_models_and_vectors_of_the_other_commands(tmp_path):
+    options = ["--batch", "1,4", "--value-head", "q"]
+    result = call_json("swift", MULTIHEAD, "-o", tmp_path / "Nets", *options)
+    model = tmp_path / "Nets" / MODELS / "transformer-multihead.mlpackage"
+    assert (result["output"], result["name"], result["verification"]["verdict"]) == (
+        str(model),
+        model.stem,
+        "pass",
+    )
+    call("coreml", MULTIHEAD, "-o", tmp_path / "a.mlpackage", *options)
+    assert contents(model) == contents(tmp_path / "a.mlpackage")
+    vectors = tmp_path / "Nets" / VECTORS / "transformer-multihead.json"
+    assert vectors.read_text() == call("vectors", MULTIHEAD, "--value-head", "q").stdout
+
+
+def test_the_same_input_gives_the_same_bytes(package):
+    before = contents(package)
+    assert call("swift", SE, "-o", package).exit_code == 0 and contents(package) == before
+    assert str(package.parent).encode() not in b"".join(before.values())
+
+
+def test_names_are_plain_and_distinct(tmp_path):
+    names = ['a"); evil(\\(x)\n.pb.gz', "Maia-1900 (1).pb.gz", "maia-1900-1.pb", "象棋.pb.gz"]
+    package = netconv.to_swift([shutil.copy(SE, tmp_path / name) for name in names], tmp_path / "Nets")
+    assert list(package.nets) == ["a-evil-x", "Maia-1900-1", "maia-1900-1-2", "net"]
+    assert all(conversion.path.is_dir() for conversion in package.nets.values())
+
+
+def test_a_compressed_model_is_held_to_its_own_results(tmp_path):
+    positions = tmp_path / "games.pgn"
+    positions.write_text("1. e4 e5 2. Nf3 *")
+    package = netconv.to_swift(SE, tmp_path / "Nets", compress="palette4", positions=positions)
+    vectors = (package.path / VECTORS / "se-conv-policy.json").read_text()
+    assert vectors == call("vectors", package.nets["se-conv-policy"].path, "--positions", positions).stdout
+    assert [x["moves"] for x in json.loads(vectors)["positions"]][-1] == ["e2e4", "e7e5", "g1f3"]
+
+
+def test_a_rerun_replaces_it_despite_build_products_and_deletions(package):
+    for name in (".build/debug/a.o", ".swiftpm/xcode/b", "Sources/.DS_Store", "Package.resolved"):
+        (package / name).parent.mkdir(parents=True, exist_ok=True)
+        (package / name).touch()
+    (package / VECTORS / "se-conv-policy.json").unlink()
+    assert call("swift", PLAIN, "-o", package).exit_code == 0
+    assert names_in(package / MODELS) == ["transformer-plain.mlpackage"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        ("Package.swift", lambda path: path.write_text("// mine"), "Package.swift was changed"),
+        ("Sources/Lc0Kit/Mine.swift", lambda path: path.touch(), "Mine.swift was added"),
+        (".git", lambda path: path.mkdir(), ".git was added"),
+        ("link", lambda path: path.symlink_to("Sources"), "link was added"),
+        ("netconv.json", lambda path: path.write_text("[]"), "no Swift package that netconv wrote"),
+        ("netconv.json", lambda path: path.unlink(), "no Swift package that netconv wrote"),
+    ],
+)
+def test_a_rerun_keeps_the_users_work(name, change, words, package):
+    change(package / name)
+    before = contents(package)
+    assert_refused(call("swift", PLAIN, "-o", package), package, words)
+    assert contents(package) == before
+
+
+def test_one_bad_net_leaves_the_old_package(package, tmp_path):
+    (tmp_path / "bad.pb.gz").write_bytes(SE.read_bytes()[:2000])
+    before = contents(package)
+    assert_refused(call("swift", PLAIN, tmp_path / "bad.pb.gz", "-o", package), "bad.pb.gz")
+    assert contents(package) == before and names_in(tmp_path) == ["Nets", "bad.pb.gz"]
+
+
+def test_the_working_folder_is_not_replaced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert_refused(call("swift", SE, "-o", "."), "working folder")
+
+
+@pytest.mark.parametrize("name", ["se-canonical-input", "classical-text-v2"])
+def test_vectors_are_the_engines_numbers(name, tmp_path):
+    case = Case(name)
+    positions = reference_positions()[: len(case.planes)]
+    (tmp_path / "fens").write_text("".join(f"{x['fen']} moves {' '.join(x['moves'])}\n" for x in positions))
+    call("vectors", net_path(name), "--positions", tmp_path / "fens", "-o", tmp_path / "vectors.json")
+    vectors = json.loads((tmp_path / "vectors.json").read_text())
+    assert (
+        " ".join(vectors) == "source source_sha256 policy_head value_head input_format positions tolerances"
+    )
+    assert len(vectors["positions"]) == len(positions)
+    for row, vector in enumerate(vectors["positions"]):
+        planes = np.array(
+            [[int(x, 16) >> square & 1 for square in range(64)] for x in vector["planes"]], np.float32
+        )
+        planes[109] *= vector["fifty_move_value"]
+        np.testing.assert_allclose(planes.reshape(112, 8, 8), case.planes[row], rtol=1e-3)
+        for move in vector["legal_moves"]:
+            assert move["logit"] == pytest.approx(case.expected["policy"][row, move["index"]], abs=1e-4)
+        value = vector.get("wdl") or [vector["value"]]
+        assert value == pytest.approx(case.expected["value"][row].ravel(), abs=1e-5)
+
+
+def test_vectors_replace_no_input_and_appear_whole(tmp_path):
+    net, positions = shutil.copy(SE, tmp_path / "net"), tmp_path / "fens"
+    positions.write_text("startpos\nnonsense\n")
+    for output in (
+        net,
+        positions,
+        shutil.copy(PLAIN, tmp_path / "other"),
+        tmp_path,
+        tmp_path / "vectors.json",
+    ):
+        before = contents(tmp_path)
+        assert_refused(call("vectors", net, "--positions", positions, "-o", output))
+        assert contents(tmp_path) == before
