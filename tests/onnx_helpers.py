@@ -14,7 +14,8 @@ def predict(model, planes):
 
 def assert_lc0_interface_matches(case, named, precision):
     assert {x.dtype for x in named.values()} == {np.dtype(np.float16 if precision == "fp16" else np.float32)}
-    value = named["/output/wdl" if case.expected["value"][0].size == 3 else "/output/value"]
+    expected = case.expected[f"value_{case.value_head}" if case.value_head else "value"]
+    value = named["/output/wdl" if expected[0].size == 3 else "/output/value"]
     case.assert_matches((named["/output/policy"], value, named.get("/output/mlh")), precision)
 
 

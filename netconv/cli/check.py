@@ -11,7 +11,8 @@ from netconv.cli import terminal
 from netconv.cli.common import PATH, command, json_option, showing_progress, speed_up_coremltools
 
 if TYPE_CHECKING:
-    from netconv.formats.coreml.check import CheckReport, DeviceReport
+    from netconv.formats.coreml.check import CheckReport
+    from netconv.formats.coreml.trial import DeviceReport
 
 
 @command("check", "netconv check maia-1100.pb.gz.mlpackage")
@@ -76,8 +77,12 @@ def _print_device(device: "DeviceReport") -> None:
     for kind, count in Counter(placements.values()).most_common():
         names = [name for name, place in placements.items() if place == kind]
         terminal.say(f"  {count} operations on {kind}: {terminal.some(names)}")
-    for units, speed in device.positions_per_second.items():
-        terminal.say(f"  {speed:,.0f} positions a second with {units}")
+    rows = [("units", "results", "logit error", "value error", "positions a second")]
+    for units, errors in device.errors.items():
+        logit, value = ("not finite" if x is None else f"{x:.1e}" for x in (errors.logit, errors.value))
+        speed = f"{device.positions_per_second[units]:,.0f}"
+        rows.append((units, "right" if errors.passed else "WRONG", logit, value, speed))
+    terminal.say_table(rows if device.errors else [("not run",)], indent="  ")
 
 
 def _factor(factor: float) -> str:

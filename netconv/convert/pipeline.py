@@ -19,12 +19,12 @@ from netconv.formats.options import Options
 from netconv.formats.registry import tensorflow_format_of
 from netconv.formats.source import UNSAVED_MODEL, Source
 from netconv.model.net import Net
+from netconv.model.thresholds import is_lossy
 from netconv.passes.rescale import rescale
 from netconv.runtime.runnable import Runnable
 from netconv.support import progress
 from netconv.verification.overflow import warn_of_hidden_overflow, warn_of_unscalable
 from netconv.verification.report import Report
-from netconv.verification.thresholds import is_lossy
 
 if TYPE_CHECKING:  # these need python-chess, which a conversion without checks does not wait for
     import chess

@@ -42,5 +42,10 @@ def widen(half: NDArray[Any]) -> NDArray[Any]:
     return wide.view(np.float32).reshape(half.shape)
 
 
+def fitted_epsilon(epsilon: float, dtype: Any) -> float:
+    """A rescaled epsilon may round to 0 in fp16, and a layer norm of equal channels would divide by it."""
+    return max(epsilon, float(np.finfo(dtype).smallest_subnormal))
+
+
 def _bits(number: float) -> np.uint32:
     return np.float32(number).view(np.uint32)

@@ -10,10 +10,10 @@ from netconv.errors import NetconvError
 from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
+from netconv.model.thresholds import ANOTHER_NET, THRESHOLDS
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.runnable import Runnable
 from netconv.verification.report import Error, Report
-from netconv.verification.thresholds import ANOTHER_NET, THRESHOLDS
 
 
 class _Tally:

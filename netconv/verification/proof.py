@@ -13,6 +13,7 @@ from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
+from netconv.model.thresholds import LOSSY_PROBE_FACTOR, is_lossy, loosest
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.runnable import Runnable
 from netconv.support import progress
@@ -22,7 +23,6 @@ from netconv.verification.move_table import misplaced_moves
 from netconv.verification.overflow import warn_of_hidden_overflow
 from netconv.verification.reference import Original, Reference
 from netconv.verification.report import Report
-from netconv.verification.thresholds import LOSSY_PROBE_FACTOR, is_lossy, loosest
 from netconv.verification.weights import as_compressed, whole_tensors, wrong_weights
 
 _ALL_POSITIONS = 64

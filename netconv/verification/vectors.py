@@ -11,8 +11,8 @@ from netconv.errors import NetconvError, about
 from netconv.formats.source import Source, settle_input_format
 from netconv.model.contract import FIFTY_MOVE_PLANE, Outputs
 from netconv.model.tensor import Array
+from netconv.model.thresholds import THRESHOLDS
 from netconv.runtime.numpy_math import peak, softmax
-from netconv.verification.thresholds import THRESHOLDS
 
 
 def vector_lines(source: Source, boards: Iterable[chess.Board], input_format: int | None) -> Iterator[str]:

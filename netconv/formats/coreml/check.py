@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +11,16 @@ import numpy as np
 from netconv.chess.batch import Batch
 from netconv.chess.positions import builtin_positions
 from netconv.errors import NetconvError, about, warn
-from netconv.formats.coreml import device
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.load import simulate
 from netconv.formats.coreml.package import Package
 from netconv.formats.coreml.rules import RULES, Headroom, Subject, measure_headroom
 from netconv.formats.coreml.simulator import Simulator
+from netconv.formats.coreml.trial import DeviceReport, try_on_device
 from netconv.formats.opening import refuse_fragment
 from netconv.formats.source import settle_input_format
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import peak
-from netconv.support import progress
 
 _POSITIONS = 16
 _TIGHTEST_LAYERS = 5
@@ -34,12 +33,6 @@ class Finding:
     operations: list[str]
     why: str
     advice: str
-
-
-@dataclass
-class DeviceReport:
-    placements: dict[str, str] = field(default_factory=dict)  # by operation
-    positions_per_second: dict[str, float] = field(default_factory=dict)  # by choice of compute units
 
 
 @dataclass(frozen=True)
@@ -80,16 +73,20 @@ def check_package(path: Path) -> CheckReport:
         )
         planes = Batch.of(builtin_positions(_POSITIONS), input_format).planes
         measurements: dict[str, float] = {}
-        headroom, shift = [], None
+        headroom, shift, exact = [], None, None
         try:
-            simulate(Simulator(package, peaks=measurements)).run(planes)
+            exact = simulate(Simulator(package, peaks=measurements)).run(planes)
             headroom = measure_headroom(package, measurements)
             shift = _softplus_shift(package, planes) if package.fp16_softplus else None
         except NetconvError as error:
             measurements.clear()
             warn(f"{path}: the overflow rules were not checked: {error}")
 
-        subject = Subject(package, headroom)
+        device = try_on_device(package, planes, exact) if sys.platform == "darwin" else None
+        wrong_units = (
+            [units for units, errors in device.errors.items() if not errors.passed] if device else []
+        )
+        subject = Subject(package, headroom, measurements, wrong_units)
         findings = [
             Finding(rule.name, rule.is_blocker, names, rule.why, rule.advice)
             for rule in RULES
@@ -103,7 +100,7 @@ def check_package(path: Path) -> CheckReport:
             positions=_POSITIONS if measurements else 0,
             headroom=headroom[:_TIGHTEST_LAYERS],
             softplus_policy_error=shift,
-            device=_on_device(package, planes) if sys.platform == "darwin" else None,
+            device=device,
         )
 
 
@@ -119,18 +116,3 @@ def _softplus_shift(package: Package, planes: Array) -> float | None:
     faulty = replace(model, compute=Simulator(package, softplus_fault=True)).run(planes)
     with np.errstate(invalid="ignore"):
         return _finite(peak(faulty.policy - right.policy))
-
-
-def _on_device(package: Package, planes: Array) -> DeviceReport:
-    """Times the package on this Mac. Raises if Core ML refuses it, and only warns if the Mac is too old."""
-    report = DeviceReport()
-    batch = np.resize(planes, (max(package.batches), *planes.shape[1:]))
-    try:
-        for units in device.COMPUTE_UNITS:
-            progress.report(f"timing {units}")
-            speed = device.positions_per_second(package.path, package.inputs[0].name, batch, units)
-            report.positions_per_second[units] = speed
-        report.placements = device.placements(package.path)
-    except device.Unavailable as error:
-        warn(f"{package.path}: {error}")
-    return report

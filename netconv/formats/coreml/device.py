@@ -1,19 +1,17 @@
 """Runs packages in Core ML, on macOS. It follows coremltools' source and is untested on a Mac."""
 
-import platform
-import time
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from netconv.errors import NetconvError, explained, summarize
+from netconv.formats.coreml.package import Package
 from netconv.model.tensor import Array
 from netconv.runtime.runnable import Compute
 from netconv.support import frameworks
 
-COMPUTE_UNITS = ("ALL", "CPU_AND_NE", "CPU_AND_GPU", "CPU_ONLY")
+_MACOS_FOR_SPECIFICATION = {6: 12, 7: 13, 8: 14, 9: 15, 10: 26}
 _COMPUTE_PLAN = "coremltools.models.compute_plan"
 
 # Core ML lets go of an input later, on a thread of its own, and is reported to crash Python if it is then the
@@ -25,8 +23,13 @@ class Unavailable(NetconvError):
     """This Mac cannot try the package, as when its target is newer. That says nothing about the package."""
 
 
-def load_in_core_ml(path: Path, input_name: str, units: str = "ALL") -> Compute:
-    model = _load(path, units)
+def compute_units() -> list[str]:
+    """The choices that this Mac has."""
+    return ["ALL", *(["CPU_AND_NE"] if _macos_version() >= (13,) else []), "CPU_AND_GPU", "CPU_ONLY"]
+
+
+def load_in_core_ml(package: Package, units: str = "ALL") -> Compute:
+    model, input_name = _load(package, units), package.inputs[0].name
 
     def predict(planes: Array) -> Any:
         buffer = _input_buffers.setdefault(planes.shape, np.empty(planes.shape, np.float32))
@@ -40,11 +43,11 @@ def load_in_core_ml(path: Path, input_name: str, units: str = "ALL") -> Compute:
     return compute
 
 
-def placements(path: Path) -> dict[str, str]:
+def placements(package: Package) -> dict[str, str]:
     """The device that Core ML prefers for each operation: NeuralEngine, GPU or CPU."""
-    model = _load(path, "ALL")  # the compiled model lives only as long as this object
-    if tuple(map(int, platform.mac_ver()[0].split(".")[:2])) < (14, 4) or not find_spec(_COMPUTE_PLAN):
+    if _macos_version() < (14, 4) or not find_spec(_COMPUTE_PLAN):
         raise Unavailable("where operations are placed shows only from macOS 14.4 and coremltools 8.1 on")
+    model = _load(package, "ALL")  # the compiled model lives only as long as this object
     with frameworks.quiet(), explained("Core ML gives no compute plan"):
         plan = frameworks.load(_COMPUTE_PLAN).MLComputePlan.load_from_path(model.get_compiled_model_path())
         devices = {}
@@ -55,20 +58,19 @@ def placements(path: Path) -> dict[str, str]:
         return devices
 
 
-def positions_per_second(path: Path, input_name: str, planes: Array, units: str) -> float:
-    compute = load_in_core_ml(path, input_name, units)
-    compute([planes])  # the first call prepares the device
-    calls, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < 1:
-        compute([planes])
-        calls += 1
-    return calls * len(planes) / elapsed
+def _macos_version() -> tuple[int, ...]:
+    # Python's own `mac_ver` says 10.16 on every newer system if it was built for an old one.
+    return tuple(frameworks.load("coremltools").models.utils._macos_version())
 
 
-def _load(path: Path, units: str) -> Any:
+def _load(package: Package, units: str) -> Any:
+    # First, because Core ML refuses a package that is too new in the same way as a bad one.
+    needed = _MACOS_FOR_SPECIFICATION.get(package.spec.specificationVersion, 0)
+    if (own := _macos_version()[0]) < needed:
+        raise Unavailable(f"the package needs macOS {needed}, and this Mac has {own}")
     ct = frameworks.load("coremltools")
     with frameworks.quiet(), explained("Core ML cannot load the package"):
-        model = ct.models.MLModel(str(path), compute_units=ct.ComputeUnit[units])
+        model = ct.models.MLModel(str(package.path), compute_units=ct.ComputeUnit[units])
     if model._framework_error:  # coremltools only warns of this
         raise NetconvError(f"Core ML refuses the package: {summarize(model._framework_error)}")
     if model.__proxy__ is None:

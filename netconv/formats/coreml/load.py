@@ -24,7 +24,7 @@ def load_package(path: Path) -> Runnable:
         model = replace(model, with_softplus_fault=replace(faulty, wdl_reader=model.wdl_reader))
     if sys.platform == "darwin":
         try:
-            compute = device.load_in_core_ml(path, model.interface.planes)
+            compute = device.load_in_core_ml(package)
             return replace(model, runtime="Core ML", compute=compute, simulated=False)
         except device.Unavailable as error:
             warn(f"{error}; simulating it instead")

@@ -15,6 +15,7 @@ from coremltools.converters.mil import Builder as mb
 from netconv.formats.coreml.packed import unpacking
 from netconv.model.contract import CONTRACT
 from netconv.model.forward import forward
+from netconv.model.half import fitted_epsilon
 from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.net import Net
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
@@ -75,8 +76,7 @@ class MilOps:
         return mb.mul(x=half, y=self._array(layer.gamma)[:, None, None], name=name)
 
     def _epsilon(self, layer: Norm) -> Any:
-        # A rescaled epsilon may round to zero, and equal channels would then divide by it.
-        return max(self.dtype(layer.epsilon), np.finfo(self.dtype).smallest_subnormal)
+        return self.dtype(fitted_epsilon(layer.epsilon, self.dtype))
 
     def activate(self, x: Var, activation: Activation, name: str) -> Var:
         if activation is Activation.MISH:

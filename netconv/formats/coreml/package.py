@@ -137,6 +137,17 @@ class Package:
     def shape_of(self, constant: Any) -> tuple[int | None, ...]:
         return self._type_of(constant).shape
 
+    def value_of(self, operation: Operation, parameter: str) -> Any:
+        """None if the operation lacks that argument, or it is no plain constant."""
+        argument = operation.arguments.get(parameter, [None])[0]
+        if isinstance(argument, str):
+            argument = (
+                self.constants[argument].arguments.get("val", [None])[0]
+                if argument in self.constants
+                else None
+            )
+        return None if argument is None else self.decode(argument)
+
     def decode(self, value: Any) -> Any:
         """A stored value as an array, or as a string."""
         kind = self._type_of(value)

@@ -10,6 +10,7 @@ from netconv.passes.rescale import FP16_MAX, NORM_LIMIT, PRODUCT_LIMIT
 _PRODUCTS = ("conv", "linear", "matmul", "einsum")
 _ONLY_RELABEL = ("cast", "identity", "reshape", "squeeze", "expand_dims")
 _MAX_RANK, _MAX_CHANNELS, _MAX_OTHER_AXIS = 5, 65536, 16384
+_SLICE_LIMIT, _FIRST_FAULTY_GPU_BATCH = 4094, 10
 _RECONVERT = "convert the net with netconv"
 
 
@@ -31,12 +32,14 @@ class Headroom:
 class Subject:
     package: Package
     headroom: list[Headroom]  # the least first
+    peaks: Mapping[str, float]  # each result's largest magnitude; empty if the package could not be run
+    wrong_units: list[str]  # on a Mac, the choices of compute units whose results are wrong
 
 
 @dataclass(frozen=True)
 class Rule:
     name: str
-    is_blocker: bool  # the results may be wrong, or work may leave the Neural Engine; otherwise only slower
+    is_blocker: bool  # otherwise it only costs time, or does harm only on some devices
     find: Callable[[Subject], Iterable[str]]  # the names of the operations that break it
     why: str
     advice: str
@@ -149,7 +152,58 @@ def _channels_last(subject: Subject) -> list[str]:
     return on_rows if len(on_rows) > sum(op.kind == "conv" for op in package.operations) else []
 
 
+def _enumerated_layer_norms(subject: Subject) -> list[str]:
+    package = subject.package
+    return [op.name for op in package.operations if op.kind == "layer_norm" and len(package.batches) > 1]
+
+
+def _biased_attention(subject: Subject) -> Iterator[str]:
+    """The last operation of each chain of product, addition, softmax and product."""
+    if max(subject.package.batches, default=1) < _FIRST_FAULTY_GPU_BATCH:
+        return
+    chain = ("matmul", "add", "softmax", "matmul")
+    links: dict[str, int] = {}  # how much of the chain lies behind each result
+    for op in subject.package.operations:
+        reached = max((links.get(name, 0) for name in op.inputs()), default=0)
+        if op.kind == chain[reached] and reached == len(chain) - 1:
+            yield op.name
+        elif op.kind == chain[reached]:
+            links[op.name] = reached + 1
+        elif op.kind == chain[0]:
+            links[op.name] = 1
+        elif op.kind in (*_ONLY_RELABEL, "add", "mul", "real_div", "transpose"):
+            links[op.name] = reached
+
+
+def _large_slices(subject: Subject) -> Iterator[str]:
+    package = subject.package
+    for op in package.operations:
+        if op.outputs[0].dtype != "FLOAT16":
+            continue
+        if op.kind.startswith("slice_by") and (begin := package.value_of(op, "begin")) is not None:
+            from_start = package.value_of(op, "begin_mask")
+            offset_parts = op.outputs if begin[-1] and (from_start is None or not from_start[-1]) else ()
+        elif op.kind == "split" and package.value_of(op, "axis") in (-1, len(op.outputs[0].shape) - 1):
+            offset_parts = op.outputs[1:]
+        else:
+            continue
+        yield from (x.name for x in offset_parts if subject.peaks.get(x.name, 0) > _SLICE_LIMIT)
+
+
+def _zero_scales(subject: Subject) -> Iterator[str]:
+    for op in subject.package.constants.values():
+        if (scale := subject.package.value_of(op, "scale")) is not None and not scale.all():
+            yield op.name
+
+
 RULES = (
+    Rule(
+        "device-results",
+        True,
+        lambda subject: subject.wrong_units,
+        "on this Mac, these compute units give other results than the package's operations should",
+        "choose other compute units in your app, or try another batch size or --precision fp32",
+    ),
     Rule(
         "softplus",
         True,
@@ -226,6 +280,34 @@ RULES = (
         _per_block,
         "weights that are quantized per block give wrong results on the Neural Engine",
         "quantize per channel or per tensor, as with --compress int8",
+    ),
+    Rule(
+        "enumerated-layer-norm",
+        False,
+        _enumerated_layer_norms,
+        "with several batch sizes, a model with layer norm has been seen to leave the Neural Engine",
+        "compare its speed on a device with that of one fixed batch, as with --batch 16",
+    ),
+    Rule(
+        "biased-attention",
+        False,
+        _biased_attention,
+        "on the GPU of macOS 26.2, attention with an added bias is reported to be wrong from batch 10",
+        "use batches of at most 9, or compute units without the GPU",
+    ),
+    Rule(
+        "slice-overflow",
+        False,
+        _large_slices,
+        "on M1 and M2, values past 4,094 overflow in a slice that starts inside the last axis",
+        "scale the values down before the slice, or slice another axis",
+    ),
+    Rule(
+        "zero-scale",
+        False,
+        _zero_scales,
+        "a quantized channel has the scale 0, which comes of a division by 0 and loses any weights in it",
+        f"{_RECONVERT}, whose --compress int8 gives every channel a scale",
     ),
     Rule(
         "last-axis",

@@ -12,6 +12,7 @@ from netconv.formats.onnx.graph import Graph, Weight
 from netconv.formats.onnx.integer import IntegerLayers, is_integer
 from netconv.formats.onnx.packed import add_unpacking
 from netconv.formats.onnx.proto import proto
+from netconv.model.half import fitted_epsilon
 from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
@@ -62,7 +63,9 @@ class OnnxOps(Graph):
         name = layer.name
         gamma, beta = self._parameters(name, gamma=layer.gamma, beta=layer.beta)
         if self.opset >= FIRST_OPSET_WITH_LAYER_NORM:
-            self.node("LayerNormalization", [x.name, gamma, beta], name, axis=1, epsilon=layer.epsilon)
+            # The attribute is float32, but ONNX Runtime's Core ML provider narrows it to the model's type.
+            epsilon = fitted_epsilon(layer.epsilon, self.dtype)
+            self.node("LayerNormalization", [x.name, gamma, beta], name, axis=1, epsilon=epsilon)
             return Value(name, x.channels)
 
         scaled = self.node("Mul", [self._standardize(x, layer), gamma], f"{name}_gain")

@@ -55,9 +55,9 @@ def package_with(step, path, batch=1):
     return path
 
 
-def quantized_conv(scale_shape):
+def quantized_conv(scale_shape, size=1):
     def step(x):
-        data, scale = np.ones((4, 112, 1, 1), np.int8), np.ones(scale_shape, half)
+        data, scale = np.ones((4, 112, 1, 1), np.int8), np.full(scale_shape, size, half)
         return mb.conv(x=x, weight=mb.constexpr_blockwise_shift_scale(data=data, scale=scale, name="culprit"))
 
     return step
@@ -76,6 +76,10 @@ TRIPS = {
     "gather": lambda x: mb.gather(x=x, indices=[0, 5], axis=1, name="culprit"),
     "computed-shape": lambda x: mb.reshape(x=x, shape=mb.shape(x=x, name="culprit")),
     "per-block-quantization": quantized_conv((4, 7, 1, 1)),
+    "zero-scale": quantized_conv((4, 1, 1, 1), 0),
+    "slice-overflow": lambda x: mb.slice_by_size(
+        x=mb.mul(x=x, y=half(50)), begin=[0, 0, 0, 1], size=[1, 112, 8, 4], name="culprit"
+    ),
     "last-axis": lambda x: mb.reshape(x=x, shape=[1, 112, 64, 1], name="culprit"),
     "layout": lambda x: mb.linear(x=x, weight=np.ones((4, 8), half), name="culprit"),
 }
@@ -87,7 +91,7 @@ def test_rule(rule, tmp_path):
     [finding] = call_json("check", path)["findings"]
     assert (finding["rule"], finding["operations"][0]) == (rule, "culprit")
     result = call("check", path)
-    assert result.exit_code == (rule not in ("last-axis", "layout"))
+    assert result.exit_code == (rule not in ("last-axis", "layout", "zero-scale", "slice-overflow"))
     assert finding["why"] in result.stdout and finding["advice"] in result.stdout
 
 
@@ -106,8 +110,30 @@ def test_shape_range_rule(tmp_path):
     assert [x["rule"] for x in call_json("check", path)["findings"]] == ["shape-range"]
 
 
+@pytest.mark.parametrize(
+    ("name", "batch", "rules"),
+    [
+        ("transformer-smolgen", [1, 9], ["enumerated-layer-norm"]),
+        ("transformer-smolgen", 10, ["biased-attention"]),
+        ("transformer-plain", 10, []),
+        ("se-conv-policy", [1, 10], []),
+    ],
+)
+def test_rules_about_batches(name, batch, rules, tmp_path):
+    report = call_json("check", netconv.to_coreml(net_path(name), tmp_path, batch=batch, verify=False).path)
+    assert [x["rule"] for x in report["findings"]] == rules and report["passed"]
+
+
+def test_large_values_may_be_sliced_on_another_axis(tmp_path):
+    def step(x):
+        return mb.slice_by_size(x=mb.mul(x=x, y=half(50)), begin=[0, 0, 1, 0], size=[1, 112, 4, 4])
+
+    assert not call_json("check", package_with(step, tmp_path / "a.mlpackage"))["findings"]
+
+
 def test_no_rule_lacks_a_test():
-    assert {rule.name for rule in RULES} == {*TRIPS, "rank", "shape-range"}
+    others = {"rank", "shape-range", "enumerated-layer-norm", "biased-attention", "device-results"}
+    assert {rule.name for rule in RULES} == {*TRIPS, *others}
 
 
 def test_per_channel_quantization_passes(tmp_path):
@@ -164,4 +190,5 @@ def test_on_a_mac_core_ml_itself_runs_the_package(tmp_path):
     assert (report.runtime, report.simulated, report.passed) == ("Core ML", False, True)
     device = call_json("check", result.path)["device"]
     assert device["placements"]["input_conv"] in ("NeuralEngine", "GPU", "CPU")
+    assert all(errors["passed"] for errors in device["errors"].values())
     assert len(device["positions_per_second"]) == 4 and min(device["positions_per_second"].values()) > 0

@@ -7,6 +7,7 @@ import pytest
 import netconv
 from helpers import (
     MULTIHEAD,
+    OVERFLOWING,
     PLAIN,
     REFERENCE,
     Case,
@@ -126,3 +127,9 @@ def test_a_net_that_the_engine_wrapped(tmp_path):
     path, case = REFERENCE / "foreign" / "transformer-plain.onnx2leela.pb.gz", Case("transformer-plain")
     assert "net that wraps ONNX" in call("info", path).stdout
     assert_lc0_interface_matches(case, predict(netconv.to_onnx(path, tmp_path).path, case.planes), "fp32")
+
+
+def test_no_rescaled_epsilon_vanishes_in_fp16(tmp_path):
+    model = onnx.load(netconv.to_onnx(OVERFLOWING, tmp_path, precision="fp16").path)
+    epsilons = [x.f for node in model.graph.node for x in node.attribute if x.name == "epsilon"]
+    assert np.float16(min(epsilons)) == np.finfo(np.float16).smallest_subnormal

@@ -60,6 +60,7 @@
             guard array.dataType == .float32, shape.count == 2 else {
                 throw Lc0Error.unusableModel(cause: "does not give \(name) as rows of float32")
             }
+            // `withUnsafeBytes` would need iOS 15.4.
             return withExtendedLifetime(array) {
                 let numbers = array.dataPointer.assumingMemoryBound(to: Float.self)
                 return (0..<shape[0]).flatMap { row -> [Float] in

@@ -1,0 +1,89 @@
+"""Tries a package on each choice of this Mac's compute units: is it right there, and how fast?"""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from netconv.errors import warn
+from netconv.formats.coreml import device
+from netconv.formats.coreml.load import simulate
+from netconv.formats.coreml.package import Package
+from netconv.formats.coreml.simulator import Simulator
+from netconv.model.contract import Outputs
+from netconv.model.tensor import Array
+from netconv.model.thresholds import THRESHOLDS
+from netconv.runtime.numpy_math import peak
+from netconv.runtime.runnable import Runnable
+from netconv.support import progress
+
+SECONDS_OF_TIMING = 1.0
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The largest ones at any batch size. None stands for one that is not finite."""
+
+    logit: float | None
+    value: float | None
+    moves_left: float | None
+    passed: bool
+
+
+@dataclass
+class DeviceReport:
+    placements: dict[str, str] = field(default_factory=dict)  # by operation
+    # These two are by choice of compute units.
+    positions_per_second: dict[str, float] = field(default_factory=dict)
+    errors: dict[str, Errors] = field(default_factory=dict)
+
+
+def try_on_device(package: Package, planes: Array, expected: Outputs[Array] | None) -> DeviceReport:
+    """Raises if Core ML refuses the package, and only warns if the Mac is too old.
+
+    Without `expected`, as for a package that netconv cannot simulate, the processor's results stand in.
+    """
+    report, model = DeviceReport(), simulate(Simulator(package))
+    try:
+        expected = expected or replace(model, compute=device.load_in_core_ml(package, "CPU_ONLY")).run(planes)
+        for units in device.compute_units():
+            progress.report(f"trying {units}")
+            model = replace(model, compute=device.load_in_core_ml(package, units))
+            report.errors[units] = _errors(model, planes, expected)
+            report.positions_per_second[units] = _positions_per_second(model, planes)
+        report.placements = device.placements(package)
+    except device.Unavailable as error:
+        warn(f"{package.path}: {error}")
+    return report
+
+
+def _errors(model: Runnable, planes: Array, expected: Outputs[Array]) -> Errors:
+    runs = [replace(model, batches=(size,)).run(_filled(planes, size)) for size in model.batches]
+    with np.errstate(invalid="ignore"):
+        errors = [
+            0.0 if right is None else max(peak(x - _filled(right, len(x))) for x in results)
+            for right, *results in zip(expected, *runs, strict=True)
+        ]
+    allowed = THRESHOLDS[model.precision]
+    limits = (allowed.logit_limit(peak(expected.policy)), allowed.value, allowed.moves_left)
+    logit, value, moves_left = (error if math.isfinite(error) else None for error in errors)
+    return Errors(
+        logit, value, moves_left, all(x <= limit < math.inf for x, limit in zip(errors, limits, strict=True))
+    )
+
+
+def _filled(rows: Array, count: int) -> Array:
+    """Repeats the rows until there are at least so many, so that every row of a large batch is judged."""
+    return np.resize(rows, (max(count, len(rows)), *rows.shape[1:]))
+
+
+def _positions_per_second(model: Runnable, planes: Array) -> float:
+    """At the largest batch size. The model has already run, which prepares the device."""
+    size = max(model.batches)
+    batch = _filled(planes, size)[:size]
+    calls, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < SECONDS_OF_TIMING or not calls:
+        model.compute([batch])
+        calls += 1
+    return calls * size / elapsed
