@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from netconv.convert.pipeline import convert, fit_fp16
+from netconv.convert.positions import kept_positions
 from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about
 from netconv.formats.coreai.format import COREAI, CoreAICompression, CoreAIOptions
@@ -68,7 +69,7 @@ def to_coreml(
         input_format=input_format,
         verify=verify,
         rescale=rescale,
-        positions=_kept(positions),
+        positions=kept_positions(positions),
         max_kl=max_kl,
         max_value_error=max_value_error,
     )
@@ -101,7 +102,7 @@ def to_swift(
         input_format=input_format,
         verify=verify,
         rescale=rescale,
-        positions=_kept(positions),
+        positions=kept_positions(positions),
         max_kl=max_kl,
         max_value_error=max_value_error,
     )
@@ -135,7 +136,7 @@ def to_coreai(
         input_format=input_format,
         verify=verify,
         rescale=rescale,
-        positions=_kept(positions),
+        positions=kept_positions(positions),
         max_kl=max_kl,
         max_value_error=max_value_error,
     )
@@ -170,7 +171,7 @@ def to_onnx(
         verify=verify,
         rescale=rescale,
         compress=compress,
-        positions=_kept(positions),
+        positions=kept_positions(positions),
         max_kl=max_kl,
         max_value_error=max_value_error,
     )
@@ -195,7 +196,7 @@ def wrap(
         input_format=input_format,
         verify=verify,
         rescale=rescale,
-        positions=_kept(positions),
+        positions=kept_positions(positions),
         max_kl=max_kl,
         max_value_error=max_value_error,
     )
@@ -249,12 +250,15 @@ def evaluate(
     model: SourceLike, positions: "Positions", *, input_format: int | None = None
 ) -> "Evaluation | Iterator[Evaluation]":
     """Evaluates a board or a FEN with a net or any model. Several, or a file's `Path`, give an iterator."""
-    from netconv.chess.positions import Position, as_boards
+    from netconv.chess.positions import Position, as_boards, read_positions
     from netconv.verification.evaluation import evaluate as evaluate_boards
 
-    results = (
-        result for _, result in evaluate_boards(open_source(model), as_boards(positions), input_format)
+    boards = (
+        (board for board, _ in read_positions(positions))
+        if isinstance(positions, os.PathLike)
+        else as_boards(positions)
     )
+    results = (result for _, result in evaluate_boards(open_source(model), boards, input_format))
     return next(results) if isinstance(positions, Position) else results
 
 
@@ -270,10 +274,10 @@ def verify(
 
     With `max_kl` or `max_value_error`, that budget alone decides.
     """
-    from netconv.chess.positions import as_boards
+    from netconv.chess.positions import as_boards, path_or_position
     from netconv.verification.verify import verify as verify_model
 
-    positions = Path(positions) if isinstance(positions, str) else positions
+    positions = path_or_position(positions) if isinstance(positions, str) else positions
     boards = None if positions is None else as_boards(positions)
     return verify_model(net, model, boards, Budget.of(max_kl, max_value_error))
 
@@ -282,14 +286,3 @@ def _batch_sizes(batch: int | Sequence[int]) -> tuple[int, ...]:
     if not (sizes := tuple(np.ravel(batch).tolist())):
         raise OptionError("batch names no size")
     return sizes
-
-
-def _kept(positions: "Positions | None") -> "Path | tuple[Position, ...] | None":
-    """In a form that can be read more than once. A string is a file's path."""
-    if positions is None or isinstance(positions, str | os.PathLike):
-        return None if positions is None else Path(positions)
-    from netconv.chess.positions import as_boards
-
-    if not (boards := tuple(board.copy() for board in as_boards(positions))):
-        raise OptionError("positions is empty")
-    return boards

@@ -51,9 +51,9 @@ FLAGS = {
     "swift": f"{CONVERTER} --batch --compress --target --via --input-format {MEASURED}",
     "vectors": f"-o --output --positions {HEADS} --input-format",
     "info": HEADS,
-    "eval": f"--fen --moves --positions {HEADS} --input-format",
-    "verify": f"{MEASURED} {HEADS}",
-    "check": "",
+    "eval": f"--fen --moves --positions --summary {HEADS} --input-format",
+    "verify": f"{MEASURED} {HEADS} -q --quiet",
+    "check": "-q --quiet",
 }
 
 
@@ -97,7 +97,7 @@ def test_json_keys(tmp_path):
         ),
         (
             ["check", package],
-            "passed verdict precision compression findings operations positions headroom "
+            "path passed verdict precision compression findings operations positions headroom "
             "softplus_policy_error device",
         ),
     ):

@@ -7,6 +7,7 @@ import chess
 import numpy as np
 
 from netconv.chess.encoding import encode, policy_indices
+from netconv.chess.history import snapshot
 from netconv.errors import NetconvError
 from netconv.model.tensor import Array
 
@@ -34,7 +35,7 @@ def in_batches(
     pending = []
     try:
         for board in boards:
-            pending.append(board.copy())  # the caller may go on to play on it
+            pending.append(snapshot(board))  # the caller may go on to play on it
             if len(pending) == size:
                 yield Batch.of(pending, input_format)
                 pending = []

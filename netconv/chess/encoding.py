@@ -16,19 +16,19 @@ once: see `orientation`.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
 import chess
 import numpy as np
 
-from netconv.errors import NetconvError, require_choice
+from netconv.chess.history import Bitboard, Position, backwards
+from netconv.chess.notation import as_board, parse_move, plain
+from netconv.errors import NetconvError, OptionError, require_choice
 from netconv.model import moves
 from netconv.model.contract import INPUT_FORMATS, PLANES_SHAPE
 from netconv.model.tensor import Array
 
-Bitboard = int
 Turn = Callable[[Bitboard], Bitboard]
 
 EMPTY, FULL = chess.BB_EMPTY, chess.BB_ALL
@@ -49,33 +49,34 @@ mirror_files: Turn = chess.flip_horizontal  # a1 and h1
 reflect: Turn = chess.flip_anti_diagonal  # a1 and h8
 
 
-def encode(board: chess.Board, input_format: int = 1, *, history_fill: str = "fen_only") -> Array:
+def encode(board: chess.Board | str, input_format: int = 1, *, history_fill: str = "fen_only") -> Array:
     """The planes of a position, as float32 of shape (112, 8, 8). Its history is the board's move stack.
 
     `history_fill` says what stands in for positions before the first known one: `fen_only` repeats that
     one unless it is the standard start, `always` repeats it in any case, and `no` leaves the slots empty.
     """
     require_choice("history_fill", history_fill, HISTORY_FILLS)
+    board = as_board(board)
     turns = orientation(board, input_format)
     us, them = board.turn, not board.turn
-    history = recent_history(board)
+    shown = list(islice(slots(board, input_format, history_fill), SLOTS))
 
     bitboards = []
-    for position, is_repetition in islice(slots(history, input_format, history_fill), SLOTS):
-        bitboards += [*position.pieces[us], *position.pieces[them], all_if(is_repetition)]
+    for position, is_repetition in shown:
+        bitboards += [*position.pieces(us), *position.pieces(them), all_if(is_repetition)]
     bitboards += [EMPTY] * (SLOTS * PLANES_PER_SLOT - len(bitboards))
 
     bitboards += castling_planes(board, input_format)
     if input_format in CANONICAL:
         their_back_rank = chess.BB_RANK_8 if us == chess.WHITE else chess.BB_RANK_1
-        skipped = history[0].en_passant
+        skipped = shown[0][0].en_passant
         bitboards.append(EMPTY if skipped is None else chess.BB_FILES[skipped % 8] & their_back_rank)
     else:
         bitboards.append(all_if(us == chess.BLACK))
     bitboards += [EMPTY, all_if(input_format in ARMAGEDDON and us == chess.BLACK), FULL]
 
-    turned = np.array([turn(bitboard, turns) for bitboard in bitboards], "<u8")
-    planes = np.unpackbits(turned.view(np.uint8), bitorder="little").reshape(PLANES_SHAPE).astype(np.float32)
+    bits = np.unpackbits(np.array(bitboards, "<u8").view(np.uint8), bitorder="little").reshape(-1, 64)
+    planes: Array = bits.take(shown_squares(*turns), axis=1).reshape(PLANES_SHAPE).astype(np.float32)
     # Never divide by 99, as the trainer does: a net's stored weights already allow for that.
     planes[109] = board.halfmove_clock / (100 if input_format in COUNT_IN_HUNDREDS else 1)
     return planes
@@ -102,76 +103,32 @@ def castling_planes(board: chess.Board, input_format: int) -> list[Bitboard]:
 # History
 
 
-@dataclass(frozen=True)
-class Position:
-    pieces: tuple[tuple[Bitboard, ...], ...]  # by colour (Black, White), then from pawns to king
-    turn: chess.Color
-    castling_rooks: Bitboard
-    en_passant: chess.Square | None  # the square that a pawn has just skipped
-    fifty_move_count: int
-
-    @staticmethod
-    def of(board: chess.Board) -> "Position":
-        # After a move, the flag needs an enemy pawn that attacks the square, pinned or not.
-        # In the first position it is taken from the FEN as it stands.
-        has_flag = not board.move_stack or board.has_pseudo_legal_en_passant()
-        pieces = tuple(
-            tuple(board.pieces_mask(piece, color) for piece in chess.PIECE_TYPES)
-            for color in (chess.BLACK, chess.WHITE)
-        )
-        en_passant = board.ep_square if has_flag else None
-        return Position(pieces, board.turn, board.clean_castling_rights(), en_passant, board.halfmove_clock)
-
-    def repeats(self, other: "Position") -> bool:
-        mine = (self.pieces, self.turn, self.castling_rooks, self.en_passant)
-        return mine == (other.pieces, other.turn, other.castling_rooks, other.en_passant)
-
-    def before_double_step(self) -> "Position":
-        """With the en passant flag, one thing is known about the past: where that pawn stood."""
-        if self.en_passant is None:
-            return self
-        pieces = [list(side) for side in self.pieces]
-        pieces[not self.turn][0] ^= 1 << (self.en_passant - 8) | 1 << (self.en_passant + 8)
-        sides = tuple(tuple(side) for side in pieces)
-        return Position(sides, self.turn, self.castling_rooks, self.en_passant, self.fifty_move_count)
+STANDARD_START, _ = next(backwards(chess.Board()))
 
 
-STANDARD_START = Position.of(chess.Board())
-
-
-def recent_history(board: chess.Board) -> list[Position]:
-    """The current position, and then the earlier ones as far as they can fill or be repeated in a slot."""
-    board = board.copy()
-    history = [Position.of(board)]
-    while board.move_stack and (len(history) < SLOTS or board.halfmove_clock > 0):
-        board.pop()
-        history.append(Position.of(board))
-    return history
-
-
-def slots(history: list[Position], input_format: int, history_fill: str) -> Iterator[tuple[Position, bool]]:
+def slots(board: chess.Board, input_format: int, history_fill: str) -> Iterator[tuple[Position, bool]]:
     """The position for each slot in turn, and whether it had occurred before. The rest stay empty."""
-    current = history[0]
-    is_canonical = input_format in CANONICAL
-    for age, position in enumerate(history + filler(history[-1], history_fill)):
+    is_canonical, castling_rooks = input_format in CANONICAL, board.clean_castling_rights()
+    for age, (position, is_repetition) in enumerate(filled_history(board, history_fill)):
         # Canonical inputs show only the positions that the game could still return to.
-        is_past_return = position.castling_rooks != current.castling_rooks or position.en_passant is not None
+        is_past_return = position.castling_rooks != castling_rooks or position.en_passant is not None
         if is_canonical and age > 0 and is_past_return:
             return
-        is_repetition = any(position.repeats(older) for older in history[age + 1 :])
         if age == 0 or is_repetition or input_format not in REPETITIONS_ONLY:
             yield position, is_repetition
         if is_canonical and position.fifty_move_count == 0:
             return
 
 
-def filler(first: Position, history_fill: str) -> list[Position]:
-    """What stands in for the positions before the first known one."""
+def filled_history(board: chess.Board, history_fill: str) -> Iterator[tuple[Position, bool]]:
+    """The known positions, the newest first, and then what stands in for those before the first."""
+    for first, is_repetition in backwards(board):
+        yield first, is_repetition
     if history_fill == "no":
         count = 0 if first.en_passant is None else 1
     else:
         count = 0 if history_fill == "fen_only" and first.repeats(STANDARD_START) else SLOTS
-    return [first.before_double_step()] * count
+    yield from [(first.before_double_step(), False)] * count
 
 
 # Orientation
@@ -235,24 +192,35 @@ def turned_squares(*turns: Turn) -> list[chess.Square]:
     return [chess.msb(turn(bitboard, list(turns))) for bitboard in chess.BB_SQUARES]
 
 
+@cache
+def shown_squares(*turns: Turn) -> Array:
+    """The reverse: which square the net sees in each place."""
+    return np.argsort(turned_squares(*turns))
+
+
 def _index(board: chess.Board, move: chess.Move, squares: list[chess.Square]) -> int:
     destination = move.to_square
     if board.is_castling(move):  # counts as the king moving onto its rook
         rooks = chess.SquareSet(board.clean_castling_rights() & board.occupied_co[board.turn])
         destination = max(rooks) if board.is_kingside_castling(move) else min(rooks)
     promotion = PROMOTIONS.get(move.promotion, "")
-    return moves.move_indices()[moves.Move(squares[move.from_square], squares[destination], promotion)]
+    return moves.move_indices()[squares[move.from_square], squares[destination], promotion]
 
 
-def move_to_index(board: chess.Board, move: chess.Move, input_format: int = 1) -> int:
-    """The index of a legal move among the 1858 logits."""
+def move_to_index(board: chess.Board | str, move: chess.Move | str, input_format: int = 1) -> int:
+    """The index of a legal move among the 1858 logits. As text, the move may be UCI or SAN."""
+    board = as_board(board)
+    move = parse_move(board, plain(move).strip()) if isinstance(move, str) else move
+    if not isinstance(move, chess.Move):
+        raise OptionError(f"a move must be a chess.Move or text, not {type(move).__name__}")
     if move not in board.legal_moves:
         raise NetconvError(f"{move.uci()} is not legal in {board.fen()}")
     return _index(board, move, turned_squares(*orientation(board, input_format)))
 
 
-def index_to_move(board: chess.Board, index: int, input_format: int = 1) -> chess.Move:
+def index_to_move(board: chess.Board | str, index: int, input_format: int = 1) -> chess.Move:
     """The legal move that has this index."""
+    board = as_board(board)
     for move, its_index in policy_indices(board, input_format).items():
         if its_index == index:
             return move

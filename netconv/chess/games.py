@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import chess
 
+from netconv.chess.history import snapshot
+
 Moves = tuple[str, ...]
 T = TypeVar("T")
 
@@ -60,6 +62,6 @@ def _boards(picks: list[tuple[Moves, int]]) -> list[chess.Board]:
         board = chess.Board()
         for ply in range(max(plies) + 1):
             if ply in plies:
-                boards[game, ply] = board.copy()
+                boards[game, ply] = snapshot(board)
             board.push(chess.Move.from_uci(game[ply]))
     return [boards[pick] for pick in picks]

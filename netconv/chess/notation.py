@@ -1,66 +1,141 @@
-"""Reads one position as people write it: FEN, EPD, or UCI's `position` line."""
+"""Reads a move or one position as people write it: SAN or UCI; FEN, EPD, or UCI's `position` line."""
 
 import re
 from collections.abc import Iterator
 
 import chess
 
-from netconv.errors import NetconvError
+from netconv.errors import NetconvError, OptionError
+
+# What word processors and web pages make of plain characters.
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
+    | dict(zip("♔♕♖♗♘♙♚♛♜♝♞♟\u00d7†‡", "KQRBNPKQRBNPx+#", strict=True))
+    | {"\u2026": "...", "½": "1/2"}
+    | dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufe0e\ufe0f\ufeff\x1a", "")  # invisible
+)
+QUOTES = '"\u201c\u201d\u201e'
+
+MOVE = (
+    r"(?:[NBRQKP]?[a-h]?[1-8]?[-x:]?[a-h][1-8](?:[=/]?[NBRQnbrq]|\([NBRQ]\))?:?|[Oo0]-[Oo0](?:-[Oo0])?)"
+    r"(?:(?=e\.?p)|(?!\w))"
+)
+RESULT = r"(?:1 ?[-:] ?0|0 ?[-:] ?1|(?:1/2|0[.,]5) ?[-:] ?(?:1/2|0[.,]5)|1/2)(?![\w/])|\*"
+_UCI = re.compile(r"([a-h][1-8]){2}[qrbn]?")
+_DECORATION = re.compile(r"^P|[/()]|:$")
+_BETWEEN_MOVES = re.compile(rf"\b\d+\s*\.[\s.]*|(?<!\S)(?:{RESULT})$|[,!?+#]|e\.p\.")
 
 _LINE = re.compile(
     r"(?:position\s+)?(?:fen:?\s+)?"
     r"(?:startpos|(?P<fen>\S+\s+\S+\s+\S+\s+[^\s;]+(?:\s+\d+){0,2}))(?![^\s;])\s*(?P<rest>.*)",
     re.IGNORECASE,
 )
+_MOVES = re.compile(r"(?:;\s*)?moves?\b:?(.*)", re.IGNORECASE)
 _COMMENT = ("#", ";", "//", "%")
 _EPD_OPERATIONS = re.compile(r"[a-z]\w*(\s.*)?;|(am|bm|c\d|fmvn|hmvc|id)\s", re.IGNORECASE)
-_MOVE_NUMBER_OR_RESULT = re.compile(r"\b\d+\s*\.+|\b(1-0|0-1|1/2-1/2)$|[*,!?]")
+# No game leads to such a position, but the engine evaluates it, and odds players set it up.
+# These are the names of python-chess 2, and then those of 1.
+_HARMLESS = re.compile("TOO_MUCH_MATERIAL|IMPOSSIBLE_CHECK|TOO_MANY_(WHITE|BLACK|CHECKERS)")
 
 NumberedLines = Iterator[tuple[int, str]]
 
 
+def plain(text: str) -> str:
+    """With letters for figurines, and ASCII for dashes and the like."""
+    return text if text.isascii() and "\x1a" not in text else text.translate(_PLAIN)
+
+
+def parse_move(board: chess.Board, text: str) -> chess.Move:
+    """A legal move, from `plain` text in UCI or SAN."""
+    try:
+        if _UCI.fullmatch(text):
+            move = board.parse_uci(text)
+        elif text[:1] in "Oo0":
+            move = board.parse_san(text.upper().replace("0", "O"))
+        else:
+            move = board.parse_san(_DECORATION.sub("", text).replace(":", "x"))
+    except ValueError as error:
+        problem = "ambiguous" if isinstance(error, chess.AmbiguousMoveError) else "illegal"
+        raise NetconvError(f"{problem} move {text[:20]!r} in {board.fen()}") from error
+    if not move:
+        raise NetconvError(f"a net cannot read the null move {text!r}")
+    return move
+
+
+def play(board: chess.Board, moves: str) -> None:
+    """Plays moves in UCI or SAN, with or without move numbers."""
+    for text in _words(moves):
+        board.push(parse_move(board, text))
+
+
+def _words(moves: str) -> list[str]:
+    return _BETWEEN_MOVES.sub(" ", plain(moves).strip()).split()
+
+
+def _is_only_moves(text: str) -> bool:
+    words = _words(text.replace(";", " "))
+    return bool(words) and all(re.fullmatch(MOVE, word) for word in words)
+
+
 def parse_position(text: str) -> chess.Board:
     """A FEN, with or without counters, or `startpos`; then EPD operations, or `moves` and some moves."""
-    match = _LINE.fullmatch(" ".join(text.split()).strip("\"'"))
+    match = _LINE.fullmatch(" ".join(plain(text).split()).strip(f"{QUOTES}'"))
     if not match:
         raise NetconvError(f"not a FEN (pieces, side to move, castling, en passant): {text.strip()[:80]!r}")
-    rest = match["rest"]
-    try:
-        board = chess.Board(match["fen"] or chess.STARTING_FEN)
-    except ValueError as error:
-        raise NetconvError(f"not a FEN: {str(error)[:200]}") from error
-    board.chess960 = board.has_chess960_castling_rights()
+    board, rest = parse_fen(match["fen"] or chess.STARTING_FEN), match["rest"]
     require_legal(board, match["fen"])
 
-    if rest.split()[:1] == ["moves"]:
-        play(board, re.split(r"\s#|;", rest.removeprefix("moves"))[0])
-    elif _EPD_OPERATIONS.match(rest):
-        counters = dict(re.findall(r"\b(hmvc|fmvn)\s+(\d+)", re.sub(r'"[^"]*"', "", rest)))
-        board.halfmove_clock = int(counters.get("hmvc", board.halfmove_clock))
-        board.fullmove_number = int(counters.get("fmvn", board.fullmove_number))
+    if named := _MOVES.fullmatch(rest):
+        moves, _, comment = re.split(r"\s#|//", named[1])[0].partition(";")
+        if _is_only_moves(comment):
+            raise NetconvError(f"; begins a comment, but moves follow it: {comment.strip()[:40]!r}")
+        play(board, moves)
+    elif _is_only_moves(rest.partition(";")[0]):
+        raise NetconvError(f"write `moves` before the moves: {rest[:40]!r}")
+    elif match["fen"] and _EPD_OPERATIONS.match(rest):
+        _apply_operations(board, re.sub(f"[{QUOTES}][^{QUOTES}]*[{QUOTES}]", "", rest))
     elif not is_blank(rest):
         raise NetconvError(f"unexpected text after the FEN: {rest[:40]!r}")
     return board
 
 
-def play(board: chess.Board, moves: str) -> None:
-    """Plays moves in UCI or SAN, with or without move numbers."""
-    for text in _MOVE_NUMBER_OR_RESULT.sub(" ", moves.strip()).split():
-        is_uci = re.fullmatch(r"([a-h][1-8]){2}[qrbn]?", text)
-        try:
-            move = board.parse_uci(text) if is_uci else board.parse_san(text)
-        except ValueError as error:
-            problem = "ambiguous" if isinstance(error, chess.AmbiguousMoveError) else "illegal"
-            raise NetconvError(f"{problem} move {text[:20]!r} in {board.fen()}") from error
-        if not move:
-            raise NetconvError(f"a net cannot read the null move {text!r}")
-        board.push(move)
+def _apply_operations(board: chess.Board, operations: str) -> None:
+    """Of EPD's operations, only the two counters change the position."""
+    if re.search(r"(^|;)\s*moves?\b", operations, re.IGNORECASE):
+        raise NetconvError("`moves` must come right after the FEN")
+    if re.search(r"(\w+/){7}", operations):
+        raise NetconvError("a second position must have a line of its own")
+    for name, value in re.findall(r"\b(hmvc|fmvn)\s+([^\s;]*)", operations, re.IGNORECASE):
+        if not re.fullmatch("[0-9]{1,9}", value):
+            raise NetconvError(f"{name} must be a whole number, not {value[:20]!r}")
+        setattr(board, "halfmove_clock" if name.lower() == "hmvc" else "fullmove_number", int(value))
+
+
+def parse_fen(fen: str) -> chess.Board:
+    try:
+        board = chess.Board(fen)
+    except ValueError as error:
+        raise NetconvError(f"not a FEN: {str(error)[:200]}") from error
+    board.chess960 = board.has_chess960_castling_rights()
+    return board
+
+
+def as_board(position: object) -> chess.Board:
+    """What a caller gave as a position."""
+    if isinstance(position, str):
+        return parse_position(position)
+    if not isinstance(position, chess.Board):
+        raise OptionError(f"a position must be a chess.Board or a FEN, not {type(position).__name__}")
+    if position.uci_variant != "chess":
+        raise NetconvError(f"Lc0 does not play {position.uci_variant}")
+    return position
 
 
 def require_legal(board: chess.Board, fen: str | None = None) -> None:
     """`fen` is what the user wrote: the board's own has lost any wrong castling rights."""
-    if status := board.status():
-        faults = ", ".join(str(flag.name).lower().replace("_", " ") for flag in chess.Status if flag & status)
+    status = board.status()
+    if names := [x.name for x in chess.Status(status) if x.name and not _HARMLESS.match(x.name)]:
+        faults = ", ".join(names).lower().replace("_", " ")
         raise NetconvError(f"illegal position ({faults}): {fen or board.fen()}")
 
 

@@ -1,119 +1,149 @@
-"""The positions of a PGN's games, with errors that know their line."""
+"""The main lines of a PGN's games. Every character is understood, or reported with its line."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TextIO, cast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 import chess
-import chess.pgn
 
-from netconv.chess.notation import NumberedLines, require_legal
+from netconv.chess.notation import NumberedLines, parse_fen, parse_move, require_legal
+from netconv.chess.pgn_tokens import Token, tokens
 from netconv.errors import NetconvError
 
-_TAG = re.compile(r'\s*\[\w+\s+"')
-_ENDS_IN_RESULT = re.compile(r"(^|\s)(1-0|0-1|1/2-1/2|\*)\s*$")
-_FIRST_MOVE = re.compile(r"1\s*\.(?!\s*\.)")
-_COMMENT = re.compile(r"\{[^}]*\}?|;.*")
-_MOVE = re.compile(r"[NBRQKP]?[a-h]?[1-8]?[-x]?[a-h][1-8](=?[NBRQnbrq])?|O-O(-O)?|e\.p\.|^N$|Z0")
-_LETTER_OR_FIGURINE = re.compile("[A-Za-z\u0400-\u04ff\u2654-\u265f]")
+# Variant tags, in lowercase and without spaces or punctuation.
+_CHESS = re.compile(r"(standard|normal|classical|orthodox|odds|(from|custom)position|illegal)?(chess)?")
+_CHESS960 = re.compile(r"(chess)?960|(freestyle|(double)?fischer?andom|d?frc|shuffle)(chess)?|wild(0|1|fr)")
+_FIRST_NUMBER = re.compile(r"1\s*\.?\s*")
+_BETWEEN_GAMES = ("comment", "annotation", "blank_line")
 
 
 @dataclass(frozen=True)
 class Game:
     start: chess.Board
-    moves: list[chess.Move]
-    tags: dict[str, str]
+    moves: list[chess.Move] = field(default_factory=list)
+    tags: dict[str, str] = field(default_factory=dict)  # by name in lowercase
+    number: int | None = None  # from 1, counting the games that are passed over; None outside a PGN
 
 
-def read_games(lines: NumberedLines) -> Iterator[Game]:
-    source = _Source(lines)
-    while True:
+def read_games(
+    lines: NumberedLines, on_warning: Callable[[str], None], on_fault: Callable[[str], None]
+) -> Iterator[Game]:
+    """A game with a fault is left out whole, and the next is read."""
+    for number, game_tokens in enumerate(_split(tokens(lines)), start=1):
+        reader = _GameReader(on_warning, game_tokens[0].line)
         try:
-            game = chess.pgn.read_game(cast(TextIO, source), Visitor=_MainLine)
-        except (NetconvError, ValueError) as error:
-            raise NetconvError(f"line {source.line_number}: {error}") from error
-        if game is None:
-            return
+            game = reader.read(game_tokens, number)
+        except NetconvError as error:
+            on_fault(f"line {reader.line}: {error}")
+        else:
+            yield from [game] if game else []
+
+
+def _split(stream: Iterator[Token]) -> Iterator[list[Token]]:
+    """A game ends at its result. Without one, it ends where the tags or the first move of another begin."""
+    game: list[Token] = []
+    since_tag: set[str] = set()  # the kinds of token after the game's last tag
+    depth, is_first = 0, True
+    for token in stream:
+        if token.kind == "tag":
+            begins_game = _begins_game(token, game, since_tag)
+        else:
+            is_move_one = token.kind == "number" and _FIRST_NUMBER.fullmatch(token.text)
+            begins_game = bool(is_move_one) and depth <= 0 and "move" in since_tag
+        if begins_game and game:
+            yield game
+            game, since_tag, depth, is_first = [], set(), 0, False
+        if not game and (token.kind in _BETWEEN_GAMES or (token.kind == "result" and not is_first)):
+            continue
+        game.append(token)
+        since_tag = set() if token.kind == "tag" else since_tag | {token.kind}
+        depth += (token.kind == "variation") - (token.kind == "variation_end")
+        if token.kind == "result" and depth <= 0:
+            yield game
+            game, since_tag, depth, is_first = [], set(), 0, False
+    if game:
         yield game
 
 
-class _Source:
-    """python-chess ends a game at a blank line and only there. People put them anywhere, or nowhere."""
-
-    def __init__(self, lines: NumberedLines) -> None:
-        self.line_number = 0
-        self.lines = self._one_blank_line_between_games(lines)
-
-    def readline(self) -> str:
-        return next(self.lines, "")
-
-    def _one_blank_line_between_games(self, lines: NumberedLines) -> Iterator[str]:
-        in_moves = has_ended = False
-        depth = 0  # of variations
-        for line in self._without_comments(lines):
-            is_tag = bool(_TAG.match(line))
-            if has_ended or (in_moves and (is_tag or (depth == 0 and _FIRST_MOVE.match(line)))):
-                yield "\n"
-                depth = 0
-            if not is_tag:
-                _require_only_moves(line)
-                depth += line.count("(") - line.count(")")
-            yield f"{line}\n"
-            in_moves, has_ended = not is_tag, bool(_ENDS_IN_RESULT.search(line))
-
-    def _without_comments(self, lines: NumberedLines) -> Iterator[str]:
-        open_since = 0  # the line on which an unfinished comment began
-        for number, line in lines:
-            self.line_number = number
-            if _TAG.match(line):
-                if open_since:
-                    break
-                yield line.strip()
-            elif open_since or not line.startswith("%"):
-                text = "{" + line if open_since else line
-                is_open = any(x[0] == "{" and x[-1] != "}" for x in _COMMENT.findall(text))
-                open_since = (open_since or number) if is_open else 0
-                if moves := _COMMENT.sub(" ", text).strip():
-                    yield moves
-        if open_since:
-            self.line_number = open_since
-            raise NetconvError("a comment is opened with { and never closed")
+def _begins_game(tag: Token, game: list[Token], since_tag: set[str]) -> bool:
+    """A game may have no moves, as when it only shows a diagram, and its tags may have gaps."""
+    if since_tag & {"move", "number", "null_move", "open_comment"}:
+        return True
+    if "blank_line" in since_tag and (len(since_tag) > 1 or tag.name.lower() == "event"):
+        return True
+    same = [earlier.text for earlier in game if earlier.name.lower() == tag.name.lower()]
+    return bool(same) and (bool(since_tag) or tag.name.lower() in ("event", "fen"))
 
 
-def _require_only_moves(text: str) -> None:
-    """python-chess skips what it does not know, and would read the German Sf3 as the pawn move f3."""
-    for word in text.split():
-        if _LETTER_OR_FIGURINE.search(_MOVE.sub("", word)):
-            raise NetconvError(f"{word[:20]!r} is not a move in English notation")
+@dataclass
+class _GameReader:
+    on_warning: Callable[[str], None]
+    line: int  # where the reading stands
+    number_offset: int | None = None  # a game from a FEN may count its moves from anywhere
 
+    def warn(self, message: str) -> None:
+        self.on_warning(f"line {self.line}: {message}")
 
-class _MainLine(chess.pgn.BaseVisitor[Game]):
-    """Unlike python-chess's own visitor, it stops at an error instead of logging it."""
+    def read(self, game: list[Token], number: int) -> Game | None:
+        tags = {token.name.lower(): token for token in game if token.kind == "tag"}
+        if (start := self._start(tags)) is None:
+            return None
+        board = start.copy()
+        self.number_offset = None if "fen" in tags else 0
+        for token in self._main_line(game):
+            if token.kind == "null_move":
+                self.warn("passing over the rest of this game, since a net cannot read a null move")
+                break
+            if token.kind == "number":
+                self._check_number(int(token.text.split(".")[0]), board)
+            else:
+                board.push(parse_move(board, token.text))
+        return Game(start, board.move_stack, {name: tag.text for name, tag in tags.items()}, number)
 
-    def __init__(self) -> None:
-        self.start: chess.Board | None = None
-        self.moves: list[chess.Move] = []
-        self.tags: dict[str, str] = {}
+    def _start(self, tags: dict[str, Token]) -> chess.Board | None:
+        variant, fen = tags.get("variant"), tags.get("fen")
+        name = re.sub(r"[\W_]", "", variant.text.lower()) if variant else ""
+        if variant and not _CHESS.fullmatch(name) and not _CHESS960.fullmatch(name):
+            self.line = variant.line
+            self.warn(f"passing over this game, since Lc0 does not play {variant.text[:40]}")
+            return None
+        self.line = fen.line if fen else self.line
+        board = parse_fen(fen.text if fen and fen.text.strip() else chess.STARTING_FEN)
+        board.chess960 |= bool(_CHESS960.fullmatch(name))
+        if board.castling_rights != board.clean_castling_rights():  # as is common in games at rook odds
+            self.warn("ignoring the FEN's castling rights that have no king and rook")
+            board.castling_rights = board.clean_castling_rights()
+        require_legal(board)
+        return board
 
-    def visit_header(self, tagname: str, tagvalue: str) -> None:
-        self.tags[tagname] = tagvalue
+    def _main_line(self, game: list[Token]) -> Iterator[Token]:
+        opened: list[int] = []  # the line of each variation that is not yet closed
+        for token in game:
+            self.line = token.line
+            if token.kind == "unknown":
+                advice = "; save the file as UTF-8" if "\ufffd" in token.text else ""
+                what = "a whole tag" if token.text.startswith("[") else "a move in English notation"
+                raise NetconvError(f"{token.text[:20]!r} is not {what}{advice}")
+            if token.kind == "open_comment":
+                raise NetconvError("a comment is opened with { and never closed")
+            if token.kind == "variation":
+                opened.append(token.line)
+            elif token.kind == "variation_end":
+                if not opened:
+                    raise NetconvError("a variation is closed with ) that was never opened")
+                opened.pop()
+            elif token.kind in ("move", "null_move", "number") and not opened:
+                yield token
+        if opened:
+            self.line = opened[0]
+            raise NetconvError("a variation is opened with ( and never closed")
 
-    def visit_board(self, board: chess.Board) -> None:
-        if self.start is None:
-            if board.uci_variant != "chess":
-                raise NetconvError(f"Lc0 does not play {board.uci_variant}")
-            require_legal(board)
-            self.start = board.copy()
-
-    def visit_move(self, board: chess.Board, move: chess.Move) -> None:
-        if not move:
-            raise NetconvError("a net cannot read a null move")
-        self.moves.append(move)
-
-    def begin_variation(self) -> chess.pgn.SkipType:
-        return chess.pgn.SKIP
-
-    def result(self) -> Game:
-        assert self.start is not None
-        return Game(self.start, self.moves, self.tags)
+    def _check_number(self, written: int, board: chess.Board) -> None:
+        """A wrong number shows that moves were lost, also where the rest happens to be legal."""
+        offset = written - board.fullmove_number
+        if self.number_offset not in (None, offset):
+            if not board.move_stack:
+                raise NetconvError(f"a game begins at move {written}, but has no FEN tag")
+            due = board.fullmove_number + (self.number_offset or 0)
+            self.warn(f"move {due} is numbered {written}; are moves missing?")
+        self.number_offset = offset

@@ -1,27 +1,36 @@
 """Positions from a file, from a caller, or built in."""
 
-import codecs
-import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib import resources
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import chess
 
-from netconv.chess.notation import NumberedLines, is_blank, parse_position, require_legal
+from netconv.chess.history import snapshot
+from netconv.chess.notation import NumberedLines, as_board, is_blank, parse_position, require_legal
 from netconv.chess.pgn import Game, read_games
-from netconv.errors import NetconvError, OptionError, about
-from netconv.support import progress
+from netconv.chess.pgn_tokens import TAG_START
+from netconv.errors import NetconvError, about, warn
 
-_PGN_START = re.compile(r'\[\w+\s+"|\{|\d+\s*\.|\*$')
-_PLAYER_TAGS = {chess.WHITE: "White", chess.BLACK: "Black"}
-_LONGEST_LINE = 2**20
+_PGN_START = re.compile(rf"{TAG_START.pattern}|\{{|\d+\s*\.|1\s+[a-hN]|\*$")
+_PLAYER_TAGS = {chess.WHITE: "white", chess.BLACK: "black"}
+_FAULTS_SHOWN = 5
 
 Position = chess.Board | str
 Positions = Position | Iterable[Position] | os.PathLike[str]
+OnFault = Callable[[NetconvError], None]
+
+
+class Entry(NamedTuple):
+    """One position of a file."""
+
+    board: chess.Board
+    played: chess.Move | None
+    game: Game
 
 
 def builtin_positions(count: int | None = None) -> list[chess.Board]:
@@ -35,47 +44,75 @@ def read_positions(
 ) -> Iterator[tuple[chess.Board, chess.Move | None]]:
     """Streams a file's positions, each with its history, and with the move that was played in it, if any.
 
-    With `player`, it gives only the positions of a PGN in which that player is to move.
+    With `player`, it gives only the positions of a PGN in which that player is to move. Games with a fault
+    are left out, and raise an error after the last position.
     """
-    is_found = False
-    for game in _read_file(Path(path)):
-        board = game.start
-        for move in [*game.moves, None]:
-            if player is None or player.casefold() == game.tags.get(_PLAYER_TAGS[board.turn], "").casefold():
-                is_found = True
-                yield board.copy(), move
-            if move:
-                board.push(move)
+    is_found, faults = False, list[NetconvError]()
+    for board, played, game in read_entries(Path(path), faults.append):
+        if player is None or player.casefold() == game.tags.get(_PLAYER_TAGS[board.turn], "").casefold():
+            is_found = True
+            yield board, played
+    if faults:
+        more = f"; and {len(faults) - _FAULTS_SHOWN} more" if faults[_FAULTS_SHOWN:] else ""
+        raise NetconvError("; ".join(x.cause for x in faults[:_FAULTS_SHOWN]) + more, faults[0].path)
     if not is_found:
         raise NetconvError(f"has no game of {player!r}, going by the White and Black tags", path)
 
 
-def read_boards(path: Path) -> Iterator[chess.Board]:
-    return (board for board, _ in read_positions(path))
+def read_boards(path: Path, on_fault: OnFault | None = None) -> Iterator[chess.Board]:
+    return (entry.board for entry in read_entries(path, on_fault))
 
 
-def _read_file(path: Path) -> Iterator[Game]:
-    with about(path), path.open("rb") as file:
-        lines = _numbered_lines(file, path.stat().st_size)
-        first = next((line for line in lines if not is_blank(line[1])), None)
-        if first is None:
-            raise NetconvError("the file holds no positions")
+def read_entries(path: Path, on_fault: OnFault | None = None) -> Iterator[Entry]:
+    """Without `on_fault`, the first game with a fault raises."""
+    for game in _read_file(path, on_fault):
+        board = game.start.copy()
+        for move in game.moves:
+            yield Entry(snapshot(board), move, game)
+            board.push(move)
+        yield Entry(board, None, game)
+
+
+def _read_file(path: Path, on_fault: OnFault | None) -> Iterator[Game]:
+    from netconv.chess.lines import STANDARD_INPUT, numbered_lines  # the unpackers take a while to import
+
+    name, is_empty = "standard input" if path == STANDARD_INPUT else path, True
+
+    def report(cause: str) -> None:
+        nonlocal is_empty
+        if not on_fault:
+            raise NetconvError(cause, name)
+        on_fault(NetconvError(cause, name))
+        is_empty = False
+
+    with about(name):
+        lines = numbered_lines(path)
+        first = next((line for line in lines if not is_blank(line[1])), (0, ""))
         if _PGN_START.match(first[1].strip()):
-            yield from read_games(chain([first], lines))
+            games = read_games(chain([first], lines), lambda message: warn(f"{name}: {message}"), report)
         else:
-            yield from (Game(board, [], {}) for board in _read_lines(chain([first], lines)))
+            games = map(Game, _read_lines(chain([first], lines)))
+        for game in games:
+            is_empty = False
+            yield game
+        if is_empty:
+            raise NetconvError("the file holds no positions")
 
 
 def as_boards(positions: Positions) -> Iterator[chess.Board]:
     if isinstance(positions, os.PathLike):
         yield from read_boards(Path(positions))
         return
-    for position in [positions] if isinstance(positions, chess.Board | str) else positions:
-        board = parse_position(position) if isinstance(position, str) else position
-        if not isinstance(board, chess.Board):
-            raise OptionError(f"a position must be a chess.Board or a FEN, not {type(board).__name__}")
+    is_several = isinstance(positions, Iterable) and not isinstance(positions, str | bytes)
+    for board in map(as_board, positions if is_several else [positions]):  # type: ignore[arg-type]
         require_legal(board)
         yield board
+
+
+def path_or_position(text: str) -> Path | str:
+    """A string names a file, unless there is none and it looks like a position."""
+    looks_like_one = re.search(r"startpos|(\w+/){7}\w+\s", text)
+    return text if looks_like_one and not os.path.exists(text) else Path(text)  # noqa: PTH110
 
 
 def _read_lines(lines: NumberedLines) -> Iterator[chess.Board]:
@@ -85,15 +122,3 @@ def _read_lines(lines: NumberedLines) -> Iterator[chess.Board]:
                 yield parse_position(line)
             except NetconvError as error:
                 raise NetconvError(f"line {number}: {error}") from error
-
-
-def _numbered_lines(file: io.BufferedReader, size: int) -> NumberedLines:
-    # Chess itself is ASCII, so names and comments in any other encoding can safely be garbled.
-    is_wide = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8", errors="replace")
-    for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
-        if "\0" in line:
-            raise NetconvError("not a text file; unpack it, or save it as UTF-8")
-        if size:
-            progress.report("positions", file.tell() / size)
-        yield number, line.replace("\ufeff", "")  # files that were joined have a BOM in the middle too

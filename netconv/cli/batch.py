@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,12 @@ import click
 
 from netconv.cli import process, terminal
 from netconv.cli.common import speed_up_coremltools
+from netconv.cli.progress_bar import progress_bar
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.convert.destinations import plan_outputs
+from netconv.convert.positions import kept_positions
 from netconv.convert.result import Conversion, Quantization
+from netconv.formats.folders import is_folder_of_nets, with_nets_of_folders
 from netconv.formats.format import AnyFormat
 from netconv.formats.options import Options
 from netconv.formats.registry import tensorflow_format_of
@@ -32,7 +36,11 @@ def convert_all(
     as_json: bool,
 ) -> int:
     """Returns the exit code."""
+    if any(map(is_folder_of_nets, sources)):
+        sources = with_nets_of_folders(sources)
+        output = output if output in (None, "-") else f"{output}/"
     outputs = plan_outputs(sources, output, format)
+    options = replace(options, positions=kept_positions(options.positions))
     tasks = [Task(format, source, path, options) for source, path in zip(sources, outputs, strict=True)]
 
     def report(outcome: Outcome) -> None:
@@ -58,12 +66,12 @@ def run_tasks(tasks: list[Task], jobs: int, quiet: bool, report: Callable[[Outco
             terminal.error(outcome.error)
         report(outcome)
 
-    with terminal.progress_bar(enabled=not quiet) as show:
+    with progress_bar(enabled=not quiet) as show:
         if len(tasks) == 1:
             if hide_front_ends:
                 speed_up_coremltools()
             with process.listening(
-                lambda stage, fraction: show(f"{tasks[0].source.name}: {stage}", fraction)
+                lambda stage, fraction: show(terminal.printable(f"{tasks[0].source.name}: {stage}"), fraction)
             ):
                 finish(run_task(tasks[0], terminal.warning))
         else:
@@ -71,7 +79,7 @@ def run_tasks(tasks: list[Task], jobs: int, quiet: bool, report: Callable[[Outco
 
             def show_stage(task: Task, stage: str) -> None:
                 show(
-                    f"{len(outcomes)}/{len(tasks)} done, {task.source.name}: {stage}",
+                    terminal.printable(f"{len(outcomes)}/{len(tasks)} done, {task.source.name}: {stage}"),
                     len(outcomes) / len(tasks),
                 )
 

@@ -1,6 +1,5 @@
 """`netconv check`"""
 
-import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +7,16 @@ from typing import TYPE_CHECKING
 import click
 
 from netconv.cli import terminal
-from netconv.cli.common import PATH, command, json_option, showing_progress, speed_up_coremltools
+from netconv.cli.common import (
+    PATH,
+    command,
+    for_each,
+    json_option,
+    quiet_option,
+    showing_progress,
+    speed_up_coremltools,
+)
+from netconv.cli.tables import wrapped
 
 if TYPE_CHECKING:
     from netconv.formats.coreml.check import CheckReport
@@ -16,29 +24,38 @@ if TYPE_CHECKING:
 
 
 @command("check", "netconv check maia-1100.pb.gz.mlpackage")
-@click.argument("package", metavar="MODEL.mlpackage", type=PATH)
-@json_option("Print the report as JSON.")
-def check(package: Path, as_json: bool) -> None:
+@click.argument("packages", metavar="MODEL.mlpackage...", nargs=-1, required=True, type=PATH)
+@quiet_option
+@json_option("Print one line of JSON for each package.")
+def check(packages: tuple[Path, ...], quiet: bool, as_json: bool) -> None:
     """Look for what is known to go wrong on the Neural Engine.
 
     It takes the Lc0 package of any converter. The exit code is 1 if there is a blocker.
     """
     from netconv.formats.coreml.check import check_package
 
+    def show(package: Path) -> bool:
+        with showing_progress(enabled=not quiet):
+            report = check_package(package)
+        if as_json:
+            terminal.say_json({"path": str(package), **report.to_json()})
+        elif not quiet:
+            if len(packages) > 1:
+                terminal.say(f"== {package}")
+            _print_measurements(report)
+            _print_findings(report, package)
+        elif not report.passed:
+            _print_findings(report, package)
+        return report.passed
+
     speed_up_coremltools()
-    with showing_progress():
-        report = check_package(package)
-    if as_json:
-        terminal.say_json(report.to_json())
-    else:
-        _print(report, package)
-    click.get_current_context().exit(0 if report.passed else 1)
+    for_each(packages, show)
 
 
-def _print(report: "CheckReport", package: Path) -> None:
+def _print_measurements(report: "CheckReport") -> None:
     counts = report.operations
     kinds = ", ".join(f"{count}~{kind}" for kind, count in counts.items())  # no line break at a ~
-    lines = textwrap.wrap(f"{sum(counts.values())} operations: {kinds}", 100, subsequent_indent="  ")
+    lines = wrapped(f"{sum(counts.values())} operations: {kinds}", min(terminal.width(), 100), "", "  ")
     terminal.say(*(line.replace("~", " ") for line in lines))
     if report.headroom:
         terminal.say("", f"Least fp16 headroom, on {report.positions} positions:")
@@ -55,6 +72,8 @@ def _print(report: "CheckReport", package: Path) -> None:
     if report.device:
         _print_device(report.device)
 
+
+def _print_findings(report: "CheckReport", package: Path) -> None:
     for finding in report.findings:
         label = "BLOCKER" if finding.blocker else "note"
         terminal.say(

@@ -1,7 +1,7 @@
 """What the commands share: options, and turning an exception into a message and an exit code."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import click
 
 from netconv.cli import process, terminal
-from netconv.errors import OptionError
+from netconv.cli.progress_bar import progress_bar
+from netconv.errors import NetconvError, OptionError
 from netconv.support import frameworks
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,7 +31,7 @@ debug_option = click.option(
 )
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only problems.")
 positions_option = click.option(
-    "--positions", type=PATH, metavar="FILE", help="A file of FEN lines, EPD or PGN."
+    "--positions", type=PATH, metavar="FILE", help="FEN lines, EPD or PGN; - is standard input."
 )
 
 
@@ -86,7 +87,7 @@ def command(name: str, examples: str) -> Callable[[Callable[..., Any]], click.Co
 @contextmanager
 def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[None]:
     """Shows every stage of the work, or `only` one, within which the others repeat."""
-    with terminal.progress_bar(enabled) as show:
+    with progress_bar(enabled) as show:
 
         def listener(stage: str, fraction: float) -> None:
             if only in (None, stage):
@@ -94,6 +95,35 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
 
         with process.listening(listener):
             yield
+
+
+@contextmanager
+def reporting_faults() -> Iterator[Callable[[NetconvError], None]]:
+    """For faults after which the work goes on. Each is shown at once, and the command ends with code 1."""
+    has_failed = False
+
+    def report(fault: NetconvError) -> None:
+        nonlocal has_failed
+        has_failed = True
+        terminal.error(str(fault))
+
+    yield report
+    if has_failed:
+        click.get_current_context().exit(1)
+
+
+def for_each(paths: Sequence[Path], work: Callable[[Path], bool]) -> None:
+    """A bad input does not stop the rest. `work` says whether its input passed, which sets the exit code."""
+    code = 0
+    for path in paths:
+        try:
+            code = max(code, 0 if work(path) else 1)
+        except NetconvError as failure:
+            if frameworks.is_debugging():
+                raise
+            terminal.error(str(failure))
+            code = max(code, exit_code(failure))
+    click.get_current_context().exit(code)
 
 
 def exit_code(failure: Exception) -> int:

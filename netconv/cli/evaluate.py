@@ -1,6 +1,8 @@
 """`netconv eval`"""
 
 import sys
+from collections.abc import Iterable
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,15 +15,17 @@ from netconv.cli.common import (
     head_options,
     json_option,
     positions_option,
+    reporting_faults,
     showing_progress,
     speed_up_coremltools,
 )
-from netconv.errors import OptionError, about
+from netconv.errors import NetconvError, OptionError, about
 from netconv.formats.options import input_format_flag
 
 if TYPE_CHECKING:
     import chess
 
+    from netconv.chess.positions import Entry
     from netconv.verification.evaluation import Evaluation
 
 _BEST_MOVES = 5
@@ -31,12 +35,14 @@ _BEST_MOVES = 5
     "eval",
     """netconv eval maia-1100.pb.gz --moves "e4 e5 Nf3"
     netconv eval maia-1100.pb.gz.mlpackage --fen "8/8/8/4k3/8/8/4P3/4K3 w - - 0 1"
-    netconv eval net.onnx --positions games.pgn --json""",
+    netconv eval net.onnx --positions games.pgn --json
+    netconv eval maia-1100.pb.gz --positions games.pgn.zst --summary""",
 )
 @click.argument("model", metavar="NET|MODEL", type=PATH)
 @click.option("--fen", metavar="FEN", help="The position.  [default: the starting position]")
 @click.option("--moves", metavar="MOVES", help="Moves to play from there, in UCI or SAN.")
 @positions_option
+@click.option("--summary", is_flag=True, help="Print only how well the net predicts a PGN's moves.")
 @head_options
 @json_option("Print one line of JSON for each position, with all legal moves.")
 def evaluate(
@@ -44,6 +50,7 @@ def evaluate(
     fen: str | None,
     moves: str | None,
     positions: Path | None,
+    summary: bool,
     policy_head: str | None,
     value_head: str | None,
     input_format: int | None,
@@ -51,47 +58,87 @@ def evaluate(
 ) -> None:
     """Show what a net or a model makes of positions."""
     from netconv.chess.notation import parse_position, play
-    from netconv.chess.positions import read_boards
+    from netconv.chess.pgn import Game
+    from netconv.chess.positions import Entry, read_entries
     from netconv.formats.opening import open_source
     from netconv.verification.evaluation import evaluate as evaluate_boards
 
     if positions and (fen is not None or moves is not None):
         raise OptionError("--positions does not go with --fen or --moves")
+    if summary and not positions:
+        raise OptionError("--summary needs games, from --positions")
     with about("--fen"):
         start = parse_position("startpos" if fen is None else fen)
     with about("--moves"):
         play(start, moves or "")
 
     speed_up_coremltools()
-    with showing_progress(
-        only="positions" if positions else None, enabled=not (positions and sys.stdout.isatty())
+    with (
+        reporting_faults() as on_fault,
+        showing_progress(
+            only="positions" if positions else None,
+            enabled=summary or not (positions and sys.stdout.isatty()),
+        ),
     ):
-        boards = read_boards(positions) if positions else [start]
+        entries, ahead = tee(
+            read_entries(positions, on_fault) if positions else [Entry(start, None, Game(start))]
+        )
         source = open_source(model, policy_head, value_head)
         with about(model):
             source.runnable.metadata.require_heads(policy_head, value_head)
-        results = evaluate_boards(source, boards, input_format)
-        for index, (board, evaluation) in enumerate(results):
+        evaluations = evaluate_boards(source, (entry.board for entry in ahead), input_format)
+        results = ((next(entries), evaluation) for _, evaluation in evaluations)
+        if summary:
+            _print_summary(results, positions, as_json)
+            return
+        for index, (entry, evaluation) in enumerate(results):
             if as_json:
-                terminal.say_json(evaluation.to_json())
+                terminal.say_json(evaluation.to_json() | _place_in_game(entry))
             else:
-                terminal.say(*([""] if index else []), *_picture(board, evaluation))
+                terminal.say(*([""] if index else []), *_picture(entry.board, evaluation))
 
 
 evaluate.params.insert(-2, input_format_flag())
 
 
+def _place_in_game(entry: "Entry") -> dict[str, object]:
+    if entry.game.number is None:
+        return {}
+    played = entry.played.uci() if entry.played else None
+    return {"game": entry.game.number, "ply": len(entry.board.move_stack), "played": played}
+
+
+def _print_summary(results: "Iterable[tuple[Entry, Evaluation]]", path: Path | None, as_json: bool) -> None:
+    from netconv.verification.matching import MoveMatching
+
+    matching = MoveMatching()
+    for entry, evaluation in results:
+        if entry.played:
+            matching.add(evaluation, entry.played.uci(), len(entry.board.move_stack))
+    if not matching.moves:
+        raise NetconvError("holds no game with moves, which --summary needs", path)
+    figures = matching.to_json()
+    if as_json:
+        terminal.say_json(figures)
+        return
+    terminal.say_table(
+        [
+            ("Games", f"{matching.games:,}"),
+            ("Moves", f"{matching.moves:,}"),
+            ("The net's first", f"{figures['top_1']:.1%}"),
+            ("Among its first three", f"{figures['top_3']:.1%}"),
+            ("Mean log-probability", f"{figures['mean_log_probability']:.3f}"),
+        ]
+    )
+
+
 def _picture(board: "chess.Board", evaluation: "Evaluation") -> list[str]:
     """The board, with the results beside it."""
     side = "White" if board.turn else "Black"
-    facts = [f"{side} to move" if evaluation.moves else "Checkmate" if board.is_check() else "Stalemate"]
-    if evaluation.wdl:
-        facts.append("win {:.1%}  draw {:.1%}  loss {:.1%}".format(*evaluation.wdl))
+    if evaluation.moves:
+        facts = [f"{side} to move", *_chances(evaluation), ""]
     else:
-        facts.append(f"value {evaluation.value:+.3f}")
-    if evaluation.moves_left is not None:
-        facts.append(f"moves left: {evaluation.moves_left:.0f} plies")
-    facts.append("")
+        facts = ["Checkmate" if board.is_check() else "Stalemate"]
     for move in evaluation.moves[:_BEST_MOVES]:
         facts.append(f"{board.san(board.parse_uci(move.uci)):<7} {move.uci:<6}{move.probability:6.1%}")
 
@@ -99,3 +146,13 @@ def _picture(board: "chess.Board", evaluation: "Evaluation") -> list[str]:
     rows = [*ranks, "   a b c d e f g h"]
     facts += [""] * (len(rows) - len(facts))
     return [evaluation.fen, *(f"{row}    {fact}".rstrip() for row, fact in zip(rows, facts, strict=True))]
+
+
+def _chances(evaluation: "Evaluation") -> list[str]:
+    wdl = evaluation.wdl
+    value = "win {:.1%}  draw {:.1%}  loss {:.1%}".format(*wdl) if wdl else f"value {evaluation.value:+.3f}"
+    return (
+        [value]
+        if evaluation.moves_left is None
+        else [value, f"moves left: {evaluation.moves_left:.0f} plies"]
+    )

@@ -9,6 +9,7 @@ from netconv.cli import terminal
 from netconv.cli.common import (
     PATH,
     command,
+    for_each,
     head_options,
     json_option,
     showing_progress,
@@ -28,22 +29,27 @@ _VALUES = {
 
 
 @command("info", "netconv info maia-1100.pb.gz\nnetconv info maia-1100.pb.gz.mlpackage --json")
-@click.argument("path", metavar="NET|MODEL", type=PATH)
+@click.argument("paths", metavar="NET|MODEL...", nargs=-1, required=True, type=PATH)
 @head_options
-@json_option("Print the facts as JSON.")
-def info(path: Path, policy_head: str | None, value_head: str | None, as_json: bool) -> None:
-    """Describe a net or a converted model."""
+@json_option("Print one line of JSON for each input.")
+def info(paths: tuple[Path, ...], policy_head: str | None, value_head: str | None, as_json: bool) -> None:
+    """Describe nets or converted models. A folder stands for the nets in it."""
+    from netconv.formats.folders import with_nets_of_folders
     from netconv.formats.opening import open_source
     from netconv.inspection.facts import describe
 
+    def show(path: Path) -> bool:
+        with showing_progress():
+            facts = describe(open_source(path, policy_head, value_head))
+        if as_json:
+            terminal.say_json(facts.to_json())
+        else:
+            terminal.say(facts.path)
+            terminal.say_table([(label, text) for label, text in _rows(facts).items() if text], indent="  ")
+        return True
+
     speed_up_coremltools()
-    with showing_progress():
-        facts = describe(open_source(path, policy_head, value_head))
-    if as_json:
-        terminal.say_json(facts.to_json())
-    else:
-        terminal.say(facts.path)
-        terminal.say_table([(label, text) for label, text in _rows(facts).items() if text], indent="  ")
+    for_each(with_nets_of_folders(paths), show)
 
 
 def _rows(facts: "Facts") -> dict[str, str | None]:

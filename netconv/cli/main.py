@@ -8,6 +8,7 @@ import click
 from netconv.cli import check, convert, evaluate, info, process, swift, terminal, vectors, verify
 from netconv.cli.common import OWN_PROCESS, Command, debug_option
 from netconv.formats.registry import FORMATS
+from netconv.support.streams import open_closed_streams
 from netconv.version import VERSION
 
 _LIBRARIES = dict.fromkeys(
@@ -69,6 +70,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with process.own_process():

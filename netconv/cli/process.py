@@ -34,11 +34,12 @@ def own_process() -> Iterator[None]:
         _received.append(number)
         raise Stopped(number)
 
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, stop)
+    known = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handled = [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
     try:
         try:
+            for number in handled:
+                signal.signal(number, stop)
             yield
         finally:
             _stop_if_signalled()
@@ -48,6 +49,8 @@ def own_process() -> Iterator[None]:
         signal.raise_signal(stopped.number)
         sys.exit(128 + stopped.number)
     finally:
+        for number in handled:  # nothing is left to clean up, and `Stopped` would only show as a traceback
+            signal.signal(number, signal.SIG_DFL)
         gc.freeze()  # or the interpreter spends its exit collecting the frameworks
 
 

@@ -1,5 +1,6 @@
 """`netconv swift`"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from netconv.formats.coreml.options import CoreMLOptions, package_flags
 )
 @converter_options
 def swift(
-    nets: tuple[Path, ...],
+    nets: Sequence[Path],
     output: Path,
     no_verify: bool,
     no_rescale: bool,
@@ -35,8 +36,12 @@ def swift(
     on your device."""
     from netconv.cli.batch import print_outcomes, run_tasks
     from netconv.cli.task import Task
+    from netconv.convert.positions import kept_positions
+    from netconv.formats.folders import with_nets_of_folders
     from netconv.swift.write import drafted
 
+    nets = with_nets_of_folders(nets)
+    flags["positions"] = kept_positions(flags["positions"])
     options = CoreMLOptions(**flags, verify=not no_verify, rescale=not no_rescale)
     with drafted(nets, output) as draft:
         tasks = [

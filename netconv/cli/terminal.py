@@ -1,22 +1,22 @@
-"""Everything that reaches the user: results, warnings, errors and the progress bar."""
+"""Everything that reaches the user: results, warnings and errors."""
 
 import json
 import os
+import shutil
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from netconv.cli.progress_bar import bar_cleared
+from netconv.cli.tables import table_lines
 from netconv.errors import NetconvError, NetconvWarning, os_error_cause, summarize
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
-
-_bar: Any = None
 
 
 def printable(text: str) -> str:
@@ -25,19 +25,23 @@ def printable(text: str) -> str:
 
 
 def say(*lines: str) -> None:
-    with _bar_cleared():
+    with bar_cleared(for_result=True):
         click.echo("\n".join(map(printable, lines)))
 
 
 def say_json(record: object) -> None:
-    with _bar_cleared():
+    with bar_cleared(for_result=True):
         click.echo(json.dumps(record, allow_nan=False))
 
 
 def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    say(*(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+    say(*(indent + line for line in table_lines(cells, width() - len(indent))))
+
+
+def width() -> int:
+    """Of the terminal that results go to. A file or a pipe takes lines of any length."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
 
 
 def warning(message: str) -> None:
@@ -50,7 +54,7 @@ def error(message: str) -> None:
 
 def _complain(label: str, color: str, message: str) -> None:
     prefix = f"{label}:" if os.environ.get("NO_COLOR") else click.style(f"{label}:", fg=color, bold=True)
-    with _bar_cleared():
+    with bar_cleared():
         click.echo(f"{prefix} {printable(message)}", err=True)
 
 
@@ -85,65 +89,3 @@ def warnings_to(receiver: Callable[[str], None]) -> Iterator[None]:
         warnings.simplefilter("always", NetconvWarning)
         warnings.showwarning = lambda message, *_, **__: receiver(str(message))
         yield
-
-
-@contextmanager
-def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]:
-    """Gives a function that shows a label and a fraction, on a terminal only."""
-    global _bar
-    if not enabled or not sys.stderr.isatty():
-        yield lambda label, fraction: None
-        return
-    from tqdm import tqdm
-
-    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a signal would leak
-
-    def show(label: str, fraction: float) -> None:
-        bar.bar_format = (
-            "{desc} {percentage:3.0f}% |{bar:20}| {elapsed}" if fraction else "{desc} ... {elapsed}"
-        )
-        is_new = printable(label) != bar.desc
-        bar.desc = printable(label)
-        if not bar.update(fraction - bar.n) and is_new:
-            bar.refresh()
-
-    width = _columns() - 1
-    # On a descriptor of its own, because standard error is closed off while a framework works.
-    with (
-        os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="replace") as stream,
-        tqdm(
-            total=1, file=stream, leave=False, ncols=width, nrows=24, miniters=0, bar_format="{desc}"
-        ) as bar,
-    ):
-        _bar, finished = bar, threading.Event()
-
-        def keep_the_clock_running() -> None:
-            while not finished.wait(0.5):
-                bar.refresh()
-
-        clock = threading.Thread(target=keep_the_clock_running, daemon=True)
-        clock.start()
-        try:
-            yield show
-        finally:
-            finished.set()
-            clock.join()
-            _bar = None
-
-
-def _columns() -> int:
-    try:
-        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
-    except OSError:  # on Windows, NUL passes for a terminal
-        return 80
-
-
-@contextmanager
-def _bar_cleared() -> Iterator[None]:
-    if _bar is None:
-        yield
-        return
-    with _bar.get_lock():
-        _bar.clear()
-        yield
-        _bar.refresh()

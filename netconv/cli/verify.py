@@ -13,6 +13,8 @@ from netconv.cli.common import (
     head_options,
     json_option,
     positions_option,
+    quiet_option,
+    reporting_faults,
     showing_progress,
     speed_up_coremltools,
 )
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 @positions_option
 @budget_options
 @head_options
+@quiet_option
 @json_option("Print the report as JSON.")
 def verify(
     net: Path,
@@ -41,6 +44,7 @@ def verify(
     max_value_error: float | None,
     policy_head: str | None,
     value_head: str | None,
+    quiet: bool,
     as_json: bool,
 ) -> None:
     """Prove that a model plays like its net.
@@ -53,13 +57,16 @@ def verify(
     from netconv.verification.verify import verify as verify_model
 
     speed_up_coremltools()
-    with showing_progress(only="positions" if positions else None):
-        boards = read_boards(positions) if positions else None
-        report = verify_model(net, model, boards, Budget.of(max_kl, max_value_error), policy_head, value_head)
-    if as_json:
-        terminal.say_json(report.to_json())
-    else:
-        _print(report, net, model, has_own_budget=(max_kl, max_value_error) != (None, None))
+    with reporting_faults() as on_fault:
+        with showing_progress(only="positions" if positions else None, enabled=not quiet):
+            boards = read_boards(positions, on_fault) if positions else None
+            report = verify_model(
+                net, model, boards, Budget.of(max_kl, max_value_error), policy_head, value_head
+            )
+        if as_json:
+            terminal.say_json(report.to_json())
+        elif not (quiet and report.passed):
+            _print(report, net, model, has_own_budget=(max_kl, max_value_error) != (None, None))
     click.get_current_context().exit(0 if report.passed else 1)
 
 

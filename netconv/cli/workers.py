@@ -8,10 +8,12 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
@@ -67,7 +69,8 @@ class _Worker:
         self.process = context.Process(
             target=_serve, args=(theirs, hide_front_ends, frameworks.is_debugging())
         )
-        self.process.start()
+        with _holding_back_ctrl_c():
+            self.process.start()
         theirs.close()
 
     def start(self, task: Task) -> None:
@@ -91,6 +94,20 @@ class _Worker:
         self.process.kill()
         self.process.join()
         clear_abandoned(self.task.output.resolve().parent)
+
+
+@contextmanager
+def _holding_back_ctrl_c() -> Iterator[None]:
+    """A new process inherits this, and so prints no traceback if Ctrl-C comes while it starts."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # its first start would lift the block
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def _serve(connection: Connection, hide_front_ends: bool, debug: bool) -> None:

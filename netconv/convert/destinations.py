@@ -1,15 +1,16 @@
 """Decides where an output goes, and refuses the places where it would destroy something."""
 
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from netconv.errors import NetconvError, OptionError, about
+from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.format import AnyFormat
 from netconv.formats.opening import PathLike
-from netconv.formats.registry import format_of
+from netconv.formats.registry import FORMATS, format_of
 from netconv.lc0.reader import net_kind
 
 
@@ -76,6 +77,18 @@ def require_replaceable(output: Path, format: AnyFormat | None, source: Path | N
                 raise NetconvError(f"is an Lc0 net{whose}; netconv will not replace it")
         elif (found := format_of(output)) and (not format or found.name != format.name):
             raise NetconvError(f"is a model of another kind ({found.title}); netconv will not replace it")
+
+
+def warn_of_misleading_name(output: Path, format: AnyFormat) -> None:
+    """Only a warning, since a build tool may need any name."""
+    fitting = [other for other in FORMATS if output.name.lower().endswith(other.suffix)]
+    if fitting and format.name not in [other.name for other in fitting]:
+        named, own = (f"`netconv {x.command}`" for x in (fitting[0], format))
+        warn(f"{output}: is named like the output of {named}, but is that of {own}")
+    elif re.search(r"\.(mlmodelc?|tflite|h5|pt)$", output.name) or (
+        output.name.endswith(".gz") and not format.suffix.endswith(".gz")
+    ):
+        warn(f"{output}: is not what {output.suffix} says; the usual name ends in {format.suffix}")
 
 
 def naming_advice(output: Path, format: AnyFormat) -> list[str]:

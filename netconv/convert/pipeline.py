@@ -8,7 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from netconv.convert.destinations import naming_advice, output_path, require_replaceable
+from netconv.convert.destinations import (
+    naming_advice,
+    output_path,
+    require_replaceable,
+    warn_of_misleading_name,
+)
 from netconv.convert.metadata import metadata_for, with_cost, with_rescaled
 from netconv.convert.result import Conversion
 from netconv.convert.staging import Staging, staged
@@ -23,6 +28,7 @@ from netconv.model.thresholds import is_lossy
 from netconv.passes.rescale import rescale
 from netconv.runtime.runnable import Runnable
 from netconv.support import progress
+from netconv.support.streams import open_closed_streams
 from netconv.verification.overflow import warn_of_hidden_overflow, warn_of_unscalable
 from netconv.verification.report import Report
 
@@ -47,6 +53,7 @@ def convert(
     format: Format[OwnOptions], given: SourceLike, output: PathLike | None, options: OwnOptions
 ) -> Conversion:
     start = time.perf_counter()
+    open_closed_streams()
     path = path_of(given)
     name, destination = path or UNSAVED_MODEL, output_path(path, output, format)
     with about(name):
@@ -62,6 +69,7 @@ def convert(
             progress.report("finishing")
             require_replaceable(destination, format, path)  # again, since minutes may have passed
             size = staging.commit(model.written.second_file)
+    warn_of_misleading_name(destination, format)
     notes = (*model.notes, *model.written.notes, *naming_advice(destination, format))
     cost = model.compressed.summary if model.compressed else None
     if cost and report:  # the report may have figures of the saved model itself

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -12,16 +13,21 @@ from netconv.lc0.limits import MAX_FIELDS, MAX_LAYERS, MAX_TEXT_LINE_BYTES, MAX_
 from netconv.lc0.schema import Message, new_net
 
 _LINES_WITHOUT_BLOCKS, _LINES_PER_BLOCK = 18, 8
+_GO_PLANES = 18  # the first two lines are the weights of a 3x3 convolution of the planes, and its biases
 
 
 def parse_text(stream: io.BufferedReader) -> Parsed:
     version = stream.readline().strip().decode()
+    lines = _tensors(stream)
+    tensors = list(islice(lines, 2)) if version in ("1", "2", "3") else []
+    if len(tensors) == 2 and len(tensors[0]) == _GO_PLANES * 3 * 3 * len(tensors[1]):
+        raise NetconvError("a net of Leela Zero, which plays Go; netconv converts nets of Leela Chess Zero")
     if version == "1":
         raise NetconvError("a text net of version 1, whose input planes no engine since early 2018 makes")
     if version != "2":
         raise NetconvError(f"looks like a text net of version {version}, but only version 2 is supported")
 
-    tensors = list(_tensors(stream))
+    tensors += lines
     blocks, extra = divmod(len(tensors) - _LINES_WITHOUT_BLOCKS, _LINES_PER_BLOCK)
     if blocks < 0 or extra:
         raise NetconvError(

@@ -44,7 +44,7 @@ def all_moves() -> tuple[Move, ...]:
 
 
 @cache
-def move_indices() -> dict[Move, int]:
+def move_indices() -> dict[tuple[int, int, str], int]:
     return {move: index for index, move in enumerate(all_moves())}
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from netconv.errors import NetconvError, summarize
 from netconv.support import progress
+from netconv.support.streams import open_closed_streams
 
 # Set this logger to DEBUG to see the frameworks' output.
 LOGGER = logging.getLogger("netconv")
@@ -83,6 +84,7 @@ def quiet() -> Iterator[None]:
 
 @contextmanager
 def _without_standard_error() -> Iterator[None]:
+    open_closed_streams()
     saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     try:
         os.dup2(nowhere, 2)

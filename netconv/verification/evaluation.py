@@ -1,10 +1,10 @@
 """What a net or a model makes of positions."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import chess
-import numpy as np
 
 from netconv.chess.batch import Batch, in_batches
 from netconv.errors import NetconvError, about
@@ -58,8 +58,12 @@ def _evaluation(batch: Batch, outputs: Outputs[Array], row: int) -> Evaluation:
     board, legal = batch.boards[row], batch.legal_moves[row]
     logits, value = outputs.policy[row, list(legal.values())], outputs.value[row].tolist()
     moves_left = None if outputs.moves_left is None else float(outputs.moves_left[row, 0])
-    if not np.isfinite([*logits, *value, moves_left or 0]).all():
+    if not math.isfinite(logits.sum(dtype=float) + sum(value) + (moves_left or 0)):
         raise NetconvError(f"gives numbers that are not finite in {board.fen()}")
+    if not legal:  # the game is over, and no net has been trained to know that
+        is_mate = board.is_check()
+        value = [0.0, float(not is_mate), float(is_mate)] if len(value) == 3 else [-1.0 if is_mate else 0.0]
+        moves_left = moves_left and 0.0
     probabilities = softmax(logits.astype(float)).tolist() if legal else []
     moves = [
         RankedMove(m.uci(), index, p) for (m, index), p in zip(legal.items(), probabilities, strict=True)

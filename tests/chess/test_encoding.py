@@ -3,11 +3,12 @@
 import random
 
 import chess
+import chess.variant
 import numpy as np
 import pytest
 
 import netconv
-from helpers import DATA, board_of, reference_positions
+from helpers import DATA, SE, board_of, reference_positions
 from netconv.chess.encoding import policy_indices
 
 FORMATS = [1, 2, 3, 4, 5, 132, 133]
@@ -73,3 +74,23 @@ def test_a_repetition_from_long_ago_still_shows_after_a_pawn_move():
     for move in tour.split():
         board.push_san(move)
     assert [netconv.encode(board)[13 * slot + 12].all() for slot in range(3)] == [False, True, False]
+
+
+def test_text_stands_for_boards_and_moves():
+    board = chess.Board()
+    assert np.array_equal(netconv.encode(board.fen()), netconv.encode(board))
+    assert netconv.move_to_index(board, "e2e4") == netconv.move_to_index(board.fen(), "e4") == 322
+    assert netconv.index_to_move("startpos", 322).uci() == "e2e4"
+    assert netconv.verify(SE, SE, board.fen()).positions == 1
+
+
+@pytest.mark.parametrize("board", [chess.variant.AtomicBoard(), None, "nonsense"])
+def test_what_is_no_chess_position_is_refused(board):
+    for function, *arguments in (
+        (netconv.encode, board),
+        (netconv.move_to_index, board, "e2e4"),
+        (netconv.index_to_move, board, 322),
+        (netconv.verify, SE, SE, [board]),
+    ):
+        with pytest.raises(netconv.NetconvError):
+            function(*arguments)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -113,6 +114,53 @@ def test_the_example_makefile(tmp_path):
     assert names_in(package) == ["Data", "Manifest.json"]
 
 
+def test_the_example_makefile_converts_or_names_every_net(tmp_path):
+    names = ["a.pb", "b.txt.gz", "f" * 64]
+    for name in [*names, "maia-1900 (1).pb.gz", "$(shell touch x).pb.gz"]:
+        shutil.copy(SE, tmp_path / name)
+    command = ["make", "-j2", "-f", ROOT / "examples/Makefile", "NETS=.", f"NETCONV={NETCONV}", "onnx"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert names_in(tmp_path / "build") == [f"{name}.onnx" for name in names]
+    assert '"maia-1900 (1).pb.gz"' in result.stderr and not (tmp_path / "x").exists()
+
+
+def test_a_folder_stands_for_its_nets(tmp_path):
+    names = ["a (1)", "b.pb.gz"]
+    for name in [*names, ".hidden"]:
+        shutil.copy(SE, tmp_path / name)
+    (tmp_path / "notes.txt").write_text("mine")
+    for _ in range(2):  # the second run must not take the first one's outputs for nets
+        lines = run("lc0", tmp_path, "--json", check=True).stdout.splitlines()
+        assert [json.loads(line)["source"] for line in lines] == [str(tmp_path / name) for name in names]
+    (tmp_path / "c.pb.gz").write_text("<html>")
+    result = call("info", tmp_path, PLAIN, "--json")
+    assert (result.exit_code, len(result.stdout.splitlines())) == (
+        1,
+        3,
+    ) and "c.pb.gz: an HTML" in result.stderr
+
+
+def test_check_takes_several_and_can_be_quiet(tmp_path):
+    good, bad = (
+        netconv.to_coreml(SE, tmp_path / f"{x}.mlpackage", precision=x).path for x in ("fp16", "fp32")
+    )
+    for arguments in (["check", good, good], ["verify", SE, good]):
+        result = call(*arguments, "--quiet")
+        assert (result.exit_code, result.output) == (0, "")
+    result = call("check", "-q", tmp_path / "missing", bad, good)
+    assert result.exit_code == 1 and "missing" in result.stderr
+    assert f"{bad}: blocked" in result.stdout and str(good) not in result.stdout
+    assert "FAIL" in call("verify", "-q", MULTIHEAD, good).stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("onnx", "a.mlpackage"), ("onnx", "a.onnx.gz"), ("lc0", "a.onnx.pb.gz")]
+)
+def test_a_misleading_name_gets_a_warning(command, name, tmp_path):
+    result = call(command, SE, "-q", "-o", tmp_path / name)
+    assert result.exit_code == 0 and result.stderr.startswith(f"warning: {tmp_path / name}: ")
+
+
 def test_runs_at_one_output(tmp_path):
     output, sources = tmp_path / "out" / "net.mlpackage", [SE, PLAIN, SE, PLAIN]
     runs = [subprocess.Popen([NETCONV, "coreml", "-q", net, "-o", output]) for net in sources]
@@ -149,3 +197,15 @@ def test_the_trainers_command_line(tmp_path, monkeypatch):
     for text, cause in (("name: x\n", "training.path"), ("a: [\n", "line 2"), ("- 1\n", "training.path")):
         (tmp_path / "training.yaml").write_text(text)
         assert_refused(call("coreml", "--cfg", "training.yaml", SE), "training.yaml", cause)
+
+
+@pytest.mark.parametrize("path", ["gs://bucket/nets", "F:/nets", "F:\\nets", "$HOME/nets", "réseaux"])
+def test_a_config_for_another_machine_asks_for_an_output(path, tmp_path):
+    (tmp_path / "training.yaml").write_text(CONFIG.replace("networks", path))
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    if path == "réseaux" and sys.platform == "darwin":
+        pytest.skip("macOS always has UTF-8 names")
+    assert_refused(
+        run("coreml", "--cfg", "training.yaml", SE, cwd=tmp_path, env=ascii_only), "training.yaml", "-o"
+    )
+    assert names_in(tmp_path) == ["training.yaml"]

@@ -195,3 +195,9 @@ def test_text_from_a_net_cannot_drive_the_terminal(tmp_path):
         assert "a\\x1b[2J" in result.output
         assert not {"\x1b", "\x07"} & set(result.output)
     assert "\\x1b]0;x\\x07" in call("info", path).stdout
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_net_for_go_is_called_that(version, tmp_path):
+    (tmp_path / "net.txt").write_text(f"{version}\n{'0.1 ' * (18 * 9 * 4)}\n" + "0 0 0 0\n" * 17)
+    assert_refused(call("info", tmp_path / "net.txt"), "plays Go")

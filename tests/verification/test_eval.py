@@ -1,4 +1,4 @@
-"""`netconv eval`, and position files as people save them."""
+"""`netconv eval`."""
 
 import json
 
@@ -8,7 +8,6 @@ import pytest
 
 import netconv
 from helpers import (
-    PLAIN,
     SE,
     TRAINED,
     Case,
@@ -21,7 +20,7 @@ from helpers import (
     reference_positions,
 )
 from netconv.chess.encoding import policy_indices
-from netconv.chess.positions import builtin_positions, read_boards
+from netconv.chess.positions import builtin_positions
 from netconv.model.moves import all_moves
 
 START = chess.STARTING_FEN
@@ -78,7 +77,9 @@ def test_the_picture():
 
 
 def test_a_finished_game_has_no_moves(tmp_path):
-    assert call_json("eval", SE, "--moves", "f3 e5 g4 Qh4#")["moves"] == []
+    mated = call_json("eval", SE, "--moves", "f3 e5 g4 Qh4#")
+    assert (mated["moves"], mated["wdl"], mated["moves_left"]) == ([], [0, 0, 1], 0)
+    assert "%" not in call("eval", SE, "--moves", "f3 e5 g4 Qh4#").stdout
     assert "Stalemate" in call("eval", SE, "--fen", "7k/5Q2/6K1/8/8/8/8/8 b - -").stdout
     assert netconv.verify(SE, netconv.to_onnx(SE, tmp_path), ["startpos moves f3 e5 g4 Qh4#"]).passed
 
@@ -101,70 +102,6 @@ def test_bad_arguments():
     assert_refused(call("eval", SE, "--input-format", 3), "input format 1, not 3")
 
 
-LINES = f"""# Müller's positions
-
-{START}
-  {ENDING}  # a comment
-8/8/8/4k3/8/8/4P3/4K3 w - -
-8/8/8/4k3/8/8/4P3/4K3 w - - bm Kd2; id "hmvc 3"; hmvc 7; fmvn 50;
-position startpos moves e2e4
-"""
-GAMES = """% exported
-[White "Müller"]
-
-[Result "1-0"]
-
-1. e4 {a comment
-
-over lines} e5 $1 (1... c5 2. Nf3 (2. c3)) ; and another
-
-2. Nf3 1-0
-[SetUp "1"]
-[FEN "8/8/8/4k3/8/8/4P3/4K3 w - - 7 50"]
-50. Kd2 *
-1. d4
-1. c4
-"""
-
-
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
-def test_files_as_people_save_them(encoding, newline, tmp_path):
-    def read(text):
-        (tmp_path / "file").write_text(text, encoding, newline=newline)
-        return list(read_boards(tmp_path / "file"))
-
-    boards = read(LINES)
-    assert [x.fen() for x in boards[:4]] == [START, ENDING, ENDING.replace("7 50", "0 1"), ENDING]
-    assert [len(x.move_stack) for x in boards] == [0, 0, 0, 0, 1]
-    histories = [" ".join(move.uci() for move in x.move_stack) for x in read(GAMES)]
-    assert histories == ["", "e2e4", "e2e4 e7e5", "e2e4 e7e5 g1f3", "", "e1d2", "", "d2d4", "", "c2c4"]
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        (f"{START}\n\nhello\n", ["line 3", "not a FEN"]),
-        (f"{START} moves e4 Ke2\n", ["line 1", "illegal move 'Ke2'"]),
-        ("4k3/8/8/8/8/8/8/K3R3 w - - 0 1\n", ["line 1", "illegal position"]),
-        ("8/8/8/4k3/8/8/4P3/4K3 w - - x 1\n", ["line 1", "unexpected text"]),
-        ('[Event "x"]\n\n1. e4 e5\n2. Ke3 Nf6\n3. d4 *\n', ["line 4", "Ke3"]),
-        ('[Event "x"]\n\n1. e4 e5\n2. Sf3 *\n', ["line 4", "'Sf3' is not a move"]),
-        ('[Variant "Atomic"]\n\n1. e4 *\n', ["does not play atomic"]),
-        ('[Event "x"]\n\n1. e4 {oops *\n\n[Event "y"]\n1. d4 {ok} d5 *\n', ["line 3", "never closed"]),
-        ("4k3/8/8/8/8/8/8/4K3 w KQkq - 0 1\n", ["line 1", "w KQkq"]),
-        ("\x1f\x8b\0", ["not a text file"]),
-        ("# nothing\n", ["no positions"]),
-    ],
-)
-def test_a_bad_line_is_reported_with_its_number(text, words, tmp_path):
-    (tmp_path / "file").write_text(text)
-    result = call("eval", PLAIN, "--positions", tmp_path / "file", "--json")
-    assert result.exit_code == 1
-    assert all(word in result.stderr for word in [str(tmp_path / "file"), *words]), result.stderr
-    assert len(result.stdout.splitlines()) == text.startswith(f"{START}\n")
-
-
 def test_even_the_first_builtin_positions_cover_the_special_rules():
     boards = builtin_positions(6)
     assert {board.turn for board in boards} == {chess.WHITE, chess.BLACK}
@@ -175,3 +112,21 @@ def test_even_the_first_builtin_positions_cover_the_special_rules():
     promotions = {index for index, move in enumerate(all_moves()) if move.promotion}
     assert promotions <= {index for board in boards for index in policy_indices(board).values()}
     assert len(builtin_positions()) == 64
+
+
+def test_a_pgn_gets_its_games_and_a_summary(tmp_path):
+    ranked = [move["uci"] for move in call_json("eval", SE)["moves"]]
+    path = tmp_path / "games.pgn"
+    path.write_text(f'1. {ranked[0]} * [Variant "Horde"] * 1. {ranked[2]} * 1. {ranked[3]} *')
+    lines = list(map(json.loads, call("eval", SE, "--positions", path, "--json").stdout.splitlines()))
+    assert [(x["game"], x["ply"], x["played"]) for x in lines] == [
+        (1, 0, ranked[0]), (1, 1, None), (3, 0, ranked[2]), (3, 1, None), (4, 0, ranked[3]), (4, 1, None)
+    ]  # fmt: skip
+    mean = np.mean([np.log(lines[0]["moves"][rank]["probability"]) for rank in (0, 2, 3)])
+    assert call_json("eval", SE, "--positions", path, "--summary") == pytest.approx(
+        {"games": 3, "moves": 3, "top_1": 1 / 3, "top_3": 2 / 3, "mean_log_probability": mean}
+    )
+    assert "66.7%" in call("eval", SE, "--positions", path, "--summary").stdout
+    path.write_text(START)
+    assert "game" not in call_json("eval", SE, "--positions", path)
+    assert_refused(call("eval", SE, "--positions", path, "--summary"), "no game with moves")

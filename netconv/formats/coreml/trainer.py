@@ -1,5 +1,7 @@
 """Accepts the YAML of the trainer's `net_to_coreml.py`. netconv needs none of it, but uses its folder."""
 
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -47,7 +49,22 @@ def read_config(path: Path, needs_folder: bool) -> tuple[str | None, Mapping[str
         for keys in (("training", "path"), ("name",)):
             if not lookup(*keys) or not isinstance(lookup(*keys), str):
                 raise NetconvError(f"has no {'.'.join(keys)}, so the output has no folder; add it, or use -o")
-        return f"{Path(lookup('training', 'path'), lookup('name'))}/", model
+        return _local_folder(lookup("training", "path"), lookup("name")), model
+
+
+def _local_folder(path: str, name: str) -> str:
+    """A config often comes from another machine, whose path would make an odd folder here."""
+    folder = os.path.expanduser(Path(path, name))  # noqa: PTH111, since pathlib raises for an unknown user
+    foreign = r"^\w\w+:/|^~|\$|\0" + ("" if os.name == "nt" else r"|^\w:|\\")
+    if re.search(foreign, folder):
+        raise NetconvError(f"{path}/{name} is no folder on this machine; name the output with -o")
+    try:
+        os.fsencode(folder)
+    except UnicodeEncodeError:
+        raise NetconvError(
+            f"{folder} cannot be a folder's name in this locale; use a UTF-8 locale, or -o"
+        ) from None
+    return f"{folder}/"
 
 
 def warn_of_disagreements(model: Mapping[str, object], net: Net) -> None:
