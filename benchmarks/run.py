@@ -104,6 +104,10 @@ class Benchmark:
                 commands["`coreml --via keras` of that file"] = self.netconv("coreml", model, "--via=keras")
             self.rows(size, commands, runs=1)
 
+    def scoring(self) -> None:
+        header("Run", "Seconds", "Ratio")
+        subprocess.run([sys.executable, HERE / "scoring.py", self.maia or self.net("64x6")], check=True)
+
     def swift(self) -> None:
         if shutil.which("swift"):
             header("Positions", "Python, µs", "Swift, µs", "Ratio")
@@ -149,7 +153,7 @@ def header(*columns: str) -> None:
 
 
 def main() -> None:
-    tables = ["convert", "startup", "inference", "compression", "tensorflow", "swift", "depth"]
+    tables = ["convert", "startup", "inference", "scoring", "compression", "tensorflow", "swift", "depth"]
     parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")

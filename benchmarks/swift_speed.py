@@ -29,6 +29,7 @@ def main() -> None:
     ready = replace(
         source.runnable,
         outputs=tuple(answer),
+        for_long_run=None,
         compute=lambda batches: [
             {name: np.tile(x, (len(batch), 1)) for name, x in answer.items()} for batch in batches
         ],

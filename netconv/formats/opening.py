@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,6 +14,7 @@ from netconv.formats.source import UNSAVED_MODEL, Source
 from netconv.formats.tensorflow.format import open_keras_model
 from netconv.lc0.reader import read_net
 from netconv.model.net import Net
+from netconv.runtime.runnable import Runnable, runnable_net
 
 
 class KerasModel(Protocol):
@@ -19,6 +22,9 @@ class KerasModel(Protocol):
 
     def get_layer(self, *arguments: Any, **keywords: Any) -> Any: ...
 
+
+# On a larger net NumPy's time goes into matrix products too, and ONNX Runtime would need several copies of it.
+_MOST_PARAMETERS_FOR_ONNX = 50_000_000
 
 PathLike = str | os.PathLike[str]
 SourceLike = Net | PathLike | KerasModel
@@ -43,7 +49,7 @@ def open_source(
 ) -> Source:
     """The heads apply to a net that is yet to be read, and `meanwhile` runs beside that reading."""
     if isinstance(given, Net):
-        return Source.of_net(given)
+        return _source_of(given)
     path = path_of(given)
     with about(path or UNSAVED_MODEL):
         if path is None:
@@ -54,7 +60,20 @@ def open_source(
         if path.is_dir():
             titles = " nor a ".join(format.title for format in FORMATS if format.folder_entries)
             raise NetconvError(f"a folder that is neither a {titles}")
-        return Source.of_net(read_net(path, policy_head, value_head, meanwhile))
+        return _source_of(read_net(path, policy_head, value_head, meanwhile))
+
+
+def _source_of(net: Net) -> Source:
+    def in_onnx_runtime() -> Runnable:
+        from netconv.formats.onnx.load import load_net
+
+        return load_net(net)
+
+    def load() -> Runnable:
+        gains = net.file.parameters <= _MOST_PARAMETERS_FOR_ONNX and find_spec("onnxruntime")
+        return replace(runnable_net(net), for_long_run=in_onnx_runtime if gains else None)
+
+    return replace(Source.of_net(net), load=load)
 
 
 def refuse_fragment(path: Path) -> None:

@@ -36,6 +36,8 @@ class Runnable:
     wdl_reader: WdlReader | None = None  # None if win/draw/loss is certain to be logits
     widens_fp16: bool = False  # whether the runtime computes an fp16 model in float32
     seconds_per_input: float = 0.0  # an estimate, if the runtime is so slow that a proof must spare it
+    # Gives the same model in a runtime that is slower to start and faster to run. No proof uses it.
+    for_long_run: "Callable[[], Runnable] | None" = None
 
     def run(self, planes: Array) -> Outputs[Array]:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import chess
 
@@ -12,6 +13,9 @@ from netconv.formats.source import Source, settle_input_format
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import softmax
+from netconv.runtime.runnable import Runnable
+
+_BATCHES_OF_A_SHORT_RUN = 2
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,19 @@ def evaluate(
         batches = in_batches(
             boards, settle_input_format(model.metadata, input_format, source.name), model.batches
         )
-    return (pair for batch in batches for pair in _evaluate_batch(source, batch))
+    return _evaluate_batches(model, batches, source.name)
 
 
-def _evaluate_batch(source: Source, batch: Batch) -> list[tuple[chess.Board, Evaluation]]:
-    with about(source.name):
-        outputs = source.runnable.run(batch.planes)
-        return [(board, _evaluation(batch, outputs, row)) for row, board in enumerate(batch.boards)]
+def _evaluate_batches(
+    model: Runnable, batches: Iterator[Batch], name: Path | str
+) -> Iterator[tuple[chess.Board, Evaluation]]:
+    for number, batch in enumerate(batches):
+        with about(name):
+            if number == _BATCHES_OF_A_SHORT_RUN and model.for_long_run:
+                model = model.for_long_run()
+            outputs = model.run(batch.planes)
+            results = [(board, _evaluation(batch, outputs, row)) for row, board in enumerate(batch.boards)]
+        yield from results
 
 
 def _evaluation(batch: Batch, outputs: Outputs[Array], row: int) -> Evaluation:

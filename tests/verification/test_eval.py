@@ -130,3 +130,15 @@ def test_a_pgn_gets_its_games_and_a_summary(tmp_path):
     path.write_text(START)
     assert "game" not in call_json("eval", SE, "--positions", path)
     assert_refused(call("eval", SE, "--positions", path, "--summary"), "no game with moves")
+
+
+@pytest.mark.parametrize("name", ["se-canonical-input", "classical-text-v2", "transformer-rpe-smolgen"])
+def test_a_long_run_gives_the_numbers_of_a_short_one(name, tmp_path):
+    boards = builtin_positions()
+    for model in (net_path(name), netconv.to_onnx(net_path(name), tmp_path, interface="lc0", verify=False)):
+        results = list(netconv.evaluate(model, boards * 3))
+        for first, last in zip(results[:64], results[-64:], strict=True):
+            assert {x.uci: x.probability for x in last.moves} == pytest.approx(
+                {x.uci: x.probability for x in first.moves}, abs=1e-4
+            )
+            assert (last.wdl or last.value) == pytest.approx(first.wdl or first.value, abs=1e-4)

@@ -1,5 +1,6 @@
 """Opens an ONNX model, or the one that a net wraps, in ONNX Runtime."""
 
+import io
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,12 @@ import numpy as np
 from netconv.errors import NetconvError, explained
 from netconv.formats.damage import require_planes
 from netconv.formats.onnx.names import find_interface
-from netconv.formats.onnx.options import OnnxCompression
+from netconv.formats.onnx.options import OnnxCompression, OnnxOptions
 from netconv.formats.onnx.stored import StoredWeights
 from netconv.lc0.container import is_gzipped, read_gzipped
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import CONTRACT, LC0, Interface, Metadata, value_meaning
+from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.runtime.runnable import Runnable
 from netconv.runtime.wdl import WdlReader
@@ -38,14 +40,26 @@ def load_wrapped(net: WrappedNet) -> Runnable:
     return replace(model, metadata=replace(model.metadata, input_format=str(net.input_format), value=value))
 
 
-def _start_session(model: str | bytes, folder: Path) -> Any:
+def load_net(net: Net) -> Runnable:
+    """A net as an ONNX model in memory, for many positions."""
+    from netconv.formats.onnx.write import build_model, stamp
+
+    options = OnnxOptions(precision="fp32")
+    model = build_model(net, options)
+    stamp(model.skeleton, options.opset, Metadata.of(net, options.precision), license="")
+    file = io.BytesIO()
+    model.stream().write_to(file.write)
+    return _load(file.getvalue(), net.file.path, CONTRACT, optimize=True)
+
+
+def _start_session(model: str | bytes, folder: Path, optimize: bool) -> Any:
     runtime = frameworks.load("onnxruntime")
     progress.report("loading the model")
     settings = runtime.SessionOptions()
     settings.log_severity_level = 4
-    # Optimizing and repacking pay off only over many positions, and take seconds on a big net.
-    settings.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    settings.add_session_config_entry("session.disable_prepacking", "1")
+    if not optimize:  # that and repacking pay off only over many positions, and take seconds on a big net
+        settings.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        settings.add_session_config_entry("session.disable_prepacking", "1")
     if isinstance(model, bytes):  # otherwise its external data would be sought in the working folder
         settings.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
     try:
@@ -68,8 +82,8 @@ def _width(output: Any) -> int | None:
     return (math.prod(size or 0 for size in shape[1:]) or None) if shape else None
 
 
-def _load(model: str | bytes, path: Path, interface: Interface | None) -> Runnable:
-    session = _start_session(model, path.absolute().parent)
+def _load(model: str | bytes, path: Path, interface: Interface | None, optimize: bool = False) -> Runnable:
+    session = _start_session(model, path.absolute().parent, optimize)
     inputs, outputs = [x.name for x in session.get_inputs()], [x.name for x in session.get_outputs()]
     is_wrapped = interface is not None
     interface = interface or find_interface(inputs, {x.name: _width(x) for x in session.get_outputs()})
@@ -89,7 +103,7 @@ def _load(model: str | bytes, path: Path, interface: Interface | None) -> Runnab
     recorded = metadata.precision if metadata.precision in ("fp16", "int8") else "fp32"
     precision = "fp16" if dtype is np.float16 else recorded
     batches = tuple(size for size in _shape(planes)[:1] if size)
-    return Runnable(
+    runnable = Runnable(
         "ONNX Runtime",
         precision,
         metadata,
@@ -102,3 +116,9 @@ def _load(model: str | bytes, path: Path, interface: Interface | None) -> Runnab
         wdl_reader=WdlReader.of(path, metadata, interface.softmaxed if has_known_names else None),
         widens_fp16=True,
     )
+
+    def optimized() -> Runnable:
+        return replace(runnable, compute=_load(model, path, interface, optimize=True).compute)
+
+    # In other precisions, optimizing would change the rounding.
+    return replace(runnable, for_long_run=optimized) if precision == "fp32" else runnable
