@@ -2,9 +2,13 @@
 
 import errno
 import os
+import threading
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+
+# Held while a thread silences the process for a framework. A warning must wait for that, or it would be lost.
+SILENCING = threading.RLock()
 
 
 class NetconvError(Exception):
@@ -28,7 +32,8 @@ class NetconvWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, NetconvWarning, stacklevel=2)
+    with SILENCING:
+        warnings.warn(message, NetconvWarning, stacklevel=2)
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:

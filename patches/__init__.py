@@ -2,7 +2,7 @@
 
 from .folded_scalars import cast_patch
 from .optional_imports import hidden_modules
-from .program_text import without_text
+from .program_overhead import without_overhead
 from .temporary_folder import temporary_files_in
 
-__all__ = ["cast_patch", "hidden_modules", "temporary_files_in", "without_text"]
+__all__ = ["cast_patch", "hidden_modules", "temporary_files_in", "without_overhead"]

@@ -27,6 +27,7 @@ def own_process() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Importing a framework makes millions of objects and no garbage.
     gc.set_threshold(200_000)
+    frameworks.AFTER_IMPORT.append(gc.freeze)
     # Unpacking needs the interpreter briefly but often, while another thread imports.
     sys.setswitchinterval(0.0001)
 

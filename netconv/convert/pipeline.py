@@ -4,6 +4,7 @@ import gc
 import importlib
 import time
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,7 +62,8 @@ def convert(
             path.stat()  # a missing input must not leave an empty output folder behind
         require_replaceable(destination, format, path)
         with staged(destination, format.suffix) as staging:
-            model = _write(format, given, staging, options)
+            with ThreadPoolExecutor(1) as background:
+                model = _write(format, given, staging, options, background)
             report = None
             if model.reference and options.verify:
                 gc.collect()  # frees the source's weights before the model is loaded
@@ -90,9 +92,10 @@ def fit_fp16(net: Net, reference: "Reference") -> tuple[Net, tuple[str, ...]]:
 
 
 def _write(
-    format: Format[OwnOptions], given: SourceLike, staging: Staging, options: OwnOptions
+    format: Format[OwnOptions], given: SourceLike, staging: Staging, options: OwnOptions, background: Executor
 ) -> _Unverified:
     def preload() -> None:
+        """Runs while the net is read and run. Whoever needs a module later meets its errors again."""
         if options.verify:
             importlib.import_module("netconv.verification.proof")
         format.preload(options)
@@ -104,7 +107,9 @@ def _write(
             "since Keras has `model.save` and `model.export` for these two"
         )
     format.require_libraries(options)
-    source = open_source(given, options.policy_head, options.value_head, meanwhile=preload)
+    source = open_source(
+        given, options.policy_head, options.value_head, on_start=lambda: background.submit(preload)
+    )
     if extracted := format.extract(source, staging.path, options):
         return _Unverified(extracted)
     if not source.tensorflow:
@@ -139,6 +144,7 @@ def _write(
                 metadata = with_cost(metadata, model.compressed.summary, options.compression)
             elif options.precision == "int8":
                 metadata = replace(metadata, precision="fp32")
+    background.shutdown()
     model.written = format.write(source, Output(staging.path, staging.output.name, metadata), options)
     if source.departure:
         model.notes += (

@@ -72,7 +72,7 @@ class Format(Protocol[OwnOptions]):
         return None
 
     def preload(self, options: OwnOptions) -> None:
-        """Imports what will be needed. It runs in another thread while the net is read."""
+        """Imports what will be needed. It runs in another thread while the net is read and run."""
         return None
 
     def extract(self, source: "Source", path: Path, options: OwnOptions) -> Written | None:

@@ -23,7 +23,7 @@ class KerasModel(Protocol):
     def get_layer(self, *arguments: Any, **keywords: Any) -> Any: ...
 
 
-# On a larger net NumPy's time goes into matrix products too, and ONNX Runtime would need several copies of it.
+# On a larger net NumPy is nearly as fast, and ONNX Runtime would need several copies of the weights.
 _MOST_PARAMETERS_FOR_ONNX = 50_000_000
 
 PathLike = str | os.PathLike[str]
@@ -45,9 +45,9 @@ def open_source(
     given: SourceLike,
     policy_head: str | None = None,
     value_head: str | None = None,
-    meanwhile: Callable[[], object] = lambda: None,
+    on_start: Callable[[], object] = lambda: None,
 ) -> Source:
-    """The heads apply to a net that is yet to be read, and `meanwhile` runs beside that reading."""
+    """The heads apply to a net that is yet to be read, and `on_start` is called as that begins."""
     if isinstance(given, Net):
         return _source_of(given)
     path = path_of(given)
@@ -60,7 +60,7 @@ def open_source(
         if path.is_dir():
             titles = " nor a ".join(format.title for format in FORMATS if format.folder_entries)
             raise NetconvError(f"a folder that is neither a {titles}")
-        return _source_of(read_net(path, policy_head, value_head, meanwhile))
+        return _source_of(read_net(path, policy_head, value_head, on_start))
 
 
 def _source_of(net: Net) -> Source:

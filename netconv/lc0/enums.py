@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from netconv.errors import NetconvError
-from netconv.lc0.fields import LINEAR16, Fields
+from netconv.lc0.decoding import LINEAR16
+from netconv.lc0.fields import Fields
 from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message
 from netconv.model.contract import INPUT_FORMATS, PLANES_SHAPE

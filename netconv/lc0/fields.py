@@ -4,20 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from netconv.errors import NetconvError
+from netconv.lc0.decoding import BFLOAT16, FLOAT16, FLOAT32, LINEAR16, decode
 from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message
 from netconv.model.layers import Conv, Dense, Norm
 from netconv.model.tensor import Array, Tensor
 
-LINEAR16, FLOAT16, BFLOAT16, FLOAT32 = 1, 2, 3, 4
 _BYTES_PER_NUMBER = {0: 2, LINEAR16: 2, FLOAT16: 2, BFLOAT16: 2, FLOAT32: 4}
 BATCH_NORM_EPSILON = np.float32(1e-5)
 RMS_EPSILON = 1e-5
-_DECODE_STEP = 2**15  # keeps the work within the processor's cache
-_ALL_CODES = np.arange(2**16, dtype=np.uint16)
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Fields:
     def tensor(self, field: str, *shape: int) -> Tensor:
         layer = getattr(self.message, field)
         data = self.payloads.of(layer)
-        tensor = Tensor(f"{self.path}.{field}", shape, lambda dtype: _decode(layer, data, dtype))
+        tensor = Tensor(f"{self.path}.{field}", shape, lambda dtype: decode(layer, data, dtype))
         if (found := self.size(field)) != tensor.size:
             problem = "has the wrong size" if found else "is missing"
             factors = f" ({' x '.join(map(str, shape))})" if len(shape) > 1 else ""
@@ -83,7 +80,7 @@ class Fields:
         """The largest magnitude, or NaN. Linear16 tells it without being decoded."""
         layer = getattr(self.message, field)
         is_linear = layer.encoding in (0, LINEAR16)
-        values = [layer.min_val, layer.max_val] if is_linear else _decode(layer, self.payloads.of(layer))
+        values = [layer.min_val, layer.max_val] if is_linear else decode(layer, self.payloads.of(layer))
         with np.errstate(invalid="ignore"):
             return np.float32(np.abs(values).max())
 
@@ -125,7 +122,8 @@ class Fields:
             if not np.isfinite([bias, peaks]).all():
                 cause = ": bn_stddivs holds a negative variance" if variance.min() < 0 else ""
                 raise NetconvError(f"{self.path} is not finite after folding its batch norm{cause}")
-            weight = weight.map(lambda values: values * scale.reshape(-1, 1, 1, 1))
+            layer, data = self.message.weights, self.payloads.of(self.message.weights)
+            weight = Tensor(weight.name, weight.shape, lambda dtype: decode(layer, data, dtype, scale))
         return Conv(name, weight, Tensor.of(f"{self.path}.biases", bias))
 
 
@@ -138,29 +136,3 @@ def stored_layers(message: Message) -> Iterator[Message]:
         if field.message_type:
             for child in value if hasattr(value, "add") else [value]:
                 yield from stored_layers(child)
-
-
-def _decode(layer: Message, data: memoryview, dtype: DTypeLike = np.float32) -> Array:
-    if layer.encoding == FLOAT32:
-        return np.frombuffer(data, "<f4")
-    if layer.encoding == FLOAT16:
-        return np.frombuffer(data, "<f2")
-    codes = np.frombuffer(data, "<u2")
-    if layer.encoding == BFLOAT16:
-        return (codes.astype(np.uint32) << 16).view(np.float32)
-    if codes.size <= _ALL_CODES.size:
-        return _linear16(layer, codes)
-
-    # Decoding each possible code once is several times faster, above all to fp16.
-    table = _linear16(layer, _ALL_CODES).astype(dtype)
-    values = np.empty(codes.size, dtype)
-    for start in range(0, codes.size, _DECODE_STEP):
-        piece = slice(start, start + _DECODE_STEP)
-        table.take(codes[piece], out=values[piece], mode="wrap")
-    return values
-
-
-def _linear16(layer: Message, codes: Array) -> Array:
-    """Exactly the engine's arithmetic: other arrangements move a trained net's logits by up to 1e-3."""
-    t = codes / np.float32(65535)
-    return np.asarray(np.float32(layer.min_val) * (1 - t) + np.float32(layer.max_val) * t)

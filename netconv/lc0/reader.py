@@ -32,10 +32,10 @@ def read_net(
     path: Path,
     policy_head: str | None = None,
     value_head: str | None = None,
-    meanwhile: Callable[[], object] = lambda: None,
+    on_start: Callable[[], object] = lambda: None,
 ) -> Net:
-    """`meanwhile` runs in another thread while the file is unpacked. Its errors are ignored."""
-    with _reading(path, meanwhile) as (parsed, settings, file):
+    """`on_start` is called once the file is known to be a net, before it is unpacked."""
+    with _reading(path, on_start) as (parsed, settings, file):
         if parsed.net.HasField("onnx_model"):
             raise read_wrapped(parsed.net, file, settings.input).lack_of_weights()
         return build_net(parsed, settings, file, policy_head, value_head)
@@ -57,10 +57,10 @@ def read_wrapped_net(path: Path) -> WrappedNet:
 
 
 @contextmanager
-def _reading(path: Path, meanwhile: Callable[[], object]) -> Iterator[tuple[Parsed, Settings, NetFile]]:
+def _reading(path: Path, on_start: Callable[[], object]) -> Iterator[tuple[Parsed, Settings, NetFile]]:
     with about(path):
-        with open_net(path) as stream, ThreadPoolExecutor(2) as background:
-            background.submit(meanwhile)
+        with open_net(path) as stream, ThreadPoolExecutor(1) as background:
+            on_start()
             digest = background.submit(file_sha256, path)
             parsed = parse_binary(stream) if _is_binary(stream) else parse_text(stream)
         if not parsed.net.HasField("weights") and not parsed.net.HasField("onnx_model"):

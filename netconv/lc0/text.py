@@ -8,7 +8,7 @@ import numpy as np
 
 from netconv.errors import NetconvError
 from netconv.lc0.binary import Parsed
-from netconv.lc0.fields import FLOAT32
+from netconv.lc0.decoding import FLOAT32
 from netconv.lc0.limits import MAX_FIELDS, MAX_LAYERS, MAX_TEXT_LINE_BYTES, MAX_TEXT_NET_NUMBERS
 from netconv.lc0.schema import Message, new_net
 

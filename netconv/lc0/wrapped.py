@@ -7,7 +7,7 @@ from isal import igzip
 
 from netconv.errors import NetconvError
 from netconv.lc0 import enums
-from netconv.lc0.fields import LINEAR16
+from netconv.lc0.decoding import LINEAR16
 from netconv.lc0.schema import MAGIC, Message, new_net
 from netconv.model.contract import LC0, Interface
 from netconv.model.net import NetFile

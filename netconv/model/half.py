@@ -1,5 +1,6 @@
 """Conversions between float32 and fp16, in integer steps. NumPy's own casts take several times as long."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,27 @@ _MANTISSA_GAP = 13
 
 def round_to_fp16(x: NDArray[Any]) -> NDArray[Any]:
     """Float32 numbers, rounded as fp16 would."""
-    exponents = x.view(np.uint32) & _EXPONENT
-    if x.size < 1024 or exponents.max() >= _bits(2.0**15):  # near overflow, or not finite
+    if x.size < 1024:
         return x.astype(np.float16).astype(np.float32)
-    # Adding a number 1.5 * 2**13 times as large pushes out exactly the bits that fp16 lacks.
-    np.maximum(exponents, _bits(2.0**-14), out=exponents)
-    exponents += _bits(1.5 * 2**_MANTISSA_GAP) - _bits(1.0)
-    large = exponents.view(np.float32)
-    rounded: NDArray[Any] = x + large
-    rounded -= large
+    rounded = np.copy(x)  # keeps the order in memory, so that the next line is a view
+    numbers = rounded.ravel(order="K")
+    for start in range(0, numbers.size, _STEP):
+        _round_in_place(numbers[start : start + _STEP])
     return rounded
+
+
+def _round_in_place(x: NDArray[Any]) -> None:
+    exponents = x.view(np.uint32) & _EXPONENT
+    np.maximum(exponents, _bits(2.0**-14), out=exponents)
+    if may_overflow := exponents.max() >= _bits(2.0**15):
+        np.minimum(exponents, _bits(2.0**15), out=exponents)
+    # Adding a number 1.5 * 2**13 times as large pushes out exactly the bits that fp16 lacks.
+    exponents += _bits(1.5 * 2**_MANTISSA_GAP) - _bits(1.0)
+    x += exponents.view(np.float32)
+    x -= exponents.view(np.float32)
+    if may_overflow:  # float32 then overflows just where fp16 would
+        x *= _EXPONENT_GAP
+        x /= _EXPONENT_GAP
 
 
 def widen(half: NDArray[Any]) -> NDArray[Any]:
@@ -47,5 +59,6 @@ def fitted_epsilon(epsilon: float, dtype: Any) -> float:
     return max(epsilon, float(np.finfo(dtype).smallest_subnormal))
 
 
+@cache
 def _bits(number: float) -> np.uint32:
     return np.float32(number).view(np.uint32)

@@ -1,7 +1,7 @@
 """A net or a model of any kind, ready to run and giving its results in one form."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,13 +46,15 @@ class Runnable:
         padded = np.resize(planes, (-(-count // size) * size, *planes.shape[1:]))
         results = self.compute(np.split(padded, len(padded) // size))
 
-        def joined(name: str) -> Array:
+        def all_rows(name: str) -> Array:
             rows = np.concatenate([np.asarray(result[name], np.float32) for result in results])
             if rows.size % len(padded):
                 raise NetconvError(f"{name} does not have one row for each position")
             return rows.reshape(len(padded), -1)[:count]
 
-        policy, value, moves_left = self.interface.find_outputs({name: joined(name) for name in self.outputs})
+        policy, value, moves_left = self.interface.find_outputs(
+            {name: all_rows(name) for name in self.outputs}
+        )
         if policy.shape[1] != POLICY_SIZE or value.shape[1] not in (1, 3):
             raise NetconvError(
                 f"gives {policy.shape[1]} policy numbers and {value.shape[1]} for the value; "
@@ -73,16 +75,18 @@ class Runnable:
         """Shares the positions among the batch sizes, since Core ML compiles each size by itself."""
         shares = zip(self.batches, np.array_split(planes, max(len(self.batches), 1)), strict=False)
         parts = [replace(self, batches=(size,)).run(share) for size, share in shares if len(share)]
-        if not parts:
-            return self.run(planes)
-        policy, value, moves_left = (
-            None if rows[0] is None else np.concatenate(rows) for rows in zip(*parts, strict=True)
-        )
-        return Outputs(np.asarray(policy), np.asarray(value), moves_left)
+        return joined(parts) if parts else self.run(planes)
 
     def _batch_size(self, count: int) -> int:
         """The size that computes the fewest rows of padding, and of those the largest."""
         return min(self.batches or [count], key=lambda size: (-count % size, -size))
+
+
+def joined(parts: Sequence[Outputs[Array]]) -> Outputs[Array]:
+    policy, value, moves_left = (
+        None if rows[0] is None else np.concatenate(rows) for rows in zip(*parts, strict=True)
+    )
+    return Outputs(np.asarray(policy), np.asarray(value), moves_left)
 
 
 def runnable_net(net: Net) -> Runnable:

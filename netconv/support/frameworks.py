@@ -5,13 +5,12 @@ import io
 import logging
 import os
 import sys
-import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
-from netconv.errors import NetconvError, summarize
+from netconv.errors import SILENCING, NetconvError, summarize
 from netconv.support import progress
 from netconv.support.streams import open_closed_streams
 
@@ -22,9 +21,7 @@ LOGGER = logging.getLogger("netconv")
 _FRONT_ENDS = ("tensorflow", "torch", "torchvision", "torchaudio", "transformers", "sklearn", "scipy")
 _TENSORFLOW = ("tensorflow", "keras", "tf2onnx")  # left out by the light install
 _hidden_from_coremltools: list[str] = []
-
-# The frameworks keep global state, as does `quiet`, so one thread works in them at a time.
-_lock = threading.RLock()
+AFTER_IMPORT: list[Callable[[], None]] = []
 
 
 def is_debugging() -> bool:
@@ -46,9 +43,12 @@ def load(name: str, install: str = "") -> Any:
     progress.report(f"loading {name}")
     with quiet(), hidden_modules(_hidden_from_coremltools if name == "coremltools" else ()):
         try:
-            return importlib.import_module(name)
+            module = importlib.import_module(name)
         except ImportError as error:
             raise NetconvError(f"this needs {name}, which cannot be imported: {summarize(error)}") from error
+    for callback in AFTER_IMPORT:
+        callback()
+    return module
 
 
 def require(name: str, install: str = "") -> None:
@@ -68,8 +68,11 @@ def require(name: str, install: str = "") -> None:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Drops all that is printed, logged or warned inside, by Python and by C++ alike."""
-    with _lock, ExitStack() as stack:
+    """Drops all that is printed, logged or warned inside, by Python and by C++ alike.
+
+    The frameworks keep global state, as this does, so only one thread at a time gets in.
+    """
+    with SILENCING, ExitStack() as stack:
         if not is_debugging():
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             stack.callback(logging.disable, logging.root.manager.disable)

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from patches import cast_patch, hidden_modules, temporary_files_in, without_text
+    from patches import cast_patch, hidden_modules, temporary_files_in, without_overhead
 else:
-    from netconv.patches import cast_patch, hidden_modules, temporary_files_in, without_text
+    from netconv.patches import cast_patch, hidden_modules, temporary_files_in, without_overhead
 
-__all__ = ["cast_patch", "hidden_modules", "temporary_files_in", "without_text"]
+__all__ = ["cast_patch", "hidden_modules", "temporary_files_in", "without_overhead"]

@@ -1,5 +1,6 @@
 """Runs the source net or model once, and keeps what fp16 rescaling and verification need."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,9 +13,10 @@ from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
 from netconv.passes.rescale import MARGIN, NORM_LIMIT
+from netconv.runtime.lanes import side_by_side
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.numpy_ops import NumpyOps, run_net
-from netconv.runtime.runnable import Runnable, runnable_net
+from netconv.runtime.runnable import Runnable, joined, runnable_net
 from netconv.support import progress
 from netconv.verification.probes import STRENGTH, make_probes
 
@@ -23,6 +25,7 @@ _WORK_OF_A_SECOND = 400_000_000
 _FEWEST_INPUTS, _MOST_INPUTS = 8, 32
 _FEWEST_PROBES, _MOST_PROBES = 2, 4
 _SAMPLE_SIZE = 4096
+_FEWEST_INPUTS_TO_SHARE = 16  # with fewer, the net is large, and decoding it twice costs more than it gains
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Reference:
                 )
             recorder = _Recorder(len(batch.boards), original.net.first_layer.name if original.net else "")
             planes = np.concatenate([batch.planes, probes])
-            outputs = recorder.watching(original).run(planes)
+            outputs = recorder.run(original, planes)
             # A probe must not overflow fp16 where real positions leave room.
             if recorder.probes_are_in_range() or strength < STRENGTH / 100:
                 if original.is_read_back and with_probes:  # without probes, only the peaks are wanted
@@ -107,15 +110,22 @@ class _Recorder(NumpyOps):
     probe_peaks: dict[str, float] = field(default_factory=dict)
     samples: dict[tuple[str, str], Array] = field(default_factory=dict)
 
-    def watching(self, original: Original) -> Runnable:
+    def run(self, original: Original, planes: Array) -> Outputs[Array]:
         if (net := original.net) is None:
-            return original.runnable
-        return replace(
-            runnable_net(net),
-            compute=lambda batches: [
-                CONTRACT.name_outputs(run_net(net, x, self), net.has_wdl) for x in batches
-            ],
-        )
+            return original.runnable.run(planes)
+        if len(planes) < _FEWEST_INPUTS_TO_SHARE or self.positions < (half := len(planes) // 2):
+            return self._run(net, planes)
+        other = _Recorder(self.positions - half, self.first_layer)
+        parts = side_by_side(lambda: self._run(net, planes[:half]), lambda: other._run(net, planes[half:]))
+        self.peaks = {name: max(own, other.peaks[name]) for name, own in self.peaks.items()}
+        self.probe_peaks = other.probe_peaks
+        return joined(parts)
+
+    def _run(self, net: Net, planes: Array) -> Outputs[Array]:
+        def compute(batches: list[Array]) -> list[Mapping[str, Array]]:
+            return [CONTRACT.name_outputs(run_net(net, x, self), net.has_wdl) for x in batches]
+
+        return replace(runnable_net(net), compute=compute).run(planes)
 
     def weights(self, layer: Layer, role: str) -> Array:
         values = tensors_of(layer)[role].array()

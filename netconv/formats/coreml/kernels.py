@@ -45,7 +45,14 @@ def _conv(
             (0, 0) if pad_type == "valid" else ((size - 1) // 2, size // 2) for size in weight.shape[2:]
         ]
     y = convolve(x, weight, border)
-    return y if bias is None else y + bias[:, None, None]
+    if bias is not None:
+        y += bias[:, None, None]
+    return y
+
+
+def _linear(x: Array, weight: Array, bias: Any = 0) -> Any:
+    """As one product: NumPy would make a small one for each row of the leading axes."""
+    return (x.reshape(-1, x.shape[-1]) @ weight.T + bias).reshape(*x.shape[:-1], -1)
 
 
 def _matmul(x: Array, y: Array, transpose_x: bool = False, transpose_y: bool = False) -> Any:
@@ -195,7 +202,7 @@ KERNELS: dict[str, Kernel] = EXACT | {
     "layer_norm": _layer_norm,
     "leaky_relu": lambda x, alpha=0.01: np.where(x > 0, x, alpha * x),
     "less": lambda x, y: x < y,
-    "linear": lambda x, weight, bias=0: x @ weight.T + bias,
+    "linear": _linear,
     "log": lambda x, epsilon=1e-45: np.log(x + epsilon),
     "matmul": _matmul,
     "mul": lambda x, y: x * y,

@@ -17,7 +17,7 @@ from netconv.formats.tensorflow.model import TensorFlowModel
 from netconv.model.contract import CONTRACT, PLANES_SHAPE, Metadata
 from netconv.model.net import Net
 from netconv.support import frameworks, progress
-from netconv.support.patches import cast_patch, temporary_files_in, without_text
+from netconv.support.patches import cast_patch, temporary_files_in, without_overhead
 
 _DATE_KEY = "com.github.apple.coremltools.conversion_date"
 _DESCRIPTIONS = {
@@ -74,7 +74,7 @@ def _convert_net(net: Net, precision: str, batch: Any, settings: dict[str, Any])
     progress.report("writing")
     # The program is already as it should be: FLOAT32 here only means "add no casts".
     return ct.convert(
-        without_text(program),
+        without_overhead(program),
         compute_precision=ct.precision.FLOAT32,
         pass_pipeline=ct.PassPipeline.EMPTY,
         **settings,

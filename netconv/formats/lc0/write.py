@@ -12,7 +12,8 @@ from netconv.formats.lc0.from_keras import message_of_model
 from netconv.formats.lc0.linear16 import Slots
 from netconv.lc0 import enums, provenance
 from netconv.lc0.binary import Parsed
-from netconv.lc0.fields import LINEAR16, stored_layers
+from netconv.lc0.decoding import LINEAR16
+from netconv.lc0.fields import stored_layers
 from netconv.lc0.heads import HEAD_NAMES
 from netconv.lc0.schema import Message, new_net
 from netconv.model.net import Net
