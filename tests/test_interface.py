@@ -6,13 +6,12 @@ import pty
 import subprocess
 import sys
 import tomllib
-import zipfile
 from importlib.util import find_spec
 
 import pytest
 
 import netconv
-from helpers import DATA, NETCONV, PLAIN, ROOT, SE, Case, assert_refused, call, call_json, load_runnable, run
+from helpers import NETCONV, ROOT, SE, assert_refused, call, call_json, run
 from netconv.cli.main import cli
 
 SWITCHES = "verify rescale"
@@ -102,18 +101,6 @@ def test_json_keys(tmp_path):
         ),
     ):
         assert set(call_json(*arguments)) == set(keys.split())
-
-
-@pytest.mark.parametrize("release", sorted((DATA / "released").glob("*.zip")), ids=lambda path: path.stem)
-def test_models_of_earlier_releases_open_whole(release, tmp_path):
-    zipfile.ZipFile(release).extractall(tmp_path)
-    case = Case("transformer-plain")
-    assert len(list(tmp_path.iterdir())) == 5
-    for path in tmp_path.iterdir():
-        model = load_runnable(path)
-        case.assert_matches(model.run(case.planes), model.precision)
-        assert len(model.metadata.entries()) >= 8 and model.metadata.version == release.stem
-        assert call("verify", PLAIN, path).stderr == ""
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,42 @@
+"""What users stored with a release opens whole. An archive has one output of each kind that was new."""
+
+import json
+import zipfile
+from importlib.util import find_spec
+
+import pytest
+
+from helpers import DATA, Case, call, call_json, load_runnable, net_path
+from netconv.model.contract import Metadata
+from netconv.swift.manifest import require_untouched
+
+STORED = [
+    pytest.param(archive, name, id=f"{archive.stem}-{name}")
+    for archive in sorted((DATA / "released").glob("*.zip"))
+    for name in sorted({name.split("/")[0] for name in zipfile.ZipFile(archive).namelist()})
+]
+
+
+@pytest.mark.parametrize(("archive", "name"), STORED)
+def test_a_stored_model_opens_whole(archive, name, tmp_path):
+    if name.endswith(".aimodel") and not find_spec("coreai"):
+        pytest.skip("run `make test-coreai`")
+    zipfile.ZipFile(archive).extractall(tmp_path)
+    path = tmp_path / name
+    if name == "swift":
+        require_untouched(path)  # so a later version may replace it
+        [path] = path.rglob("*.mlpackage")
+    model = load_runnable(path)
+    metadata = model.metadata
+    if stored := call_json("info", path).get("metadata"):
+        metadata = Metadata(**{key: value for key, value in stored.items() if value})
+    assert metadata.version == archive.stem and len(metadata.entries()) >= 8
+    case = Case(metadata.source.removesuffix(".pb.gz"))
+    result = call("verify", net_path(case.name), path, "--json")
+    assert (result.exit_code, result.stderr) == (0, "")
+    if metadata.mean_kl:
+        assert json.loads(result.stdout)["kl"]["mean"] == pytest.approx(float(metadata.mean_kl), rel=0.5)
+    else:
+        case.assert_matches(
+            model.run(case.planes), "fp16" if metadata.precision == "linear16" else model.precision
+        )
