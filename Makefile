@@ -6,7 +6,7 @@ UV_VERSION = 0.13.15
 LEGACY_VENV ?= .venv-legacy
 COREAI_VENV ?= .venv-coreai
 
-.PHONY: demo test test-coreai test-swift test-legacy test-install test-systems lint bench fuzz clean
+.PHONY: demo test test-all-nets test-coreai test-swift test-legacy test-install test-systems lint bench fuzz clean
 
 demo: $(LIGHT_VENV)/.installed
 	@echo "Converting examples/untrained.pb.gz. Its weights are random, so it plays badly."
@@ -21,7 +21,11 @@ demo: $(LIGHT_VENV)/.installed
 	fi
 
 test: $(VENV)/.installed
-	$(VENV)/bin/python -m pytest -n 2
+	$(VENV)/bin/python -m pytest -n 2 --dist worksteal
+
+# `make test` takes only a sample of the reference nets through TensorFlow's slow converters.
+test-all-nets: $(VENV)/.installed
+	NETCONV_ALL_NETS=1 $(VENV)/bin/python -m pytest -n 2 tests/formats/tensorflow/test_keras.py -k match
 
 # Core AI needs an older ml-dtypes than the one that is pinned for TensorFlow.
 test-coreai: $(COREAI_VENV)/.installed

@@ -10,6 +10,7 @@ import tarfile
 import zipfile
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import distributions
 from itertools import zip_longest
 from pathlib import Path
 
@@ -30,6 +31,9 @@ NETCONV = str(Path(sys.executable).with_name("netconv"))
 # A folder with trained/, foreign/ and inputs/, which belong to others or are better made afresh.
 REFERENCE = Path(os.environ["NETCONV_REFERENCE"]) if os.environ.get("NETCONV_REFERENCE") else None
 needs_reference = pytest.mark.skipif(REFERENCE is None, reason="NETCONV_REFERENCE is not set")
+
+# Not `find_spec`, which would take the tests' own folder of that name for the library.
+HAS_CORE_AI = any(distributions(name="coreai-core"))
 
 TRAINED = ["maia-1100", "maia-2200", "meangirl-8"]
 # The largest differences from Lc0 that a right implementation shows: policy, value, moves left.
@@ -114,6 +118,12 @@ def cases(every_head=True):
             found += [Case(path.stem, *pair) for pair in zip_longest(policies, values)]
     params = [pytest.param(case, id=str(case)) for case in found]
     return params + [pytest.param(Case(name), id=name, marks=needs_reference) for name in TRAINED]
+
+
+def sample_cases(*names):
+    """For a slow test: these nets, or with NETCONV_ALL_NETS every one."""
+    every = cases(every_head=False)
+    return [x for x in every if x.id in names or os.environ.get("NETCONV_ALL_NETS")]
 
 
 @cache

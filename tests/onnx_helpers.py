@@ -6,7 +6,9 @@ import onnxruntime
 
 
 def predict(model, planes):
-    session = onnxruntime.InferenceSession(model if isinstance(model, bytes) else str(model))
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = 1  # the tests run in parallel
+    session = onnxruntime.InferenceSession(model if isinstance(model, bytes) else str(model), settings)
     [given] = session.get_inputs()
     results = session.run(None, {given.name: planes.astype(np.float16 if "16" in given.type else np.float32)})
     return {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}

@@ -6,12 +6,11 @@ import pty
 import subprocess
 import sys
 import tomllib
-from importlib.util import find_spec
 
 import pytest
 
 import netconv
-from helpers import NETCONV, ROOT, SE, assert_refused, call, call_json, run
+from helpers import HAS_CORE_AI, NETCONV, ROOT, SE, assert_refused, call, call_json, run
 from netconv.cli.main import cli
 
 SWITCHES = "verify rescale"
@@ -168,7 +167,7 @@ def test_a_type_checker_sees_the_public_functions(tmp_path):
     assert [line.split(":")[1] for line in errors if "error:" in line] == ["5", "5", "6"], errors
 
 
-@pytest.mark.skipif(bool(find_spec("coreai")), reason="it is installed")
+@pytest.mark.skipif(HAS_CORE_AI, reason="it is installed")
 def test_without_core_ai_its_command_names_the_pinned_version(tmp_path):
     [pin] = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["coreai"]
     assert_refused(call("coreai", SE, "-o", tmp_path), f"pip install {pin}")

@@ -2,11 +2,10 @@
 
 import json
 import zipfile
-from importlib.util import find_spec
 
 import pytest
 
-from helpers import DATA, Case, call, call_json, load_runnable, net_path
+from helpers import DATA, HAS_CORE_AI, Case, call, call_json, load_runnable, net_path
 from netconv.model.contract import Metadata
 from netconv.swift.manifest import require_untouched
 
@@ -19,7 +18,7 @@ STORED = [
 
 @pytest.mark.parametrize(("archive", "name"), STORED)
 def test_a_stored_model_opens_whole(archive, name, tmp_path):
-    if name.endswith(".aimodel") and not find_spec("coreai"):
+    if name.endswith(".aimodel") and not HAS_CORE_AI:
         pytest.skip("run `make test-coreai`")
     zipfile.ZipFile(archive).extractall(tmp_path)
     path = tmp_path / name

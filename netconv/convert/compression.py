@@ -1,10 +1,12 @@
 """The step of a conversion that quantizes the net, and measures what that costs."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import chess
+from threadpoolctl import threadpool_limits
 
 from netconv.chess.batch import Batch
 from netconv.chess.samples import Samples
@@ -25,6 +27,7 @@ from netconv.verification.reference import Original
 _INTEGER_BUDGET = Budget(max_kl=0.005)
 _INTEGER_TIME = 0.3  # of the same layer in float32
 _BYTES_OF_AN_OPERATION = 300  # that unpacks a tensor
+_PARAMETERS_FOR_THREADS = 5_000_000  # a smaller net gains little, and loses much on a busy machine
 _MEASURED_SHARE = 0.95  # of the budget; the rest is for the model's own rounding
 
 
@@ -40,6 +43,15 @@ def compress(
     net: Net, original: Original, options: Options, boards: Iterable[chess.Board] | None
 ) -> tuple[Compressed | None, tuple[str, ...]]:
     """None if the net is to stay as it is. Also returns notes for the user."""
+    # The number of threads changes a product's last bits, and with them the model, so it is fixed here.
+    threads = 1 if original.parameters < _PARAMETERS_FOR_THREADS else os.cpu_count()
+    with threadpool_limits(threads, "blas"):
+        return _compress(net, original, options, boards)
+
+
+def _compress(
+    net: Net, original: Original, options: Options, boards: Iterable[chess.Board] | None
+) -> tuple[Compressed | None, tuple[str, ...]]:
     kind = options.compression or options.precision
     samples = Samples() if boards is None else Samples.of(boards)
     planes = Batch.of(samples.calibrating(original.affordable(30, 128, 512)), original.input_format).planes

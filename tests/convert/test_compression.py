@@ -35,7 +35,9 @@ def test_auto_keeps_a_budget_and_verify_accepts_it(format, name, tmp_path):
     assert (report.verdict, report.compression) == ("pass", "auto") and report.weights_compared > 20
     assert report.kl.mean == pytest.approx(cost.mean_kl, rel=0.2, abs=2e-5)
     made = call_json("info", done.path)["metadata"]
-    assert (made["compression"], float(made["mean_kl"])) == ("auto", pytest.approx(cost.mean_kl, rel=0.01))
+    # The metadata is written before the saved model has run, and so lacks that model's own rounding.
+    unrun = convert(net, tmp_path, compress="auto", positions=BOARDS, max_kl=1e-3, verify=False).quantization
+    assert (made["compression"], float(made["mean_kl"])) == ("auto", pytest.approx(unrun.mean_kl, rel=0.01))
 
 
 def test_a_wider_budget_gives_a_smaller_model_and_the_same_one_the_same_bytes(tmp_path):

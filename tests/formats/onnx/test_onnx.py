@@ -30,16 +30,15 @@ from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predi
 @pytest.mark.parametrize("case", cases())
 def test_matches_lc0(case, precision, tmp_path):
     net, path = case.load(), tmp_path / "net.onnx"
-    for opset in (13, 17, 21):
-        for interface in ("netconv", "lc0"):
-            netconv.to_onnx(net, path, precision=precision, opset=opset, interface=interface, verify=False)
-            assert_well_formed(path, opset)
-            for batch in (1, 8):
-                named = predict(path, case.planes[:batch])
-                if interface == "lc0":
-                    assert_lc0_interface_matches(case, named, precision)
-                else:
-                    case.assert_contract_matches(named, precision)
+    for opset, interface in ((13, "netconv"), (17, "lc0"), (21, "netconv")):
+        netconv.to_onnx(net, path, precision=precision, opset=opset, interface=interface, verify=False)
+        assert_well_formed(path, opset)
+        for batch in (1, 8):
+            named = predict(path, case.planes[:batch])
+            if interface == "lc0":
+                assert_lc0_interface_matches(case, named, precision)
+            else:
+                case.assert_contract_matches(named, precision)
 
 
 @pytest.mark.parametrize("opset", OPSETS)

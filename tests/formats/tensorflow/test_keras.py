@@ -17,19 +17,24 @@ from helpers import (
     assert_refused,
     call,
     call_json,
-    cases,
     load_runnable,
     message_of,
     net_path,
     run,
+    sample_cases,
 )
 from netconv.formats.coreml.check import check_package
 from netconv.formats.coreml.package import Package
 from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predict
 from random_nets import Shape, write_random_net
 
+# Between them they have every kind of layer. test_native.py holds each net's Keras model to Lc0.
+SAMPLE = ("classical-text-v2", "se-policy-encoder", "transformer-rpe-smolgen", "trainer-rms-no-qkv-bias")
 
-@pytest.mark.parametrize("case", cases(every_head=False))
+
+@pytest.mark.parametrize(
+    "case", sample_cases(*SAMPLE, "se-conv-policy", "hybrid-conv-transformer", "maia-1100")
+)
 def test_reloaded_files_match_lc0(case, tmp_path):
     assert call("keras", net_path(case.name), "-o", tmp_path / "net.keras", "--no-verify").exit_code == 0
     model = keras.models.load_model(tmp_path / "net.keras", safe_mode=True)
@@ -39,7 +44,7 @@ def test_reloaded_files_match_lc0(case, tmp_path):
         case.assert_contract_matches(saved.signatures["serving_default"](input_planes=case.planes[:batch]))
 
 
-@pytest.mark.parametrize("case", cases(every_head=False))
+@pytest.mark.parametrize("case", sample_cases(*SAMPLE))
 def test_via_keras_matches_lc0(case, tmp_path):
     path = netconv.to_onnx(case.load(), tmp_path, via="keras", verify=False).path
     assert_well_formed(path, 17)
