@@ -14,6 +14,8 @@ from netconv.runtime.numpy_math import softmax
 from netconv.runtime.numpy_ops import run_net
 from netconv.runtime.wdl import WdlReader
 
+NUMPY = "NumPy"  # the name of the reference's runtime
+
 # Takes several batches at once, so that a runtime can prepare each weight once for all of them.
 Compute = Callable[[list[Array]], list[Mapping[str, Array]]]
 # Gives the numbers that a model stores for a layer and a tensor's role, such as "bias", if it can tell.
@@ -94,4 +96,4 @@ def runnable_net(net: Net) -> Runnable:
         return [CONTRACT.name_outputs(run_net(net, planes), net.has_wdl) for planes in batches]
 
     names = (CONTRACT.policy, CONTRACT.value, *([CONTRACT.moves_left] if net.moves_left else []))
-    return Runnable("NumPy", "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute)
+    return Runnable(NUMPY, "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import chess
 import numpy as np
@@ -14,8 +15,9 @@ from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.thresholds import LOSSY_PROBE_FACTOR, is_lossy, loosest
+from netconv.runtime.lanes import side_by_side
 from netconv.runtime.numpy_math import peak
-from netconv.runtime.runnable import Runnable
+from netconv.runtime.runnable import NUMPY, Runnable
 from netconv.support import progress
 from netconv.verification.comparison import Comparison
 from netconv.verification.effort import announce, game_positions, spared
@@ -158,9 +160,17 @@ def play(
         announce(model, len(boards))
     advance = progress.counter(stage, len(boards)) if isinstance(boards, list) else lambda _: None
     comparison = Comparison(level)
+    both_in_numpy = all(x.runtime == NUMPY or x.simulated for x in (model, original.runnable))
     for batch in in_batches(boards, original.input_format, model.batches):
+        run_model, run_original = (
+            partial(_run, model, batch.planes),
+            partial(original.runnable.run, batch.planes),
+        )
         with progress.listening(lambda *_: None):
-            comparison.add(batch, original.runnable.run(batch.planes), _run(model, batch.planes))
+            actual, expected = (
+                side_by_side(run_model, run_original) if both_in_numpy else (run_model(), run_original())
+            )
+        comparison.add(batch, expected, actual)
         advance(len(batch.boards))
     return comparison
 

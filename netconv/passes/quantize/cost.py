@@ -3,10 +3,11 @@
 import numpy as np
 
 from netconv.chess.batch import BATCH_SIZE, Batch
-from netconv.model.contract import POLICY_SIZE
+from netconv.model.contract import POLICY_SIZE, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
-from netconv.runtime.runnable import runnable_net
+from netconv.runtime.lanes import side_by_side
+from netconv.runtime.runnable import joined, runnable_net
 
 _ILLEGAL = -1e9  # a logit that leaves no probability
 _BROKEN = 1e9
@@ -32,11 +33,18 @@ class Yardstick:
         return np.array(np.nan_to_num([kl, value_error**2], nan=_BROKEN, posinf=_BROKEN))
 
     def _run(self, net: Net, count: int) -> tuple[Array, Array]:
-        model, planes = runnable_net(net), self.planes[:count]
-        outputs = [model.run(planes[start : start + BATCH_SIZE]) for start in range(0, count, BATCH_SIZE)]
-        logits = np.concatenate([x.policy for x in outputs]).astype(float)
+        model = runnable_net(net)
+
+        def run(planes: Array) -> Outputs[Array]:
+            return joined(
+                [model.run(planes[start : start + BATCH_SIZE]) for start in range(0, len(planes), BATCH_SIZE)]
+            )
+
+        first, second = np.array_split(self.planes[:count], 2)
+        outputs = joined(side_by_side(lambda: run(first), lambda: run(second)))
+        logits = outputs.policy.astype(float)
         logits[~self.is_legal[:count]] = _ILLEGAL
         with np.errstate(all="ignore"):
             logits -= logits.max(axis=1, keepdims=True)
             logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
-        return logits, np.concatenate([x.value for x in outputs])
+        return logits, outputs.value
