@@ -19,7 +19,9 @@ def misplaced_moves(expected: Array, actual: Array) -> list[tuple[int, int]]:
     # Each row counts alike, whatever the size of its errors.
     usual = np.maximum(_median(np.abs(actual - expected)), 1e-9)[:, None]
     expected, actual = expected / usual, actual / usual
-    errors = np.linalg.norm(actual - expected, axis=0)
+    # Each move's worst input is left out: one large error in a deep net can land on another logit by chance.
+    counts = np.arange(len(expected))[:, None] != np.abs(actual - expected).argmax(axis=0)
+    errors = np.linalg.norm((actual - expected) * counts, axis=0)
     explained = np.maximum(_OUTLIER * _median(errors), 2 * _FP16_STEP * np.linalg.norm(expected, axis=0))
     found = []
     for index in np.argsort(explained - errors)[:_MOST_SUSPECTS]:

@@ -24,6 +24,7 @@ from helpers import (
 from mutations import MODELS, faults, ignore, is_flagged, planted, reference_of, swap
 from netconv.chess.games import calibration_positions, choosing_positions, measuring_positions
 from netconv.runtime.runnable import runnable_net
+from netconv.verification.move_table import misplaced_moves
 from netconv.verification.probes import settable_planes
 from netconv.verification.proof import prove, prove_quickly
 from netconv.verification.reference import Original, Reference
@@ -143,3 +144,15 @@ def test_weights_under_other_names_are_not_compared(tmp_path):
     onnx.save(onnx.compose.add_prefix(onnx.load(path), "x", rename_inputs=False, rename_outputs=False), path)
     report = netconv.verify(SE, path)
     assert (report.passed, report.weights_compared) == (True, 0)
+
+
+def test_one_unsteady_input_is_not_taken_for_a_wrong_move_table():
+    """As in a very deep net, where few inputs tell the moves apart, and one of them rounds badly."""
+    random = np.random.default_rng(0)
+    expected = np.zeros((8, 1858))
+    expected[:3] = random.normal(size=(3, 1858))
+    actual = expected + random.normal(scale=0.01, size=expected.shape)
+    actual[0, ::10] += random.normal(size=186)
+    assert misplaced_moves(expected, actual) == []
+    actual[:, [1, 2]] = actual[:, [2, 1]]
+    assert [index for index, _ in misplaced_moves(expected, actual)] == [1, 2]
