@@ -45,7 +45,10 @@ def load(name: str, install: str = "") -> Any:
         try:
             module = importlib.import_module(name)
         except ImportError as error:
-            raise NetconvError(f"this needs {name}, which cannot be imported: {summarize(error)}") from error
+            advice = f"; run `pip install {install}`" if install else ""
+            raise NetconvError(
+                f"this needs {name}, which cannot be imported: {summarize(error)}{advice}"
+            ) from error
     for callback in AFTER_IMPORT:
         callback()
     return module
