@@ -8,6 +8,7 @@ from itertools import islice
 import chess
 
 from netconv.chess.games import calibration_positions, choosing_positions, in_turns, measuring_positions
+from netconv.chess.history import snapshot
 
 Part = Callable[[int], list[chess.Board]]  # gives a fair sample of at most so many positions
 
@@ -49,7 +50,7 @@ def _games(boards: Iterable[chess.Board]) -> list[list[chess.Board]]:
         previous = list(board.move_stack)
         if (key := (board.epd(), *board.move_stack[-_HISTORY:])) not in seen:
             seen.add(key)
-            games[-1].append(board.copy())
+            games[-1].append(snapshot(board))
     shuffle = random.Random(0).shuffle
     for game in games:
         shuffle(game)

@@ -71,7 +71,7 @@ def run_tasks(tasks: list[Task], jobs: int, quiet: bool, report: Callable[[Outco
             if hide_front_ends:
                 speed_up_coremltools()
             with process.listening(
-                lambda stage, fraction: show(terminal.printable(f"{tasks[0].source.name}: {stage}"), fraction)
+                lambda stage, fraction: show(f"{tasks[0].source.name}: {stage}", fraction)
             ):
                 finish(run_task(tasks[0], terminal.warning))
         else:
@@ -79,7 +79,7 @@ def run_tasks(tasks: list[Task], jobs: int, quiet: bool, report: Callable[[Outco
 
             def show_stage(task: Task, stage: str) -> None:
                 show(
-                    terminal.printable(f"{len(outcomes)}/{len(tasks)} done, {task.source.name}: {stage}"),
+                    f"{len(outcomes)}/{len(tasks)} done, {task.source.name}: {stage}",
                     len(outcomes) / len(tasks),
                 )
 

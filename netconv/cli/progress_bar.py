@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from netconv.cli.printable import printable
+
 _bar: Any = None
 
 
 @contextmanager
 def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]:
-    """Gives a function that shows a printable label and a fraction, on a terminal only."""
+    """Gives a function that shows a label and a fraction, on a terminal only."""
     global _bar
     if not enabled or not sys.stderr.isatty():
         yield lambda label, fraction: None
@@ -26,8 +28,8 @@ def progress_bar(enabled: bool = True) -> Iterator[Callable[[str, float], None]]
         bar.bar_format = (
             "{desc} {percentage:3.0f}% |{bar:20}| {elapsed}" if fraction else "{desc} ... {elapsed}"
         )
-        is_new = label != bar.desc
-        bar.desc = label
+        is_new = printable(label) != bar.desc
+        bar.desc = printable(label)
         if not bar.update(fraction - bar.n) and is_new:
             bar.refresh()
 

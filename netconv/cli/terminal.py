@@ -11,17 +11,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from netconv.cli.printable import printable
 from netconv.cli.progress_bar import bar_cleared
 from netconv.cli.tables import table_lines
 from netconv.errors import NetconvError, NetconvWarning, os_error_cause, summarize
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
-
-
-def printable(text: str) -> str:
-    """Escapes control characters, since names and licences come from untrusted files."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def say(*lines: str) -> None:

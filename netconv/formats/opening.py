@@ -23,7 +23,7 @@ class KerasModel(Protocol):
     def get_layer(self, *arguments: Any, **keywords: Any) -> Any: ...
 
 
-# On a larger net NumPy is nearly as fast, and ONNX Runtime would need several copies of the weights.
+# A larger net stays in NumPy, since ONNX Runtime would need several copies of its weights in memory.
 _MOST_PARAMETERS_FOR_ONNX = 50_000_000
 
 PathLike = str | os.PathLike[str]

@@ -11,7 +11,7 @@ from netconv.model.contract import CONTRACT, POLICY_SIZE, Interface, Metadata, O
 from netconv.model.net import Net
 from netconv.model.tensor import Array, Stored
 from netconv.runtime.numpy_math import softmax
-from netconv.runtime.numpy_ops import run_net
+from netconv.runtime.numpy_ops import NumpyOps, run_net
 from netconv.runtime.wdl import WdlReader
 
 NUMPY = "NumPy"  # the name of the reference's runtime
@@ -91,9 +91,14 @@ def joined(parts: Sequence[Outputs[Array]]) -> Outputs[Array]:
     return Outputs(np.asarray(policy), np.asarray(value), moves_left)
 
 
-def runnable_net(net: Net) -> Runnable:
+def rows_of(outputs: Outputs[Array], rows: slice | Array) -> Outputs[Array]:
+    policy, value, moves_left = outputs
+    return Outputs(policy[rows], value[rows], None if moves_left is None else moves_left[rows])
+
+
+def runnable_net(net: Net, ops: NumpyOps | None = None) -> Runnable:
     def compute(batches: list[Array]) -> list[Mapping[str, Array]]:
-        return [CONTRACT.name_outputs(run_net(net, planes), net.has_wdl) for planes in batches]
+        return [CONTRACT.name_outputs(run_net(net, planes, ops), net.has_wdl) for planes in batches]
 
     names = (CONTRACT.policy, CONTRACT.value, *([CONTRACT.moves_left] if net.moves_left else []))
     return Runnable(NUMPY, "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute)

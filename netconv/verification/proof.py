@@ -17,7 +17,7 @@ from netconv.model.tensor import Array
 from netconv.model.thresholds import LOSSY_PROBE_FACTOR, is_lossy, loosest
 from netconv.runtime.lanes import side_by_side
 from netconv.runtime.numpy_math import peak
-from netconv.runtime.runnable import NUMPY, Runnable
+from netconv.runtime.runnable import NUMPY, Runnable, rows_of
 from netconv.support import progress
 from netconv.verification.comparison import Comparison
 from netconv.verification.effort import announce, game_positions, spared
@@ -109,17 +109,12 @@ def _run(model: Runnable, planes: Array) -> Outputs[Array]:
     return model.run(planes) if model.simulated else model.run_at_every_size(planes)
 
 
-def _first(outputs: Outputs[Array], count: int) -> Outputs[Array]:
-    moves_left = None if outputs.moves_left is None else outputs.moves_left[:count]
-    return Outputs(outputs.policy[:count], outputs.value[:count], moves_left)
-
-
 def _test_outputs(reference: Reference, model: Runnable, level: str) -> _Findings:
     reference, model = spared(reference, model)
     count, expected = len(reference.batch.boards), reference.outputs
     actual = _run(model, np.concatenate([reference.batch.planes, reference.probes]))
     comparison = Comparison(level)
-    comparison.add(reference.batch, _first(expected, count), _first(actual, count))
+    comparison.add(reference.batch, rows_of(expected, slice(count)), rows_of(actual, slice(count)))
     breaks, drifts = comparison.breaks(), comparison.drifts()
 
     with np.errstate(invalid="ignore"):

@@ -1,6 +1,5 @@
 """Runs the source net or model once, and keeps what fp16 rescaling and verification need."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,15 +7,15 @@ import numpy as np
 from netconv.chess.batch import Batch
 from netconv.chess.positions import builtin_positions
 from netconv.formats.source import Source
-from netconv.model.contract import CONTRACT, Outputs
+from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
 from netconv.passes.rescale import MARGIN, NORM_LIMIT
 from netconv.runtime.lanes import side_by_side
 from netconv.runtime.numpy_math import peak
-from netconv.runtime.numpy_ops import NumpyOps, run_net
-from netconv.runtime.runnable import Runnable, joined, runnable_net
+from netconv.runtime.numpy_ops import NumpyOps
+from netconv.runtime.runnable import Runnable, joined, rows_of, runnable_net
 from netconv.support import progress
 from netconv.verification.probes import STRENGTH, make_probes
 
@@ -95,9 +94,7 @@ class Reference:
         """With the first few positions only, and still with every probe."""
         batch = Batch(self.batch.boards[:count], self.batch.planes[:count], self.batch.legal_moves[:count])
         rows = np.r_[: len(batch.boards), len(self.batch.boards) : len(self.outputs.policy)]
-        policy, value, moves_left = self.outputs
-        outputs = Outputs(policy[rows], value[rows], None if moves_left is None else moves_left[rows])
-        return replace(self, batch=batch, outputs=outputs)
+        return replace(self, batch=batch, outputs=rows_of(self.outputs, rows))
 
 
 @dataclass
@@ -114,18 +111,15 @@ class _Recorder(NumpyOps):
         if (net := original.net) is None:
             return original.runnable.run(planes)
         if len(planes) < _FEWEST_INPUTS_TO_SHARE or self.positions < (half := len(planes) // 2):
-            return self._run(net, planes)
+            return runnable_net(net, self).run(planes)
         other = _Recorder(self.positions - half, self.first_layer)
-        parts = side_by_side(lambda: self._run(net, planes[:half]), lambda: other._run(net, planes[half:]))
+        parts = side_by_side(
+            lambda: runnable_net(net, self).run(planes[:half]),
+            lambda: runnable_net(net, other).run(planes[half:]),
+        )
         self.peaks = {name: max(own, other.peaks[name]) for name, own in self.peaks.items()}
         self.probe_peaks = other.probe_peaks
         return joined(parts)
-
-    def _run(self, net: Net, planes: Array) -> Outputs[Array]:
-        def compute(batches: list[Array]) -> list[Mapping[str, Array]]:
-            return [CONTRACT.name_outputs(run_net(net, x, self), net.has_wdl) for x in batches]
-
-        return replace(runnable_net(net), compute=compute).run(planes)
 
     def weights(self, layer: Layer, role: str) -> Array:
         values = tensors_of(layer)[role].array()

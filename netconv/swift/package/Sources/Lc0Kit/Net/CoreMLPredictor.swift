@@ -1,4 +1,4 @@
-// This file follows Apple's documentation. netconv's authors have not compiled it against Core ML.
+// netconv's authors have not compiled this file against Core ML.
 #if canImport(CoreML)
     import CoreML
     import Foundation
