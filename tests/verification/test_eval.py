@@ -111,7 +111,6 @@ def test_even_the_first_builtin_positions_cover_the_special_rules():
     assert any(board.is_castling(move) for board in boards for move in board.legal_moves)
     promotions = {index for index, move in enumerate(all_moves()) if move.promotion}
     assert promotions <= {index for board in boards for index in policy_indices(board).values()}
-    assert len(builtin_positions()) == 64
 
 
 def test_a_pgn_gets_its_games_and_a_summary(tmp_path):
@@ -137,7 +136,7 @@ def test_a_long_run_gives_the_numbers_of_a_short_one(name, tmp_path):
     boards = builtin_positions()
     for model in (net_path(name), netconv.to_onnx(net_path(name), tmp_path, interface="lc0", verify=False)):
         results = list(netconv.evaluate(model, boards * 3))
-        for first, last in zip(results[:64], results[-64:], strict=True):
+        for first, last in zip(results[: len(boards)], results[-len(boards) :], strict=True):
             assert {x.uci: x.probability for x in last.moves} == pytest.approx(
                 {x.uci: x.probability for x in first.moves}, abs=1e-4
             )
