@@ -14,6 +14,7 @@ from netconv.errors import NetconvError, about, warn
 from netconv.lc0.binary import Parsed, begins_with_weights, parse_binary
 from netconv.lc0.body import read_tower, read_transformer
 from netconv.lc0.container import NotANet, open_net
+from netconv.lc0.disagreements import disagreement
 from netconv.lc0.encoders import read_shared_smolgen
 from netconv.lc0.enums import Settings, read_settings
 from netconv.lc0.fields import Fields
@@ -38,7 +39,11 @@ def read_net(
     with _reading(path, on_start) as (parsed, settings, file):
         if parsed.net.HasField("onnx_model"):
             raise read_wrapped(parsed.net, file, settings.input).lack_of_weights()
-        return build_net(parsed, settings, file, policy_head, value_head)
+        net = build_net(parsed, settings, file, policy_head, value_head)
+    # Of a net that netconv wrote, this was said when its source was read.
+    if not file.provenance and (caution := disagreement(net)):
+        warn(f"{path}: {caution}")
+    return net
 
 
 def with_heads(net: Net, policy_head: str, value_head: str) -> Net:
