@@ -7,6 +7,7 @@ from isal import igzip
 
 from netconv.errors import NetconvError, warn
 from netconv.formats.format import Output
+from netconv.formats.lc0.default_heads import make_default, note_on_heads
 from netconv.formats.lc0.engines import oldest_release, unreleased_features
 from netconv.formats.lc0.from_keras import message_of_model
 from netconv.formats.lc0.linear16 import Slots
@@ -14,7 +15,6 @@ from netconv.lc0 import enums, provenance
 from netconv.lc0.binary import Parsed
 from netconv.lc0.decoding import LINEAR16
 from netconv.lc0.fields import stored_layers
-from netconv.lc0.heads import HEAD_NAMES
 from netconv.lc0.schema import Message, new_net
 from netconv.model.net import Net
 from netconv.support import progress
@@ -24,10 +24,11 @@ from netconv.support.wire import MAX_MESSAGE_BYTES
 def write_net(net: Net, output: Output) -> tuple[str, ...]:
     """Returns the notes for the user."""
     progress.report("converting")
-    notes = []
+    notes = note_on_heads(net)
     if isinstance(original := net.file.contents, Parsed):
         parsed = Parsed(new_net(), original.payloads)
         parsed.net.CopyFrom(original.net)
+        make_default(parsed.net, net)
         _to_linear16(Slots(parsed.net.weights, "weights", parsed.payloads))
         if original.unknown_fields:
             notes.append(
@@ -35,11 +36,6 @@ def write_net(net: Net, output: Output) -> tuple[str, ...]:
             )
     else:
         parsed = message_of_model(net)
-        defaults = (HEAD_NAMES["policy"][0], HEAD_NAMES["value"][0])
-        if (net.policy_head, net.value_head) != defaults:
-            notes.append(
-                f"its heads, {net.policy_head} and {net.value_head}, are now {' and '.join(defaults)}"
-            )
     _modernise(parsed.net)
     _save(parsed, output.path, output.metadata.entries(), gzipped=not output.final_name.endswith(".pb"))
     if features := unreleased_features(net):

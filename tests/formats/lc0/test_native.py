@@ -123,6 +123,25 @@ def test_chosen_heads_become_the_default_ones(tmp_path):
     assert netconv.verify(model, result).passed
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("transformer-multihead", "soft", "st"),
+        Case("transformer-multihead", "optimistic"),
+        Case("trainer-scalar-q-st", None, "q"),
+    ],
+    ids=str,
+)
+def test_the_heads_chosen_from_a_net_are_its_default_ones(case, tmp_path):
+    heads = {"--policy-head": case.policy_head, "--value-head": case.value_head}
+    flags = [f"{flag}={name}" for flag, name in heads.items() if name]
+    result = call("lc0", net_path(case.name), *flags, "-o", tmp_path / "net.pb.gz")
+    assert result.exit_code == 0 and "which Lc0 plays by default" in result.stdout
+    net = netconv.load(tmp_path / "net.pb.gz", "vanilla", "winner")
+    case.assert_matches(runnable_net(net).run(case.planes))
+    assert call("verify", net_path(case.name), tmp_path / "net.pb.gz", *flags).exit_code == 0
+
+
 def test_the_fixed_map_gets_modest_weights(tmp_path):
     model = netconv.to_keras(PLAIN)
     bias = model.get_layer("embedding").bias
