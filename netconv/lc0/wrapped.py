@@ -43,6 +43,14 @@ def read_wrapped(net: Message, file: NetFile, input_format: int) -> WrappedNet:
     return WrappedNet(file, input_format, precision, interface, model)
 
 
+def oldest_release(precision: str) -> int:
+    """The minor number of the first Lc0 that plays a wrapped model with planes and outputs of this precision.
+
+    The ONNX back ends came with 0.28. Before 0.31 they fed fp32 to a wrapped model, whatever its data type.
+    """
+    return 28 if precision == "fp32" else 31
+
+
 def write_wrapped(
     path: Path,
     model: Stream,
@@ -58,7 +66,7 @@ def write_wrapped(
     net.magic = MAGIC
     if license:
         net.license = license.encode()
-    net.min_version.major, net.min_version.minor, net.min_version.patch = 0, 28, 0
+    net.min_version.major, net.min_version.minor, net.min_version.patch = 0, oldest_release(precision), 0
     net.format.weights_encoding = LINEAR16
     declared = net.format.network_format
     declared.network, declared.input, declared.policy = enums.WRAPPED_ONNX, input_format, enums.DENSE_POLICY
