@@ -26,17 +26,17 @@ class Examples(NamedTuple):
 def read_examples(games: Path, player: str | None, input_format: int) -> tuple[Examples, Examples]:
     """The positions to train on, and those of the held-out games."""
     parts: tuple[list[Any], list[Any]] = ([], [])
-    game = 0
+    numbers: dict[object, int] = {}  # of the games that have a move to learn
     for board, played in netconv.read_positions(games, player=player):
-        game += len(board.move_stack) < (2 if player else 1)  # a player's first move may be a game's second
         if played:
+            game = numbers.setdefault(board.game, len(numbers) + 1)
             labels = np.full(1858, ILLEGAL, np.int8)
             labels[[netconv.move_to_index(board, move, input_format) for move in board.legal_moves]] = LEGAL
             labels[netconv.move_to_index(board, played, input_format)] = PLAYED
             planes = netconv.encode(board, input_format).astype(np.float16)
             parts[game % HELD_OUT_EVERY == 0].append((planes, labels))
     if not all(parts):
-        raise SystemExit(f"{games}: needs at least {HELD_OUT_EVERY} games with moves, and has {game}")
+        raise SystemExit(f"{games}: needs at least {HELD_OUT_EVERY} games with moves, and has {len(numbers)}")
     training, held_out = (Examples(*map(np.stack, zip(*part, strict=True))) for part in parts)
     return training, held_out
 

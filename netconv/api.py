@@ -3,12 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 
+from netconv.chess.positions import (
+    PositionLike,
+    Positions,
+    as_boards,
+    kept_positions,
+    path_or_position,
+    read_positions,
+)
 from netconv.convert.pipeline import convert, fit_fp16
-from netconv.convert.positions import kept_positions
 from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about
 from netconv.formats.coreai.format import COREAI, CoreAICompression, CoreAIOptions
@@ -24,18 +31,19 @@ from netconv.formats.onnx.options import (
     WrapOptions,
 )
 from netconv.formats.opening import PathLike, SourceLike, open_source
-from netconv.formats.options import Via
+from netconv.formats.options import Options, Via
 from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
 from netconv.formats.tensorflow.model import build_keras
 from netconv.lc0.reader import read_net
-from netconv.model.budget import Budget
 from netconv.model.net import Net
 from netconv.swift.write import SwiftPackage, drafted
+from netconv.verification.evaluation import Evaluation
+from netconv.verification.evaluation import evaluate as evaluate_boards
+from netconv.verification.reference import Original, Reference
 from netconv.verification.report import Report
+from netconv.verification.verify import verify as verify_model
 
-if TYPE_CHECKING:  # python-chess takes a while to import, and not every call needs it
-    from netconv.chess.positions import Position, Positions
-    from netconv.verification.evaluation import Evaluation
+_SomeOptions = TypeVar("_SomeOptions", bound=Options)
 
 
 def load(path: PathLike, policy_head: str | None = None, value_head: str | None = None) -> Net:
@@ -55,25 +63,13 @@ def to_coreml(
     input_format: int | None = None,
     verify: bool = True,
     rescale: bool = True,
-    positions: "Positions | None" = None,
+    positions: Positions | None = None,
     max_kl: float | None = None,
     max_value_error: float | None = None,
+    force: bool = False,
 ) -> Conversion:
     """Writes a Core ML package from a net, a Keras model, or the path of either or of a SavedModel."""
-    options = CoreMLOptions(
-        precision=precision,
-        batches=_batch_sizes(batch),
-        compress=compress,
-        target=target,
-        via=via,
-        input_format=input_format,
-        verify=verify,
-        rescale=rescale,
-        positions=kept_positions(positions),
-        max_kl=max_kl,
-        max_value_error=max_value_error,
-    )
-    return convert(COREML, net, output, options)
+    return convert(COREML, net, output, _options(CoreMLOptions, locals()))
 
 
 def to_swift(
@@ -88,24 +84,13 @@ def to_swift(
     input_format: int | None = None,
     verify: bool = True,
     rescale: bool = True,
-    positions: "Positions | None" = None,
+    positions: Positions | None = None,
     max_kl: float | None = None,
     max_value_error: float | None = None,
+    force: bool = False,
 ) -> SwiftPackage:
     """Writes a Swift package that plays one net or several. The options are those of `to_coreml`."""
-    options = CoreMLOptions(
-        precision=precision,
-        batches=_batch_sizes(batch),
-        compress=compress,
-        target=target,
-        via=via,
-        input_format=input_format,
-        verify=verify,
-        rescale=rescale,
-        positions=kept_positions(positions),
-        max_kl=max_kl,
-        max_value_error=max_value_error,
-    )
+    options = _options(CoreMLOptions, locals())
     several = list(nets) if isinstance(nets, Iterable) and not isinstance(nets, str) else [nets]
     with drafted(several, Path(output)) as draft:
         conversions = [
@@ -124,23 +109,13 @@ def to_coreai(
     input_format: int | None = None,
     verify: bool = True,
     rescale: bool = True,
-    positions: "Positions | None" = None,
+    positions: Positions | None = None,
     max_kl: float | None = None,
     max_value_error: float | None = None,
+    force: bool = False,
 ) -> Conversion:
     """Writes a Core AI model from a net, or from a Keras model of netconv's. It needs `netconv[coreai]`."""
-    options = CoreAIOptions(
-        precision=precision,
-        batches=_batch_sizes(batch),
-        compress=compress,
-        input_format=input_format,
-        verify=verify,
-        rescale=rescale,
-        positions=kept_positions(positions),
-        max_kl=max_kl,
-        max_value_error=max_value_error,
-    )
-    return convert(COREAI, net, output, options)
+    return convert(COREAI, net, output, _options(CoreAIOptions, locals()))
 
 
 def to_onnx(
@@ -156,26 +131,13 @@ def to_onnx(
     verify: bool = True,
     rescale: bool = True,
     compress: OnnxCompression | None = None,
-    positions: "Positions | None" = None,
+    positions: Positions | None = None,
     max_kl: float | None = None,
     max_value_error: float | None = None,
+    force: bool = False,
 ) -> Conversion:
     """Writes an ONNX model from the same sources as `to_coreml`. Without `batch`, any batch will do."""
-    options = OnnxOptions(
-        precision=precision,
-        batches=() if batch is None else _batch_sizes(batch),
-        opset=opset,
-        interface=interface,
-        via=via,
-        input_format=input_format,
-        verify=verify,
-        rescale=rescale,
-        compress=compress,
-        positions=kept_positions(positions),
-        max_kl=max_kl,
-        max_value_error=max_value_error,
-    )
-    return convert(ONNX, net, output, options)
+    return convert(ONNX, net, output, _options(OnnxOptions, locals()))
 
 
 def wrap(
@@ -186,26 +148,20 @@ def wrap(
     input_format: int | None = None,
     verify: bool = True,
     rescale: bool = True,
-    positions: "Positions | None" = None,
+    positions: Positions | None = None,
     max_kl: float | None = None,
     max_value_error: float | None = None,
+    force: bool = False,
 ) -> Conversion:
     """Writes a `.pb.gz` with an ONNX model inside, for the engine's ONNX back ends."""
-    options = WrapOptions(
-        precision=precision,
-        input_format=input_format,
-        verify=verify,
-        rescale=rescale,
-        positions=kept_positions(positions),
-        max_kl=max_kl,
-        max_value_error=max_value_error,
-    )
-    return convert(WRAPPED, net, output, options)
+    return convert(WRAPPED, net, output, _options(WrapOptions, locals()))
 
 
-def to_lc0(net: SourceLike, output: PathLike | None = None, *, verify: bool = True) -> Conversion:
+def to_lc0(
+    net: SourceLike, output: PathLike | None = None, *, verify: bool = True, force: bool = False
+) -> Conversion:
     """Writes a native net from a Keras model of netconv's, or from a net. A name in `.pb` is not gzipped."""
-    return convert(NATIVE, net, output, NativeOptions(precision="linear16", verify=verify))
+    return convert(NATIVE, net, output, NativeOptions.of(locals()))
 
 
 def to_savedmodel(
@@ -215,43 +171,38 @@ def to_savedmodel(
     precision: Literal["fp32", "fp16", "bf16"] = "fp32",
     verify: bool = True,
     rescale: bool = True,
+    force: bool = False,
 ) -> Conversion:
     """Writes a TensorFlow SavedModel with a `serving_default` signature."""
-    return convert(
-        SAVED_MODEL, net, output, TensorFlowOptions(precision=precision, verify=verify, rescale=rescale)
-    )
+    return convert(SAVED_MODEL, net, output, TensorFlowOptions.of(locals()))
 
 
 def to_keras(
     net: Net | PathLike, *, precision: Literal["fp32", "fp16", "bf16"] = "fp32", rescale: bool = True
 ) -> Any:
     """Returns the net as a functional `keras.Model` whose weights all train."""
-    options = TensorFlowOptions(precision=precision, rescale=rescale)
+    options = TensorFlowOptions.of(locals())
     net = net if isinstance(net, Net) else load(net)
     with about(net.file.path):
-        if options.needs_rescaling:
-            from netconv.verification.reference import Original, Reference
-
-            original = Original.of(open_source(net), net.input_format)
+        if options.precision == "fp16" and options.rescale:
+            original = Original(open_source(net).runnable, net.input_format, net, net.file.parameters)
             net, _ = fit_fp16(net, Reference.measure(original, with_probes=False))
         return build_keras(net, precision)
 
 
 @overload
-def evaluate(model: SourceLike, positions: "Position", *, input_format: int | None = ...) -> "Evaluation": ...  # type: ignore[overload-overlap]
+def evaluate(model: SourceLike, positions: PositionLike, *, input_format: int | None = ...) -> Evaluation: ...  # type: ignore[overload-overlap]
 @overload
 def evaluate(
     model: SourceLike,
-    positions: "Iterable[Position] | os.PathLike[str]",
+    positions: Iterable[PositionLike] | os.PathLike[str],
     *,
     input_format: int | None = ...,
-) -> "Iterator[Evaluation]": ...
+) -> Iterator[Evaluation]: ...
 def evaluate(
-    model: SourceLike, positions: "Positions", *, input_format: int | None = None
-) -> "Evaluation | Iterator[Evaluation]":
+    model: SourceLike, positions: Positions, *, input_format: int | None = None
+) -> Evaluation | Iterator[Evaluation]:
     """Evaluates a board or a FEN with a net or any model. Several, or a file's `Path`, give an iterator."""
-    from netconv.chess.positions import Position, as_boards, read_positions
-    from netconv.verification.evaluation import evaluate as evaluate_boards
 
     boards = (
         (board for board, _ in read_positions(positions))
@@ -259,13 +210,13 @@ def evaluate(
         else as_boards(positions)
     )
     results = (result for _, result in evaluate_boards(open_source(model), boards, input_format))
-    return next(results) if isinstance(positions, Position) else results
+    return next(results) if isinstance(positions, PositionLike) else results
 
 
 def verify(
     net: SourceLike,
     model: SourceLike,
-    positions: "Positions | None" = None,
+    positions: Positions | None = None,
     *,
     max_kl: float | None = None,
     max_value_error: float | None = None,
@@ -274,15 +225,16 @@ def verify(
 
     With `max_kl` or `max_value_error`, that budget alone decides.
     """
-    from netconv.chess.positions import as_boards, path_or_position
-    from netconv.verification.verify import verify as verify_model
 
     positions = path_or_position(positions) if isinstance(positions, str) else positions
     boards = None if positions is None else as_boards(positions)
-    return verify_model(net, model, boards, Budget.of(max_kl, max_value_error))
+    return verify_model(net, model, boards, max_kl, max_value_error)
 
 
-def _batch_sizes(batch: int | Sequence[int]) -> tuple[int, ...]:
-    if not (sizes := tuple(np.ravel(batch).tolist())):
+def _options(kind: type[_SomeOptions], arguments: dict[str, Any]) -> _SomeOptions:
+    """From a function's `locals()`, in which each option has its own name."""
+    batch = arguments.get("batch")
+    sizes = () if batch is None else tuple(np.ravel(batch).tolist())
+    if batch is not None and not sizes:
         raise OptionError("batch names no size")
-    return sizes
+    return kind.of(arguments | {"batch": sizes, "positions": kept_positions(arguments["positions"])})

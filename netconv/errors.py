@@ -75,6 +75,10 @@ def explained(failure: str) -> Iterator[None]:
         raise NetconvError(f"{failure}: {summarize(error)}") from error
 
 
+def damage(cause: str) -> str:
+    return f"the model is damaged: {cause}; copy or convert it again"
+
+
 def os_error_cause(error: OSError) -> str:
     return os.strerror(error.errno).lower() if error.errno else summarize(error)
 

@@ -17,13 +17,14 @@ SWITCHES = "verify rescale"
 BUDGET = "positions max_kl max_value_error"
 FUNCTIONS = {
     "load": "path policy_head value_head",
-    "to_coreml": f"net output precision batch compress target via input_format {SWITCHES} {BUDGET}",
-    "to_swift": f"nets output precision batch compress target via input_format {SWITCHES} {BUDGET}",
-    "to_coreai": f"net output precision batch compress input_format {SWITCHES} {BUDGET}",
-    "to_onnx": f"net output precision batch opset interface via input_format {SWITCHES} compress {BUDGET}",
-    "wrap": f"net output precision input_format {SWITCHES} {BUDGET}",
-    "to_lc0": "net output verify",
-    "to_savedmodel": f"net output precision {SWITCHES}",
+    "to_coreml": f"net output precision batch compress target via input_format {SWITCHES} {BUDGET} force",
+    "to_swift": f"nets output precision batch compress target via input_format {SWITCHES} {BUDGET} force",
+    "to_coreai": f"net output precision batch compress input_format {SWITCHES} {BUDGET} force",
+    "to_onnx": "net output precision batch opset interface via input_format "
+    f"{SWITCHES} compress {BUDGET} force",
+    "wrap": f"net output precision input_format {SWITCHES} {BUDGET} force",
+    "to_lc0": "net output verify force",
+    "to_savedmodel": f"net output precision {SWITCHES} force",
     "to_keras": "net precision rescale",
     "evaluate": "model positions input_format",
     "verify": "net model positions max_kl max_value_error",
@@ -35,7 +36,7 @@ FUNCTIONS = {
 CLASSES = {"Conversion", "Evaluation", "Net", "NetconvError", "NetconvWarning", "Report", "SwiftPackage"}
 
 HEADS = "--policy-head --value-head"
-CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale -j --jobs -q --quiet"
+CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale --force -j --jobs -q --quiet"
 TRAINER = "--cfg -e --ignore-errors --start"
 MEASURED = "--positions --max-kl --max-value-error"
 FLAGS = {
@@ -91,7 +92,8 @@ def test_json_keys(tmp_path):
         (
             ["verify", SE, package],
             "passed verdict reasons positions top_move_agreement top_move_changes kl logit_error value_error "
-            "moves_left_error worst_fen precision compression runtime simulated probes weights_compared",
+            "moves_left_error worst_fen precision compression runtime simulated probes weights_compared "
+            "same_top_move other_top_moves",
         ),
         (
             ["check", package],
@@ -110,7 +112,7 @@ def test_json_keys(tmp_path):
         (["--version"], ""),
         (["info", SE], "numpy"),
         (["eval", SE], "numpy chess"),
-        (["onnx", SE, "-o", ".", "--no-verify"], "numpy"),
+        (["onnx", SE, "-o", ".", "--no-verify"], "numpy chess"),
         (["coreml", SE, "-o", "."], "numpy chess coremltools"),
     ],
 )

@@ -22,7 +22,7 @@ from itertools import islice
 import chess
 import numpy as np
 
-from netconv.chess.history import Bitboard, Position, backwards
+from netconv.chess.history import Bitboard, BoardState, backwards
 from netconv.chess.notation import as_board, parse_move, plain
 from netconv.errors import NetconvError, OptionError, require_choice
 from netconv.model import moves
@@ -106,7 +106,7 @@ def castling_planes(board: chess.Board, input_format: int) -> list[Bitboard]:
 STANDARD_START, _ = next(backwards(chess.Board()))
 
 
-def slots(board: chess.Board, input_format: int, history_fill: str) -> Iterator[tuple[Position, bool]]:
+def slots(board: chess.Board, input_format: int, history_fill: str) -> Iterator[tuple[BoardState, bool]]:
     """The position for each slot in turn, and whether it had occurred before. The rest stay empty."""
     is_canonical, castling_rooks = input_format in CANONICAL, board.clean_castling_rights()
     for age, (position, is_repetition) in enumerate(filled_history(board, history_fill)):
@@ -120,7 +120,7 @@ def slots(board: chess.Board, input_format: int, history_fill: str) -> Iterator[
             return
 
 
-def filled_history(board: chess.Board, history_fill: str) -> Iterator[tuple[Position, bool]]:
+def filled_history(board: chess.Board, history_fill: str) -> Iterator[tuple[BoardState, bool]]:
     """The known positions, the newest first, and then what stands in for those before the first."""
     for first, is_repetition in backwards(board):
         yield first, is_repetition

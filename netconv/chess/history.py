@@ -5,14 +5,15 @@ and taking its moves back, which is the only public way.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import chess
 
 Bitboard = int
+AnyBoard = TypeVar("AnyBoard", bound=chess.Board)
 
 
-class Position(NamedTuple):
+class BoardState(NamedTuple):
     """Two positions repeat each other if all but the last field are the same."""
 
     sides: tuple[Bitboard, Bitboard]  # Black's pieces, and White's
@@ -25,10 +26,10 @@ class Position(NamedTuple):
     def pieces(self, color: chess.Color) -> list[Bitboard]:
         return [kind & self.sides[color] for kind in self.kinds]
 
-    def repeats(self, other: "Position") -> bool:
+    def repeats(self, other: "BoardState") -> bool:
         return self[:-1] == other[:-1]
 
-    def before_double_step(self) -> "Position":
+    def before_double_step(self) -> "BoardState":
         """With the en passant flag, one thing is known about the past: where that pawn stood."""
         if self.en_passant is None:
             return self
@@ -37,7 +38,7 @@ class Position(NamedTuple):
         return self._replace(sides=sides, kinds=(self.kinds[0] ^ step, *self.kinds[1:]))
 
 
-def backwards(board: chess.Board) -> Iterator[tuple[Position, bool]]:
+def backwards(board: chess.Board) -> Iterator[tuple[BoardState, bool]]:
     """The current position and then each earlier one, with whether it had occurred before."""
     states: list[Any] = [*board._stack, board]
     for ply in reversed(range(len(states))):
@@ -47,7 +48,7 @@ def backwards(board: chess.Board) -> Iterator[tuple[Position, bool]]:
         yield position, any(position.repeats(_position(board, states, older)) for older in alike)
 
 
-def _position(board: chess.Board, states: list[Any], ply: int) -> Position:
+def _position(board: chess.Board, states: list[Any], ply: int) -> BoardState:
     state = states[ply]
     sides = tuple(board.occupied_co) if state is board else (state.occupied_b, state.occupied_w)
     kinds = (state.pawns, state.knights, state.bishops, state.rooks, state.queens, state.kings)
@@ -57,10 +58,10 @@ def _position(board: chess.Board, states: list[Any], ply: int) -> Position:
     elif skipped is not None:  # after a move, the flag needs a pawn that attacks the square, pinned or not
         attackers = chess.BB_PAWN_ATTACKS[not state.turn][skipped] & state.pawns & sides[state.turn]
         skipped = skipped if attackers else None
-    return Position((sides[0], sides[1]), kinds, state.turn, rooks, skipped, state.halfmove_clock)
+    return BoardState((sides[0], sides[1]), kinds, state.turn, rooks, skipped, state.halfmove_clock)
 
 
-def snapshot(board: chess.Board) -> chess.Board:
+def snapshot(board: AnyBoard) -> AnyBoard:
     """As `board.copy()`, which spends most of its time on copying moves that never change."""
     copy = board.copy(stack=False)
     copy.move_stack, copy._stack = list(board.move_stack), list(board._stack)

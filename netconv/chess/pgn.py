@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import chess
 
+from netconv.chess.game import Game
 from netconv.chess.notation import NumberedLines, parse_fen, parse_move, require_legal
 from netconv.chess.pgn_tokens import Token, tokens
 from netconv.errors import NetconvError
@@ -14,15 +15,8 @@ from netconv.errors import NetconvError
 _CHESS = re.compile(r"(standard|normal|classical|orthodox|odds|(from|custom)position|illegal)?(chess)?")
 _CHESS960 = re.compile(r"(chess)?960|(freestyle|(double)?fischer?andom|d?frc|shuffle)(chess)?|wild(0|1|fr)")
 _FIRST_NUMBER = re.compile(r"1\s*\.?\s*")
+_CLOCK = re.compile(r"\[%clk\s+(?:([0-9]{1,4}):)?([0-9]{1,4}):([0-9]{1,2}(?:\.[0-9]+)?)\s*\]")
 _BETWEEN_GAMES = ("comment", "annotation", "blank_line")
-
-
-@dataclass(frozen=True)
-class Game:
-    start: chess.Board
-    moves: list[chess.Move] = field(default_factory=list)
-    tags: dict[str, str] = field(default_factory=dict)  # by name in lowercase
-    number: int | None = None  # from 1, counting the games that are passed over; None outside a PGN
 
 
 def read_games(
@@ -88,7 +82,7 @@ class _GameReader:
         tags = {token.name.lower(): token for token in game if token.kind == "tag"}
         if (start := self._start(tags)) is None:
             return None
-        board = start.copy()
+        board, clocks = start.copy(), {}
         self.number_offset = None if "fen" in tags else 0
         for token in self._main_line(game):
             if token.kind == "null_move":
@@ -96,9 +90,13 @@ class _GameReader:
                 break
             if token.kind == "number":
                 self._check_number(int(token.text.split(".")[0]), board)
+            elif token.kind == "comment":
+                if (clock := _CLOCK.search(token.text)) and board.move_stack:
+                    hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+                    clocks[len(board.move_stack) - 1] = 3600 * hours + 60 * minutes + seconds
             else:
                 board.push(parse_move(board, token.text))
-        return Game(start, board.move_stack, {name: tag.text for name, tag in tags.items()}, number)
+        return Game(start, board.move_stack, {name: tag.text for name, tag in tags.items()}, number, clocks)
 
     def _start(self, tags: dict[str, Token]) -> chess.Board | None:
         variant, fen = tags.get("variant"), tags.get("fen")
@@ -132,7 +130,7 @@ class _GameReader:
                 if not opened:
                     raise NetconvError("a variation is closed with ) that was never opened")
                 opened.pop()
-            elif token.kind in ("move", "null_move", "number") and not opened:
+            elif token.kind in ("move", "null_move", "number", "comment") and not opened:
                 yield token
         if opened:
             self.line = opened[0]

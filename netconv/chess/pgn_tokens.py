@@ -7,6 +7,7 @@ from typing import NamedTuple
 from netconv.chess.notation import MOVE, QUOTES, RESULT, NumberedLines, plain
 
 TAG_START = re.compile(rf"\s*\[\s*\w+\s*[{QUOTES}]")
+_LONGEST_COMMENT = 10_000  # that is kept, in characters
 
 # The first that fits counts.
 _KINDS = {
@@ -37,16 +38,17 @@ class Token(NamedTuple):
 
 def tokens(lines: NumberedLines) -> Iterator[Token]:
     """A comment over several lines is one token. "open_comment" is one that is never closed."""
-    open_since = 0
+    open_since, comment = 0, ""
     for number, line in lines:
         if open_since and TAG_START.match(line):
             yield Token("open_comment", "", open_since)
             open_since = 0
         elif open_since:
-            _, end, line = line.partition("}")
+            inside, end, line = line.partition("}")
+            comment = (comment + inside)[-_LONGEST_COMMENT:]
             if not end:
                 continue
-            yield Token("comment", "", open_since)
+            yield Token("comment", comment, open_since)
             open_since = 0
         elif line.startswith("%"):
             continue
@@ -55,7 +57,7 @@ def tokens(lines: NumberedLines) -> Iterator[Token]:
         text = plain(line).rstrip()
         for match in _TOKEN.finditer(text):
             if (kind := str(match.lastgroup)) == "open_comment":
-                open_since = number
+                open_since, comment = number, match[kind] + " "
             elif kind == "tag":
                 yield Token(kind, re.sub(r'\\(["\\])', r"\1", match["value"]), number, match["name"])
             else:

@@ -6,31 +6,22 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib import resources
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import chess
 
+from netconv.chess.game import Game, Position
 from netconv.chess.history import snapshot
 from netconv.chess.notation import NumberedLines, as_board, is_blank, parse_position, require_legal
-from netconv.chess.pgn import Game, read_games
+from netconv.chess.pgn import read_games
 from netconv.chess.pgn_tokens import TAG_START
-from netconv.errors import NetconvError, about, warn
+from netconv.errors import NetconvError, OptionError, about, warn
 
 _PGN_START = re.compile(rf"{TAG_START.pattern}|\{{|\d+\s*\.|1\s+[a-hN]|\*$")
-_PLAYER_TAGS = {chess.WHITE: "white", chess.BLACK: "black"}
 _FAULTS_SHOWN = 5
 
-Position = chess.Board | str
-Positions = Position | Iterable[Position] | os.PathLike[str]
+PositionLike = chess.Board | str
+Positions = PositionLike | Iterable[PositionLike] | os.PathLike[str]
 OnFault = Callable[[NetconvError], None]
-
-
-class Entry(NamedTuple):
-    """One position of a file."""
-
-    board: chess.Board
-    played: chess.Move | None
-    game: Game
 
 
 def builtin_positions(count: int | None = None) -> list[chess.Board]:
@@ -41,17 +32,17 @@ def builtin_positions(count: int | None = None) -> list[chess.Board]:
 
 def read_positions(
     path: str | os.PathLike[str], *, player: str | None = None
-) -> Iterator[tuple[chess.Board, chess.Move | None]]:
+) -> Iterator[tuple[Position, chess.Move | None]]:
     """Streams a file's positions, each with its history, and with the move that was played in it, if any.
 
     With `player`, it gives only the positions of a PGN in which that player is to move. Games with a fault
     are left out, and raise an error after the last position.
     """
     is_found, faults = False, list[NetconvError]()
-    for board, played, game in read_entries(Path(path), faults.append):
-        if player is None or player.casefold() == game.tags.get(_PLAYER_TAGS[board.turn], "").casefold():
+    for position in read_file(Path(path), faults.append):
+        if player is None or player.casefold() == position.player.casefold():
             is_found = True
-            yield board, played
+            yield position, position.played
     if faults:
         more = f"; and {len(faults) - _FAULTS_SHOWN} more" if faults[_FAULTS_SHOWN:] else ""
         raise NetconvError("; ".join(x.cause for x in faults[:_FAULTS_SHOWN]) + more, faults[0].path)
@@ -59,21 +50,12 @@ def read_positions(
         raise NetconvError(f"has no game of {player!r}, going by the White and Black tags", path)
 
 
-def read_boards(path: Path, on_fault: OnFault | None = None) -> Iterator[chess.Board]:
-    return (entry.board for entry in read_entries(path, on_fault))
-
-
-def read_entries(path: Path, on_fault: OnFault | None = None) -> Iterator[Entry]:
+def read_file(path: Path, on_fault: OnFault | None = None) -> Iterator[Position]:
     """Without `on_fault`, the first game with a fault raises."""
-    for game in _read_file(path, on_fault):
-        board = game.start.copy()
-        for move in game.moves:
-            yield Entry(snapshot(board), move, game)
-            board.push(move)
-        yield Entry(board, None, game)
+    return (position for game in _read_games(path, on_fault) for position in game.positions())
 
 
-def _read_file(path: Path, on_fault: OnFault | None) -> Iterator[Game]:
+def _read_games(path: Path, on_fault: OnFault | None) -> Iterator[Game]:
     from netconv.chess.lines import STANDARD_INPUT, numbered_lines  # the unpackers take a while to import
 
     name, is_empty = "standard input" if path == STANDARD_INPUT else path, True
@@ -101,12 +83,24 @@ def _read_file(path: Path, on_fault: OnFault | None) -> Iterator[Game]:
 
 def as_boards(positions: Positions) -> Iterator[chess.Board]:
     if isinstance(positions, os.PathLike):
-        yield from read_boards(Path(positions))
+        yield from read_file(Path(positions))
         return
     is_several = isinstance(positions, Iterable) and not isinstance(positions, str | bytes)
     for board in map(as_board, positions if is_several else [positions]):  # type: ignore[arg-type]
         require_legal(board)
         yield board
+
+
+def kept_positions(positions: Positions | None) -> Path | tuple[chess.Board, ...] | None:
+    """Positions in a form that can be read again: a regular file stays a path, and all else is read now."""
+    if positions is None:
+        return None
+    positions = path_or_position(positions) if isinstance(positions, str) else positions
+    if isinstance(positions, os.PathLike) and Path(positions).is_file():
+        return Path(positions)
+    if not (boards := tuple(map(snapshot, as_boards(positions)))):
+        raise OptionError("positions is empty")
+    return boards
 
 
 def path_or_position(text: str) -> Path | str:

@@ -7,6 +7,7 @@ from itertools import islice
 
 import chess
 
+from netconv.chess.game import Position
 from netconv.chess.games import calibration_positions, choosing_positions, in_turns, measuring_positions
 from netconv.chess.history import snapshot
 
@@ -42,16 +43,29 @@ def _first_of(boards: list[chess.Board]) -> Part:
 
 def _games(boards: Iterable[chess.Board]) -> list[list[chess.Board]]:
     """Each game's positions, shuffled, without those that an earlier game had too."""
-    games: list[list[chess.Board]] = []
-    seen, previous = set(), None
+    unique: dict[object, chess.Board] = {}
     for board in boards:
-        if not board.move_stack or board.move_stack[:-1] != previous:
-            games.append([])
-        previous = list(board.move_stack)
-        if (key := (board.epd(), *board.move_stack[-_HISTORY:])) not in seen:
-            seen.add(key)
-            games[-1].append(snapshot(board))
+        unique.setdefault((board.epd(), *board.move_stack[-_HISTORY:]), snapshot(board))
+    games: dict[object, list[chess.Board]] = {}
+    for board, game in zip(unique.values(), _game_keys(list(unique.values())), strict=True):
+        games.setdefault(game, []).append(board)
     shuffle = random.Random(0).shuffle
-    for game in games:
-        shuffle(game)
-    return [game for game in games if game]
+    for positions in games.values():
+        shuffle(positions)
+    return list(games.values())
+
+
+def _game_keys(boards: list[chess.Board]) -> list[object]:
+    """A position from a PGN knows its game. Any other board goes with the longest history that it begins."""
+    keys: list[object] = [x.game if isinstance(x, Position) and x.game.number else None for x in boards]
+    histories = {
+        index: (board.root().fen(), *map(str, board.move_stack))
+        for index, board in enumerate(boards)
+        if keys[index] is None
+    }
+    longest: tuple[str, ...] = ()
+    for index in sorted(histories, key=histories.__getitem__, reverse=True):
+        if longest[: len(histories[index])] != histories[index]:
+            longest = histories[index]
+        keys[index] = longest
+    return keys

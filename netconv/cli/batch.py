@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 import click
 
+from netconv.chess.positions import kept_positions
 from netconv.cli import process, terminal
 from netconv.cli.common import speed_up_coremltools
 from netconv.cli.progress_bar import progress_bar
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.convert.destinations import plan_outputs
-from netconv.convert.positions import kept_positions
 from netconv.convert.result import Conversion, Quantization
 from netconv.formats.folders import is_folder_of_nets, with_nets_of_folders
-from netconv.formats.format import AnyFormat
+from netconv.formats.format import Format
 from netconv.formats.options import Options
-from netconv.formats.registry import tensorflow_format_of
+from netconv.formats.registry import model_format_of
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
@@ -27,7 +27,7 @@ _VERDICTS = {"pass": "verified", "lossy": "lossy", "drift": "drifts"}
 
 
 def convert_all(
-    format: AnyFormat,
+    format: Format,
     sources: Sequence[Path],
     output: str | None,
     options: Options,
@@ -55,7 +55,8 @@ def convert_all(
 
 def run_tasks(tasks: list[Task], jobs: int, quiet: bool, report: Callable[[Outcome], None]) -> list[Outcome]:
     """Shows errors and calls `report` as the outcomes come, and returns them in the order of the tasks."""
-    hide_front_ends = not any(task.options.via_keras or tensorflow_format_of(task.source) for task in tasks)
+    # Only a model as the source, or the way through Keras, needs coremltools' front ends.
+    hide_front_ends = not any(task.options.via != "direct" or model_format_of(task.source) for task in tasks)
     outcomes: list[Outcome] = []
 
     def finish(outcome: Outcome) -> None:
@@ -125,7 +126,7 @@ def _print_quantization(cost: Quantization) -> None:
     rows = [(part.kind, f"{part.weights / total:.0%}", terminal.some(part.layers)) for part in cost.storage]
     terminal.say_table(rows, indent="  ")
     terminal.say(
-        f"Cost of {cost.kind}: same top move in {cost.top_move_agreement:.1%} of {cost.positions} positions, "
+        f"Cost of {cost.kind}: same top move in {cost.same_top_move:.1%} of {cost.positions} positions, "
         f"mean KL {cost.mean_kl:.1e}, mean value error {cost.mean_value_error:.1e}"
     )
 
@@ -141,7 +142,7 @@ def _print_table(outcomes: list[Outcome]) -> None:
             terminal.say(f"{name}: {remark}")
         report = done.verification
         result = _VERDICTS[report.verdict] if report else "written"
-        same = f"{report.positions - report.top_move_changes}/{report.positions}" if report else ""
+        same = f"{terminal.same_top_moves(report)}/{report.positions}" if report else ""
         rows.append(
             (name, result, terminal.format_size(done.size), f"{done.seconds:.1f} s", same, str(done.path))
         )
@@ -156,4 +157,4 @@ def _remarks(done: Conversion) -> list[str]:
 
 
 def _agreement(report: "Report") -> str:
-    return f"same top move in {report.positions - report.top_move_changes} of {report.positions} positions"
+    return f"same top move in {terminal.same_top_moves(report)} of {report.positions} positions"

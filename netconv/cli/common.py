@@ -11,6 +11,7 @@ import click
 from netconv.cli import process, terminal
 from netconv.cli.progress_bar import progress_bar
 from netconv.errors import NetconvError, OptionError
+from netconv.formats.options import MeasuredOptions, Options
 from netconv.support import frameworks
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,16 +49,13 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-head_options = stacked(
-    click.option("--policy-head", metavar="NAME", help="vanilla (default), optimistic, soft or opponent."),
-    click.option("--value-head", metavar="NAME", help="winner (default), q or st."),
-)
-budget_options = stacked(
-    click.option(
-        "--max-kl", type=float, metavar="X", help="Your own budget for the mean KL (usually 0.002)."
-    ),
-    click.option("--max-value-error", type=float, metavar="X", help="The same for the value (usually 0.01)."),
-)
+def flags_of(kind: type[Options], *names: str) -> Callable[[F], F]:
+    """Gives a command the flags of a conversion's options: all, or those of some fields."""
+    return stacked(*(click.option(*words, **settings) for words, settings in kind.flags(*names)))
+
+
+head_options = flags_of(Options, "policy_head", "value_head")
+input_format_option = flags_of(MeasuredOptions, "input_format")
 
 
 class Command(click.Command):

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from netconv.cli.common import (
     PATH,
     command,
     head_options,
+    input_format_option,
     json_option,
     positions_option,
     reporting_faults,
@@ -20,12 +20,11 @@ from netconv.cli.common import (
     speed_up_coremltools,
 )
 from netconv.errors import NetconvError, OptionError, about
-from netconv.formats.options import input_format_flag
 
 if TYPE_CHECKING:
     import chess
 
-    from netconv.chess.positions import Entry
+    from netconv.chess.game import Position
     from netconv.verification.evaluation import Evaluation
 
 _BEST_MOVES = 5
@@ -44,6 +43,7 @@ _BEST_MOVES = 5
 @positions_option
 @click.option("--summary", is_flag=True, help="Print only how well the net predicts a PGN's moves.")
 @head_options
+@input_format_option
 @json_option("Print one line of JSON for each position, with all legal moves.")
 def evaluate(
     model: Path,
@@ -57,9 +57,9 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Show what a net or a model makes of positions."""
+    from netconv.chess.game import Game
     from netconv.chess.notation import parse_position, play
-    from netconv.chess.pgn import Game
-    from netconv.chess.positions import Entry, read_entries
+    from netconv.chess.positions import read_file
     from netconv.formats.opening import open_source
     from netconv.verification.evaluation import evaluate as evaluate_boards
 
@@ -80,41 +80,37 @@ def evaluate(
             enabled=summary or not (positions and sys.stdout.isatty()),
         ),
     ):
-        entries, ahead = tee(
-            read_entries(positions, on_fault) if positions else [Entry(start, None, Game(start))]
-        )
+        boards = read_file(positions, on_fault) if positions else Game(start).positions()
         source = open_source(model, policy_head, value_head)
         with about(model):
             source.runnable.metadata.require_heads(policy_head, value_head)
-        evaluations = evaluate_boards(source, (entry.board for entry in ahead), input_format)
-        results = ((next(entries), evaluation) for _, evaluation in evaluations)
+        results = evaluate_boards(source, boards, input_format)
         if summary:
             _print_summary(results, positions, as_json)
             return
-        for index, (entry, evaluation) in enumerate(results):
+        for index, (position, evaluation) in enumerate(results):
             if as_json:
-                terminal.say_json(evaluation.to_json() | _place_in_game(entry))
+                terminal.say_json(evaluation.to_json() | _place_in_game(position))
             else:
-                terminal.say(*([""] if index else []), *_picture(entry.board, evaluation))
+                terminal.say(*([""] if index else []), *_picture(position, evaluation))
 
 
-evaluate.params.insert(-2, input_format_flag())
-
-
-def _place_in_game(entry: "Entry") -> dict[str, object]:
-    if entry.game.number is None:
+def _place_in_game(position: "Position") -> dict[str, object]:
+    if position.game.number is None:
         return {}
-    played = entry.played.uci() if entry.played else None
-    return {"game": entry.game.number, "ply": len(entry.board.move_stack), "played": played}
+    played = position.played.uci() if position.played else None
+    return {"game": position.game.number, "ply": len(position.move_stack), "played": played}
 
 
-def _print_summary(results: "Iterable[tuple[Entry, Evaluation]]", path: Path | None, as_json: bool) -> None:
+def _print_summary(
+    results: "Iterable[tuple[Position, Evaluation]]", path: Path | None, as_json: bool
+) -> None:
     from netconv.verification.matching import MoveMatching
 
     matching = MoveMatching()
-    for entry, evaluation in results:
-        if entry.played:
-            matching.add(evaluation, entry.played.uci(), len(entry.board.move_stack))
+    for position, evaluation in results:
+        if position.played:
+            matching.add(evaluation, position.played.uci(), len(position.move_stack))
     if not matching.moves:
         raise NetconvError("holds no game with moves, which --summary needs", path)
     figures = matching.to_json()

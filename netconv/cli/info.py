@@ -109,7 +109,11 @@ def _metadata_rows(made: dict[str, str | None]) -> dict[str, str | None]:
         "Heads": made["policy_head"] and f"{made['policy_head']}, {made['value_head']}",
         "Cost": made["mean_kl"]
         and f"mean KL {made['mean_kl']}, mean value error {made['mean_value_error']}, "
-        f"top move agreement {made['top_move_agreement']}",
+        + (
+            f"same top move {made['same_top_move']}"
+            if made["same_top_move"]
+            else f"same top move or a near tie {made['top_move_agreement']}"
+        ),
         "Source": made["source"] or "not recorded",
         "Source SHA-256": made["source_sha256"],
         "Written by": made["version"] and f"netconv {made['version']}",

@@ -28,8 +28,6 @@ def own_process() -> Iterator[None]:
     # Importing a framework makes millions of objects and no garbage.
     gc.set_threshold(200_000)
     frameworks.AFTER_IMPORT.append(gc.freeze)
-    # Unpacking needs the interpreter briefly but often, while another thread imports.
-    sys.setswitchinterval(0.0001)
 
     def stop(number: int, _: object) -> None:
         _received.append(number)
@@ -52,7 +50,7 @@ def own_process() -> Iterator[None]:
     finally:
         for number in handled:  # nothing is left to clean up, and `Stopped` would only show as a traceback
             signal.signal(number, signal.SIG_DFL)
-        gc.freeze()  # or the interpreter spends its exit collecting the frameworks
+        gc.freeze()  # or Python spends its exit collecting the frameworks
 
 
 def listening(listener: progress.Listener) -> AbstractContextManager[None]:

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from netconv.cli import terminal
-from netconv.cli.common import PATH, command, showing_progress
-from netconv.cli.convert import converter_options, nets_argument, precision_flag
+from netconv.cli.common import PATH, command, flags_of, showing_progress
+from netconv.cli.convert import batch_options, nets_argument
 from netconv.formats.coreml.format import COREML
-from netconv.formats.coreml.options import CoreMLOptions, package_flags
+from netconv.formats.coreml.options import CoreMLOptions
 
 
 @command(
@@ -19,12 +19,13 @@ from netconv.formats.coreml.options import CoreMLOptions, package_flags
     """netconv swift maia-1100.pb.gz -o ChessNets
     netconv swift maia-*.pb.gz -o ChessNets --compress auto --batch 1,16""",
 )
-@converter_options
+@nets_argument
+@click.option("-o", "--output", type=PATH, required=True, metavar="FOLDER", help="The package's folder.")
+@flags_of(CoreMLOptions)
+@batch_options
 def swift(
     nets: Sequence[Path],
     output: Path,
-    no_verify: bool,
-    no_rescale: bool,
     jobs: int,
     quiet: bool,
     as_json: bool,
@@ -34,15 +35,15 @@ def swift(
 
     It holds the nets as Core ML packages, a library from a FEN to a legal move, and tests that prove both
     on your device."""
+    from netconv.chess.positions import kept_positions
     from netconv.cli.batch import print_outcomes, run_tasks
     from netconv.cli.task import Task
-    from netconv.convert.positions import kept_positions
     from netconv.formats.folders import with_nets_of_folders
     from netconv.swift.write import drafted
 
     nets = with_nets_of_folders(nets)
     flags["positions"] = kept_positions(flags["positions"])
-    options = CoreMLOptions(**flags, verify=not no_verify, rescale=not no_rescale)
+    options = CoreMLOptions(**flags)
     with drafted(nets, output) as draft:
         tasks = [
             Task(COREML, net, draft.model_path(name), options)
@@ -67,13 +68,3 @@ def swift(
             f"Wrote the Swift package {package.path} with {', '.join(package.nets)}; "
             "its README.md shows how to play"
         )
-
-
-swift.params[:0] = [
-    nets_argument(),
-    click.Option(
-        ["-o", "--output"], type=PATH, required=True, metavar="FOLDER", help="The package's folder."
-    ),
-    precision_flag(COREML),
-    *package_flags(),
-]

@@ -9,14 +9,14 @@ from netconv.cli import terminal
 from netconv.cli.common import exit_code
 from netconv.convert.pipeline import convert
 from netconv.convert.result import Conversion
-from netconv.formats.format import AnyFormat
+from netconv.formats.format import Format
 from netconv.formats.options import Options
 from netconv.support import frameworks
 
 
 @dataclass(frozen=True)
 class Task:
-    format: AnyFormat
+    format: Format
     source: Path
     output: Path
     options: Options

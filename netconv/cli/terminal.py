@@ -67,8 +67,12 @@ def some(names: Sequence[str], shown: int = 4) -> str:
     return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if names[shown:] else "")
 
 
+def same_top_moves(report: "Report") -> int:
+    return report.positions - report.other_top_moves
+
+
 def top_move_changes(report: "Report") -> str:
-    return f"the top move changes in {1 - report.top_move_agreement:.1%} of {report.positions:,} positions"
+    return f"the top move changes in {1 - report.same_top_move:.1%} of {report.positions:,} positions"
 
 
 def format_size(size: int) -> str:

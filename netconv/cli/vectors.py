@@ -5,9 +5,15 @@ from pathlib import Path
 
 import click
 
-from netconv.cli.common import PATH, command, head_options, positions_option, speed_up_coremltools
+from netconv.cli.common import (
+    PATH,
+    command,
+    head_options,
+    input_format_option,
+    positions_option,
+    speed_up_coremltools,
+)
 from netconv.errors import NetconvError, about
-from netconv.formats.options import input_format_flag
 
 
 @command(
@@ -19,6 +25,7 @@ from netconv.formats.options import input_format_flag
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]")
 @positions_option
 @head_options
+@input_format_option
 def vectors(
     model: Path,
     output: Path | None,
@@ -28,7 +35,7 @@ def vectors(
     input_format: int | None,
 ) -> None:
     """Write planes, move indices and results as JSON, to test a port with."""
-    from netconv.chess.positions import builtin_positions, read_boards
+    from netconv.chess.positions import builtin_positions, read_file
     from netconv.convert.destinations import require_replaceable
     from netconv.convert.staging import staged
     from netconv.formats.opening import open_source
@@ -38,7 +45,7 @@ def vectors(
     source = open_source(model, policy_head, value_head)
     with about(model):
         source.runnable.metadata.require_heads(policy_head, value_head)
-    lines = vector_lines(source, read_boards(positions) if positions else builtin_positions(), input_format)
+    lines = vector_lines(source, read_file(positions) if positions else builtin_positions(), input_format)
     if output is None or str(output) == "-":
         sys.stdout.writelines(lines)
         return
@@ -50,6 +57,3 @@ def vectors(
         with staging.path.open("w") as file:
             file.writelines(lines)
         staging.commit()
-
-
-vectors.params.insert(-1, input_format_flag())

@@ -8,8 +8,8 @@ import click
 from netconv.cli import terminal
 from netconv.cli.common import (
     PATH,
-    budget_options,
     command,
+    flags_of,
     head_options,
     json_option,
     positions_option,
@@ -18,6 +18,7 @@ from netconv.cli.common import (
     showing_progress,
     speed_up_coremltools,
 )
+from netconv.formats.options import MeasuredOptions
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 @click.argument("net", type=PATH)
 @click.argument("model", type=PATH)
 @positions_option
-@budget_options
+@flags_of(MeasuredOptions, "max_kl", "max_value_error")
 @head_options
 @quiet_option
 @json_option("Print the report as JSON.")
@@ -52,17 +53,14 @@ def verify(
     The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
     the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
     """
-    from netconv.chess.positions import read_boards
-    from netconv.model.budget import Budget
+    from netconv.chess.positions import read_file
     from netconv.verification.verify import verify as verify_model
 
     speed_up_coremltools()
     with reporting_faults() as on_fault:
         with showing_progress(only="positions" if positions else None, enabled=not quiet):
-            boards = read_boards(positions, on_fault) if positions else None
-            report = verify_model(
-                net, model, boards, Budget.of(max_kl, max_value_error), policy_head, value_head
-            )
+            boards = read_file(positions, on_fault) if positions else None
+            report = verify_model(net, model, boards, max_kl, max_value_error, policy_head, value_head)
         if as_json:
             terminal.say_json(report.to_json())
         elif not (quiet and report.passed):
@@ -78,12 +76,14 @@ def _print(report: "Report", net: Path, model: Path, has_own_budget: bool) -> No
         "Moves left error": report.moves_left_error,
     }
     runtime = f"{report.runtime} (simulated, not Apple hardware)" if report.simulated else report.runtime
-    changes = f"changed in {report.top_move_changes} of {report.positions} positions"
+    changes = f"changed in {report.other_top_moves} of {report.positions} positions"
+    if ties := report.other_top_moves - report.top_move_changes:
+        changes += f", {ties} of them near ties"
     terminal.say_table(
         [
             ("Runtime", runtime),
             ("Precision", ", ".join(filter(None, (report.precision, report.compression)))),
-            ("Top move", f"{report.top_move_agreement:.1%} agreement ({changes})"),
+            ("Top move", f"{report.same_top_move:.1%} agreement ({changes})"),
             *((label, f"mean {x.mean:.1e}, worst {x.worst:.1e}") for label, x in errors.items() if x),
             ("Worst position", report.worst_fen),
         ]

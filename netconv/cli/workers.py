@@ -22,7 +22,7 @@ from tqdm import tqdm
 from netconv.cli import process, terminal
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.convert.staging import clear_abandoned
-from netconv.support import frameworks
+from netconv.support import cores, frameworks
 
 _SECONDS_TO_CLEAN_UP = 3
 
@@ -32,14 +32,12 @@ def run_in_workers(
 ) -> Generator[Outcome, None, None]:
     """Gives the outcomes as they come."""
     jobs = min(jobs, len(tasks))
-    if jobs > 1:  # BLAS threads that outnumber the cores spin against each other
-        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // jobs)))
     waiting = deque(tasks)
     workers: dict[Connection, _Worker] = {}
     try:
         while waiting or workers:
             while waiting and len(workers) < jobs:
-                worker = _Worker(hide_front_ends)
+                worker = _Worker(jobs, hide_front_ends)
                 workers[worker.connection] = worker
                 worker.start(waiting.popleft())
             for connection in cast(list[Connection], wait(workers)):
@@ -63,11 +61,11 @@ def run_in_workers(
 
 
 class _Worker:
-    def __init__(self, hide_front_ends: bool) -> None:
+    def __init__(self, jobs: int, hide_front_ends: bool) -> None:
         context = multiprocessing.get_context("spawn")  # neither TensorFlow nor Core ML survives a fork
         self.connection, theirs = context.Pipe()
         self.process = context.Process(
-            target=_serve, args=(theirs, hide_front_ends, frameworks.is_debugging())
+            target=_serve, args=(theirs, jobs, hide_front_ends, frameworks.is_debugging())
         )
         with _holding_back_ctrl_c():
             self.process.start()
@@ -110,9 +108,10 @@ def _holding_back_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
-def _serve(connection: Connection, hide_front_ends: bool, debug: bool) -> None:
+def _serve(connection: Connection, jobs: int, hide_front_ends: bool, debug: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    cores.share_among(jobs)
     if hide_front_ends:
         frameworks.hide_coremltools_front_ends()
     if debug:

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from netconv.errors import NetconvError, OptionError, about, warn
-from netconv.formats.format import AnyFormat
+from netconv.formats.format import Format
 from netconv.formats.opening import PathLike
 from netconv.formats.registry import FORMATS, format_of
+from netconv.lc0.provenance import is_as_netconv_wrote_it
 from netconv.lc0.reader import net_kind
 
 
-def names_a_folder(output: PathLike, format: AnyFormat) -> bool:
+def names_a_folder(output: PathLike, format: Format) -> bool:
     """A model may be a folder too, and the shell completes its name with a slash."""
     path = Path(output)
     with about(path):
@@ -23,7 +24,7 @@ def names_a_folder(output: PathLike, format: AnyFormat) -> bool:
     return os.fspath(output).endswith(("/", os.sep))
 
 
-def output_path(source: Path | None, output: PathLike | None, format: AnyFormat) -> Path:
+def output_path(source: Path | None, output: PathLike | None, format: Format) -> Path:
     if output is not None and not names_a_folder(output, format):
         return Path(output)
     if source is None:
@@ -32,7 +33,7 @@ def output_path(source: Path | None, output: PathLike | None, format: AnyFormat)
     return (named.parent if output is None else Path(output)) / (named.name + format.suffix)
 
 
-def plan_outputs(sources: Sequence[Path], output: str | None, format: AnyFormat) -> list[Path]:
+def plan_outputs(sources: Sequence[Path], output: str | None, format: Format) -> list[Path]:
     """The output of each source. Raises if two are the same path or one would overwrite a source."""
     if output == "-":
         raise OptionError("a model cannot go to standard output; -o must name a path")
@@ -57,7 +58,7 @@ def _place(path: Path) -> str:
     return real if sys.platform == "linux" else unicodedata.normalize("NFC", real).casefold()
 
 
-def require_replaceable(output: Path, format: AnyFormat | None, source: Path | None) -> None:
+def require_replaceable(output: Path, format: Format | None, source: Path | None) -> None:
     """`format` is None for an output that is no model."""
     with about(output):
         if source and source.is_dir() and source.resolve() in output.resolve().parents:
@@ -72,14 +73,14 @@ def require_replaceable(output: Path, format: AnyFormat | None, source: Path | N
         elif not output.is_file():
             raise NetconvError("is not a regular file; netconv will not replace it")
         elif net_kind(output) == "net":
-            if not (format and format.may_replace(output)):
+            if not (format and format.is_net and is_as_netconv_wrote_it(output)):
                 whose = " that netconv did not write" if format and format.is_net else ", or holds one"
                 raise NetconvError(f"is an Lc0 net{whose}; netconv will not replace it")
         elif (found := format_of(output)) and (not format or found.name != format.name):
             raise NetconvError(f"is a model of another kind ({found.title}); netconv will not replace it")
 
 
-def warn_of_misleading_name(output: Path, format: AnyFormat) -> None:
+def warn_of_misleading_name(output: Path, format: Format) -> None:
     """Only a warning, since a build tool may need any name."""
     fitting = [other for other in FORMATS if output.name.lower().endswith(other.suffix)]
     if fitting and format.name not in [other.name for other in fitting]:
@@ -91,14 +92,14 @@ def warn_of_misleading_name(output: Path, format: AnyFormat) -> None:
         warn(f"{output}: is not what {output.suffix} says; the usual name ends in {format.suffix}")
 
 
-def naming_advice(output: Path, format: AnyFormat) -> list[str]:
+def naming_advice(output: Path, format: Format) -> list[str]:
     """Some libraries need the usual suffix. Other names are allowed, since build tools rename outputs."""
     if format.needs_suffix and output.suffix != format.suffix:
         return [f"{format.needs_suffix} will open it only under a name that ends in {format.suffix}"]
     return []
 
 
-def _is_only_a_model(folder: Path, format: AnyFormat) -> bool:
+def _is_only_a_model(folder: Path, format: Format) -> bool:
     """Whether the folder is safe to replace: it is empty or a model, not a folder of other work."""
     if not format.folder_entries:
         return False

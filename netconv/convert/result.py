@@ -1,7 +1,7 @@
 """What a conversion tells its caller. The fields are public."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from netconv.verification.report import Report
@@ -24,6 +24,17 @@ class Quantization:
     mean_kl: float
     mean_value_error: float
     storage: tuple[Storage, ...]
+    same_top_move: float = 1.0  # unlike in `top_move_agreement`, a near tie that flips counts as a change
+
+    def as_in(self, report: Report) -> "Quantization":
+        """With the figures of a verification, which may be those of the saved model itself."""
+        return replace(
+            self,
+            top_move_agreement=report.top_move_agreement,
+            same_top_move=report.same_top_move,
+            mean_kl=report.kl.mean,
+            mean_value_error=report.value_error.mean,
+        )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from netconv.errors import NetconvError
+from netconv.errors import NetconvError, damage
 from netconv.formats.options import MAX_BATCH
 from netconv.lc0.signatures import LFS_POINTER
 from netconv.model.contract import PLANES_SHAPE
@@ -21,7 +21,7 @@ def require_part(file: Path, name: str, size: int = 1) -> None:
 
 
 def damaged(cause: str) -> NetconvError:
-    return NetconvError(f"the model is damaged: {cause}; copy or convert it again")
+    return NetconvError(damage(cause))
 
 
 def require_batches(batches: Iterable[int | None]) -> None:

@@ -2,19 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
 from netconv.errors import NetconvError, OptionError, about
-from netconv.formats.registry import FORMATS, format_of
-from netconv.formats.source import UNSAVED_MODEL, Source
-from netconv.formats.tensorflow.format import open_keras_model
+from netconv.formats.registry import FORMATS, model_format_of
+from netconv.formats.source import UNSAVED_MODEL, NetSource, Source
+from netconv.formats.tensorflow.source import open_keras_model
 from netconv.lc0.reader import read_net
 from netconv.model.net import Net
-from netconv.runtime.runnable import Runnable, runnable_net
+from netconv.runtime.runnable import Runnable
 
 
 class KerasModel(Protocol):
@@ -41,13 +39,8 @@ def path_of(given: SourceLike) -> Path | None:
     return None
 
 
-def open_source(
-    given: SourceLike,
-    policy_head: str | None = None,
-    value_head: str | None = None,
-    on_start: Callable[[], object] = lambda: None,
-) -> Source:
-    """The heads apply to a net that is yet to be read, and `on_start` is called as that begins."""
+def open_source(given: SourceLike, policy_head: str | None = None, value_head: str | None = None) -> Source:
+    """The heads apply to a net that is yet to be read."""
     if isinstance(given, Net):
         return _source_of(given)
     path = path_of(given)
@@ -55,12 +48,12 @@ def open_source(
         if path is None:
             return open_keras_model(given)
         refuse_fragment(path)
-        if format := format_of(path, (format for format in FORMATS if not format.is_net)):
-            return format.open(path)
+        if format := model_format_of(path):
+            return format.backend.load(path)
         if path.is_dir():
             titles = " nor a ".join(format.title for format in FORMATS if format.folder_entries)
             raise NetconvError(f"a folder that is neither a {titles}")
-        return _source_of(read_net(path, policy_head, value_head, on_start))
+        return _source_of(read_net(path, policy_head, value_head))
 
 
 def _source_of(net: Net) -> Source:
@@ -69,13 +62,11 @@ def _source_of(net: Net) -> Source:
 
         return load_net(net)
 
-    def load() -> Runnable:
-        gains = net.file.parameters <= _MOST_PARAMETERS_FOR_ONNX and find_spec("onnxruntime")
-        return replace(runnable_net(net), for_long_run=in_onnx_runtime if gains else None)
-
-    return replace(Source.of_net(net), load=load)
+    gains = net.file.parameters <= _MOST_PARAMETERS_FOR_ONNX and find_spec("onnxruntime")
+    return NetSource.of(net, in_onnx_runtime if gains else None)
 
 
 def refuse_fragment(path: Path) -> None:
     for format in FORMATS:
-        format.refuse_fragment(path)
+        if format.fragment and (cause := format.fragment(path)):
+            raise NetconvError(cause)

@@ -1,17 +1,17 @@
-"""The options that every conversion has, and parts from which a format builds its own."""
+"""The options of a conversion. A field has the name of its keyword in Python, and declares its own flag."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import click
 
 from netconv.errors import OptionError, require_choice
-from netconv.model.budget import Budget
+from netconv.model.budget import INTEGER_BUDGET, Budget
 
 if TYPE_CHECKING:
-    from netconv.chess.positions import Position
+    from netconv.chess.positions import Positions
 
 Via = Literal["direct", "keras"]
 
@@ -19,47 +19,116 @@ MAX_BATCH = 16384
 PALETTES = ("palette2", "palette4", "palette6", "palette8")
 
 
+def option(default: object, flag: str, help: str, choices: Sequence[object] = (), **settings: Any) -> Any:
+    """A field with its flag. The `settings` are Click's."""
+    if choices:
+        settings = {"type": click.Choice(choices), "show_default": True} | settings
+    if isinstance(default, bool):  # the flag gives the opposite of the default
+        settings |= {"is_flag": True, "callback": lambda _, __, is_given: is_given != default}
+    elif default:
+        settings["default"] = default
+    return field(
+        default=default, metadata={"flag": flag, "choices": choices, "click": {"help": help, **settings}}
+    )
+
+
+def precision_option(*choices: str) -> Any:
+    return option(choices[0], "--precision", "The precision that the model computes in.", choices)
+
+
+def compress_option(choices: Sequence[str]) -> Any:
+    return option(None, "--compress", "Shrink the weights. auto: as far as the budget allows.", choices)
+
+
+def via_option() -> Any:
+    return option(
+        "direct", "--via", "Build the model directly, or in Keras first (much slower).", get_args(Via)
+    )
+
+
+def batch_option(metavar: str, help: str) -> Any:
+    def parse(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, ...]:
+        try:
+            return () if text is None else tuple(int(size) for size in text.split(","))
+        except ValueError:
+            raise click.BadParameter(
+                f"{text!r} is not a number, or numbers with commas between them"
+            ) from None
+
+    return option((), "--batch", help, metavar=metavar, callback=parse)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    PRECISIONS: ClassVar[tuple[str, ...]]  # the first is the default
+    """A format offers a field that has no flag here by declaring it again, with one."""
 
     precision: str
-    policy_head: str | None = None
-    value_head: str | None = None
-    input_format: int | None = None
-    verify: bool = True
-    rescale: bool = True
-    # These replace the built-in games and the usual budget.
-    positions: "Path | tuple[Position, ...] | None" = None
+    batch: tuple[int, ...] = ()
+    compress: str | None = None
+    positions: "Positions | None" = None
     max_kl: float | None = None
     max_value_error: float | None = None
+    via: Via = "direct"
+    input_format: int | None = None
+    policy_head: str | None = option(
+        None, "--policy-head", "vanilla (default), optimistic, soft or opponent.", metavar="NAME"
+    )
+    value_head: str | None = option(None, "--value-head", "winner (default), q or st.", metavar="NAME")
+    verify: bool = option(True, "--no-verify", "Do not run the output before putting it in place.")
+    rescale: bool = option(True, "--no-rescale", "Do not scale the layers that would overflow fp16.")
+    force: bool = option(False, "--force", "Replace an output that netconv could not make again.")
 
     def __post_init__(self) -> None:
-        require_choice("precision", self.precision, self.PRECISIONS)
-        if self.own_budget and not self.verify and not self.spends_budget:
+        for own in fields(self):
+            value = getattr(self, own.name)
+            if own.metadata.get("choices") and value != own.default:
+                require_choice(own.name, value, own.metadata["choices"])
+        for size in self.batch:
+            if not isinstance(size, int) or not 1 <= size <= MAX_BATCH:
+                raise OptionError(f"a batch size must be a whole number from 1 to {MAX_BATCH}, not {size!r}")
+        if len(set(self.batch)) < len(self.batch):
+            raise OptionError("a batch size is named twice")
+        self.budget  # noqa: B018, since that checks the limits
+        if self.has_own_budget and not self.verify and not self.spends_budget:
             raise OptionError("a budget is checked by verification, so it cannot be kept without that")
 
-    @property
-    def own_budget(self) -> Budget | None:
-        return Budget.of(self.max_kl, self.max_value_error)
+    @classmethod
+    def flags(cls, *names: str) -> list[tuple[list[str], dict[str, Any]]]:
+        """The arguments of `click.option` for every flag, or for those of some fields."""
+        return [
+            ([*own.metadata["flag"].split(), own.name], own.metadata["click"])
+            for own in fields(cls)
+            if own.metadata and (own.name in names or not names)
+        ]
 
-    def budget(self, usual: Budget) -> Budget:
-        return Budget.of(self.max_kl, self.max_value_error, usual) or usual
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From those of a function's arguments that are options."""
+        return cls(**{own.name: given[own.name] for own in fields(cls) if own.name in given})
+
+    @property
+    def budget(self) -> Budget:
+        return Budget.of(self.precision, self.max_kl, self.max_value_error)
+
+    @property
+    def has_own_budget(self) -> bool:
+        return (self.max_kl, self.max_value_error) != (None, None)
+
+    @property
+    def quantization(self) -> str | None:
+        """What is asked for: a kind of stored weights, "auto", or "integer" for arithmetic in 8 bits."""
+        return "integer" if self.precision == "int8" else self.compress
 
     @property
     def spends_budget(self) -> bool:
         """Whether netconv chooses how far to quantize."""
-        return self.compression == "auto" or self.precision == "int8"
+        return self.quantization in ("auto", "integer")
 
-    @property
-    def needs_rescaling(self) -> bool:
-        return self.precision == "fp16" and self.rescale
+    # A format's options may override these.
 
-    # What the shared steps need to know. A format's options override these.
-
-    @property
-    def compression(self) -> str | None:
-        return None
+    def with_output(self, output: str | None) -> tuple[Self, str | None]:
+        """The options and the output of a command line, on which a flag may imply either."""
+        return self, output
 
     @property
     def packings(self) -> tuple[str, ...]:
@@ -71,62 +140,42 @@ class Options:
         """Whether the model will give win/draw/loss as probabilities."""
         return False
 
-    @property
-    def via_keras(self) -> bool:
-        return False
 
+@dataclass(frozen=True, kw_only=True)
+class MeasuredOptions(Options):
+    """Those of a format that can be quantized, and made from a model."""
 
-def require_batch_sizes(batches: Sequence[int]) -> None:
-    for batch in batches:
-        if not isinstance(batch, int) or not 1 <= batch <= MAX_BATCH:
-            raise OptionError(f"a batch size must be a whole number from 1 to {MAX_BATCH}, not {batch!r}")
-    if len(set(batches)) < len(batches):
-        raise OptionError("a batch size is named twice")
+    positions: "Positions | None" = option(
+        None,
+        "--positions",
+        "Calibrate and verify on this PGN, EPD or FEN list.",
+        type=click.Path(path_type=Path, readable=False),
+        metavar="FILE",
+    )
+    max_kl: float | None = option(
+        None,
+        "--max-kl",
+        "The budget for the mean KL.  "
+        f"[default: {Budget.max_kl}; with precision int8, {INTEGER_BUDGET.max_kl}]",
+        type=float,
+        metavar="X",
+    )
+    max_value_error: float | None = option(
+        None,
+        "--max-value-error",
+        f"The budget for the mean value error.  [default: {Budget.max_value_error}]",
+        type=float,
+        metavar="X",
+    )
+    input_format: int | None = option(
+        None,
+        "--input-format",
+        "The input format, for a model that does not record it.",
+        type=int,
+        metavar="N",
+    )
 
-
-def choice_flag(name: str, choices: Sequence[str], help: str) -> click.Option:
-    """The first choice is the default."""
-    return click.Option([name], type=click.Choice(choices), default=choices[0], show_default=True, help=help)
-
-
-def batch_flag(metavar: str, help: str) -> click.Option:
-    def parse(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, ...]:
-        try:
-            return () if text is None else tuple(int(size) for size in text.split(","))
-        except ValueError:
-            raise click.BadParameter(
-                f"{text!r} is not a number, or numbers with commas between them"
-            ) from None
-
-    return click.Option(["--batch", "batches"], metavar=metavar, callback=parse, help=help)
-
-
-def via_flag() -> click.Option:
-    return choice_flag("--via", get_args(Via), "Build the model directly, or in Keras first (much slower).")
-
-
-def input_format_flag() -> click.Option:
-    help = "Lc0's input format, for a model that does not record it."
-    return click.Option(["--input-format"], type=int, metavar="N", help=help)
-
-
-def compress_flag(choices: Sequence[str]) -> click.Option:
-    help = "Shrink the weights. auto: as far as the model still plays like its net."
-    return click.Option(["--compress"], type=click.Choice(choices), help=help)
-
-
-def budget_flags() -> list[click.Option]:
-    return [
-        click.Option(
-            ["--positions"],
-            type=click.Path(path_type=Path, readable=False),
-            metavar="FILE",
-            help="Calibrate and verify on this PGN, EPD or FEN list.",
-        ),
-        click.Option(
-            ["--max-kl"], type=float, metavar="X", help="The budget for the mean KL (usually 0.002)."
-        ),
-        click.Option(
-            ["--max-value-error"], type=float, metavar="X", help="The same for the value (usually 0.01)."
-        ),
-    ]
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.precision == "int8" and self.compress:
+            raise OptionError("precision int8 already stores its layers in bytes; leave out the compression")

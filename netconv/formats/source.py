@@ -4,58 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from netconv.errors import NetconvError, about, require_choice, warn
+from netconv.formats.options import Options
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INPUT_FORMATS, Metadata
 from netconv.model.net import Net
 from netconv.runtime.runnable import Runnable, runnable_net
 
-if TYPE_CHECKING:
-    from netconv.formats.tensorflow.model import TensorFlowModel
-
 UNSAVED_MODEL = "the Keras model"
-
-
-class Departure(Exception):
-    """Why a model cannot be read back into a net."""
 
 
 @dataclass(frozen=True)
 class Source:
-    kind: str  # its format's name, or "net"
+    """A finished model, such as a Core ML package. The subclasses can be converted too."""
+
+    kind: str  # its format's name
     title: str
     path: Path | None  # None for a model in memory
     load: Callable[[], Runnable]
-    # What a writer can work from. A finished model, such as a Core ML package, has none of these.
-    find_net: Callable[[], Net] | None = None  # called when first needed, and may raise `Departure`
-    tensorflow: "TensorFlowModel | None" = None
-    wrapped: WrappedNet | None = None
-
-    @staticmethod
-    def of_net(net: Net) -> "Source":
-        return Source("net", "Lc0 net", net.file.path, lambda: runnable_net(net), lambda: net)
-
-    def with_net(self, net: Net | None) -> "Source":
-        return replace(self, find_net=(lambda: net) if net else None)
-
-    @property
-    def net(self) -> Net | None:
-        """The net itself, or the one that a Keras model holds if its graph is still netconv's."""
-        return self._net_and_departure[0]
-
-    @property
-    def departure(self) -> str:
-        """Why a TensorFlow model has no `net`; otherwise empty."""
-        return self._net_and_departure[1]
-
-    @cached_property
-    def _net_and_departure(self) -> tuple[Net | None, str]:
-        try:
-            return self.find_net() if self.find_net else None, ""
-        except Departure as departure:
-            return None, str(departure)
 
     @property
     def name(self) -> Path | str:
@@ -69,36 +36,69 @@ class Source:
 
     @property
     def as_model(self) -> Runnable:
-        """To be compared with its source. A net that netconv wrote may differ from that by its rounding."""
-        if self.is_net and self.require_net().file.provenance:
-            return replace(self.runnable, precision="linear16")
+        """What runs when it is compared with its source."""
         return self.runnable
 
     @property
-    def is_net(self) -> bool:
-        """Whether it is an Lc0 net itself, rather than a model."""
-        return self.kind == "net"
+    def as_reference(self) -> Runnable:
+        """What runs when a conversion of it is proved."""
+        return self.runnable
+
+    @property
+    def net(self) -> Net | None:
+        """Its layers as records, if it has any."""
+        return None
 
     @property
     def parameters(self) -> int:
         """0 if it is not known."""
-        if self.tensorflow:
-            return self.tensorflow.parameters
         return self.net.file.parameters if self.net else 0
 
     @property
     def license(self) -> str:
         return self.net.file.license if self.net else ""
 
-    def require_net(self) -> Net:
-        if self.net:
-            return self.net
-        if self.wrapped:
-            raise self.wrapped.lack_of_weights()
-        if self.departure:
-            raise NetconvError(f"cannot be read back into an Lc0 net: {self.departure}")
+    def why_no_net(self) -> str:
         article = "an" if self.title[0] in "AEIOU" else "a"
-        raise NetconvError(f"{article} {self.title}, not an Lc0 net; name the net that it was made from")
+        return f"{article} {self.title}, not an Lc0 net; name the net that it was made from"
+
+    def require_net(self) -> Net:
+        if not self.net:
+            raise NetconvError(self.why_no_net())
+        return self.net
+
+    def metadata_for(self, options: Options) -> Metadata:
+        """The metadata of a model that is made from it. Raises if none can be."""
+        metadata = Metadata.of(self.require_net(), options.precision, options.softmaxed)
+        settle_input_format(metadata, options.input_format, self.name)
+        return metadata
+
+
+@dataclass(frozen=True)
+class NetSource(Source):
+    records: Net
+
+    @staticmethod
+    def of(net: Net, for_long_run: Callable[[], Runnable] | None = None) -> "NetSource":
+        runnable = replace(runnable_net(net), for_long_run=for_long_run)
+        return NetSource("net", "Lc0 net", net.file.path, lambda: runnable, net)
+
+    @property
+    def net(self) -> Net:
+        return self.records
+
+    @property
+    def as_model(self) -> Runnable:
+        """A net that netconv wrote may differ from its source by the rounding of its weights."""
+        return replace(self.runnable, precision="linear16") if self.net.file.provenance else self.runnable
+
+
+@dataclass(frozen=True)
+class WrappedSource(Source):
+    wrapped: WrappedNet
+
+    def why_no_net(self) -> str:
+        return self.wrapped.lack_of_weights().cause
 
 
 def settle_input_format(metadata: Metadata, named: int | None, name: object) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from netconv.formats.source import Source
+from netconv.formats.source import NetSource, Source, WrappedSource
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INPUT_FORMATS, Metadata
 from netconv.model.describe import (
@@ -106,14 +106,15 @@ def describe(source: Source) -> Facts:
     model = source.runnable  # loading it finds any damage
     recorded = model.metadata.input_format
     known = (str(source.path), source.kind, source.title, int(recorded) if recorded.isdecimal() else None)
-    if source.is_net:
-        net = source.require_net()
+    if isinstance(source, NetSource):
+        net = source.net
         file = _file(net.file, net.has_wdl, net.moves_left is not None)
         made = (
             Provenance(_metadata(Metadata.from_entries(net.file.provenance))) if net.file.provenance else None
         )
         return Facts(*known, _architecture(net), file=file, provenance=made)
-    if wrapped := source.wrapped:
+    if isinstance(source, WrappedSource):
+        wrapped = source.wrapped
         file = _file(wrapped.file, bool(wrapped.interface.wdl), bool(wrapped.interface.moves_left))
         return Facts(*known, tensors=_wrapped_tensors(wrapped, model.precision), file=file)
     facts = Model(model.compression, model.batches, _metadata(model.metadata))

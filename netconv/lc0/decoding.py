@@ -1,8 +1,5 @@
 """Turns a tensor's stored bytes into numbers."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -11,7 +8,6 @@ from netconv.model.tensor import Array
 
 LINEAR16, FLOAT16, BFLOAT16, FLOAT32 = 1, 2, 3, 4
 _STEP = 2**16  # keeps the work within the processor's cache
-_NUMBERS_FOR_A_THREAD, _MOST_THREADS = 2**19, 4
 _ALL_CODES = np.arange(2**16, dtype=np.uint16)
 
 
@@ -46,28 +42,10 @@ def _look_up(table: Array, codes: Array, dtype: DTypeLike, row_scales: Array | N
     else:
         rows = codes.reshape(len(row_scales), -1)
     values, step = np.empty(rows.shape, dtype), max(_STEP // rows.shape[1], 1)
-
-    def fill(starts: range) -> None:
-        for start in starts:
-            piece = slice(start, start + step)
-            if row_scales is None:
-                table.take(rows[piece], out=values[piece], mode="wrap")
-            else:
-                np.multiply(table.take(rows[piece], mode="wrap"), row_scales[piece, None], out=values[piece])
-
-    starts = range(0, len(rows), step)
-    threads = max(min(codes.size // _NUMBERS_FOR_A_THREAD, os.cpu_count() or 1, _MOST_THREADS), 1)
-    own, *others = (
-        starts[len(starts) * n // threads : len(starts) * (n + 1) // threads] for n in range(threads)
-    )
-    overflow = np.geterr()["over"]  # each thread has its own setting
-
-    def fill_aside(starts: range) -> None:
-        with np.errstate(over=overflow, under="ignore"):
-            fill(starts)
-
-    with ThreadPoolExecutor(threads) as helpers:
-        pending = helpers.map(fill_aside, others)
-        fill(own)
-        list(pending)
+    for start in range(0, len(rows), step):
+        piece = slice(start, start + step)
+        if row_scales is None:
+            table.take(rows[piece], out=values[piece], mode="wrap")
+        else:
+            np.multiply(table.take(rows[piece], mode="wrap"), row_scales[piece, None], out=values[piece])
     return values

@@ -4,7 +4,7 @@ import hashlib
 import io
 import math
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,14 +29,8 @@ _NEWEST_VERSION = (0, 33, 0)
 _JUNK_VERSION = (97, 98, 99)  # "abc" as numbers: some published files have it, and Lc0 accepts it
 
 
-def read_net(
-    path: Path,
-    policy_head: str | None = None,
-    value_head: str | None = None,
-    on_start: Callable[[], object] = lambda: None,
-) -> Net:
-    """`on_start` is called once the file is known to be a net, before it is unpacked."""
-    with _reading(path, on_start) as (parsed, settings, file):
+def read_net(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
+    with _reading(path) as (parsed, settings, file):
         if parsed.net.HasField("onnx_model"):
             raise read_wrapped(parsed.net, file, settings.input).lack_of_weights()
         net = build_net(parsed, settings, file, policy_head, value_head)
@@ -57,15 +51,14 @@ def with_heads(net: Net, policy_head: str, value_head: str) -> Net:
 
 
 def read_wrapped_net(path: Path) -> WrappedNet:
-    with _reading(path, lambda: None) as (parsed, settings, file):
+    with _reading(path) as (parsed, settings, file):
         return read_wrapped(parsed.net, file, settings.input)
 
 
 @contextmanager
-def _reading(path: Path, on_start: Callable[[], object]) -> Iterator[tuple[Parsed, Settings, NetFile]]:
+def _reading(path: Path) -> Iterator[tuple[Parsed, Settings, NetFile]]:
     with about(path):
         with open_net(path) as stream, ThreadPoolExecutor(1) as background:
-            on_start()
             digest = background.submit(file_sha256, path)
             parsed = parse_binary(stream) if _is_binary(stream) else parse_text(stream)
         if not parsed.net.HasField("weights") and not parsed.net.HasField("onnx_model"):
@@ -98,7 +91,7 @@ def _is_binary(stream: io.BufferedReader) -> bool:
 def file_sha256(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
-        # In big pieces, since this runs beside the parser and needs the interpreter once for each.
+        # In big pieces, since this runs beside the parser and needs the GIL once for each.
         while piece := file.read(2**22):
             digest.update(piece)
     return digest.hexdigest()

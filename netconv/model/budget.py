@@ -30,10 +30,12 @@ class Budget:
         return Budget(share * self.max_kl, share * self.max_value_error)
 
     @staticmethod
-    def of(
-        max_kl: float | None, max_value_error: float | None, usual: "Budget | None" = None
-    ) -> "Budget | None":
-        """The user's own budget, if either limit is given. The other one then stays as usual."""
+    def of(precision: str, max_kl: float | None = None, max_value_error: float | None = None) -> "Budget":
+        """The usual budget for a model of this precision, with those limits that the user has given."""
         limits = {"max_kl": max_kl, "max_value_error": max_value_error}
         given = {name: limit for name, limit in limits.items() if limit is not None}
-        return replace(usual or Budget(), **given) if given else None
+        return replace(INTEGER_BUDGET if precision == "int8" else Budget(), **given)
+
+
+# Rounding the activations too costs more than the usual budget allows, even on a small net.
+INTEGER_BUDGET = Budget(max_kl=0.005)

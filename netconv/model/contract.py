@@ -1,8 +1,8 @@
 """What every model that netconv writes has in common: tensor names, shapes and metadata."""
 
 import os
-from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Generic, NamedTuple, TypeVar
 
 from netconv.errors import NetconvError
@@ -42,13 +42,13 @@ class Interface:
     value: str
     moves_left: str
     softmaxed: bool
-    respells: str = ""  # the interface that this one stands for, where a format forbids its names
+    alias_of: str = ""  # the interface that this one stands for, where a format forbids its names
 
     @property
     def name(self) -> str:
         """The key in `INTERFACES` if the tensors have those names, and otherwise "custom"."""
-        if self.respells:
-            return self.respells
+        if self.alias_of:
+            return self.alias_of
         for name, known in INTERFACES.items():
             if known.matches([self.planes], [self.policy, self.wdl, self.value]):
                 return name
@@ -85,6 +85,7 @@ LC0 = Interface("/input/planes", "/output/policy", "/output/wdl", "/output/value
 INTERFACES = {"netconv": CONTRACT, "lc0": LC0}
 
 METADATA_PREFIX = "netconv."
+BUILT_IN_GAMES = "built-in games"
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ class Metadata:
     compression: str = ""
     mean_kl: str = ""
     mean_value_error: str = ""
-    top_move_agreement: str = ""
+    top_move_agreement: str = ""  # near ties agree
+    same_top_move: str = ""
+    measured_on: str = ""  # BUILT_IN_GAMES, or "given positions"
 
     @staticmethod
     def of(net: Net, precision: str, softmaxed: bool = False) -> "Metadata":
@@ -126,6 +129,11 @@ class Metadata:
     def from_entries(entries: Mapping[str, str]) -> "Metadata":
         known = [field.name for field in fields(Metadata) if METADATA_PREFIX + field.name in entries]
         return Metadata(**{name: str(entries[METADATA_PREFIX + name]) for name in known})
+
+    def with_rescaled(self, layers: Iterable[str]) -> "Metadata":
+        """Adds to the layers that were rescaled before, when the net became a Keras model."""
+        names = dict.fromkeys([*self.rescaled.split(","), *layers])
+        return replace(self, rescaled=",".join(filter(None, names)))
 
     def require_heads(self, policy_head: str | None, value_head: str | None) -> None:
         pairs = [("policy", policy_head, self.policy_head), ("value", value_head, self.value_head)]

@@ -20,6 +20,7 @@ class Thresholds:
         return max(self.logit, self.logit_share * largest_logit)
 
 
+_EIGHT_BITS = Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=0.5, broken_value=0.3)
 # From the strictest to the loosest.
 THRESHOLDS = {
     "fp32": Thresholds(1e-3, 2.5e-4, 3e-4, 0.02, broken_kl=0.005, broken_value=0.02, tie=0.01),
@@ -27,7 +28,8 @@ THRESHOLDS = {
     "fp16": Thresholds(0.04, 0.01, 0.02, 1.0, broken_kl=0.02, broken_value=0.05),
     "palette8": Thresholds(0.2, 0.05, 0.05, 5.0, broken_kl=0.2, broken_value=0.2),
     "bf16": Thresholds(0.32, 0.08, 0.16, 8.0, broken_kl=0.2, broken_value=0.2),
-    "int8": Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=0.5, broken_value=0.3),
+    "int8": _EIGHT_BITS,  # weights that are stored in bytes
+    "integer": _EIGHT_BITS,  # arithmetic in bytes, which users know as the precision int8
     "palette6": Thresholds(0.8, 0.2, 0.3, 20.0, broken_kl=1.0, broken_value=0.5),
     "palette4": Thresholds(4.0, 1.0, 0.8, 80.0, broken_kl=3.0, broken_value=0.8),
     "auto": Thresholds(4.0, 1.0, 0.8, 80.0, broken_kl=3.0, broken_value=0.8),

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
 
+from netconv.chess.positions import as_boards, builtin_positions
 from netconv.convert.result import Conversion
 from netconv.convert.staging import Staging, staged
 from netconv.errors import OptionError, about, warn
@@ -19,6 +20,7 @@ from netconv.formats.opening import SourceLike, open_source, path_of
 from netconv.formats.options import Options
 from netconv.support import progress
 from netconv.swift.manifest import digests, require_untouched, write_manifest
+from netconv.verification.vectors import vector_lines
 
 _SOURCES = Path(__file__).with_name("package")
 _MODELS, _VECTORS, _LIST = "Sources/Lc0Kit/Models", "Sources/Lc0Proof/Vectors", "Sources/Lc0Kit/Nets.swift"
@@ -66,9 +68,6 @@ class Draft:
         return SwiftPackage(self.folder, size, time.perf_counter() - self.start, nets)
 
     def _write_vectors(self, name: str, conversion: Conversion, options: Options) -> None:
-        from netconv.chess.positions import as_boards, builtin_positions
-        from netconv.verification.vectors import vector_lines
-
         progress.report("writing vectors")
         model = open_source(conversion.path)
         # A compressed model is meant to differ from its net, and would pass only at a useless tolerance.

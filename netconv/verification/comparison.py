@@ -41,7 +41,8 @@ class Comparison:
         self.kl, self.value, self.moves_left = _Tally(), _Tally(), _Tally()
         self.legal_logit, self.any_logit = _Tally(), _Tally()
         self.unlikeness = _Tally()  # the error over all 1858 logits, as a share of their spread
-        self.top_move_changes = 0
+        self.top_move_changes = 0  # beyond near ties
+        self.other_top_moves = 0
         self.largest_logit = 0.0
         self.fen_not_finite = ""
 
@@ -69,10 +70,15 @@ class Comparison:
         self.kl.add(abs(float(np.exp(log_p) @ (log_p - log_q))), board)
         self.legal_logit.add(peak(actual - expected), board)
         self.top_move_changes += not expected.max() - expected[actual.argmax()] <= self.thresholds.tie
+        self.other_top_moves += bool(expected.argmax() != actual.argmax())
 
     @property
     def top_move_agreement(self) -> float:
         return 1 - self.top_move_changes / max(self.kl.count, 1)
+
+    @property
+    def same_top_move(self) -> float:
+        return 1 - self.other_top_moves / max(self.kl.count, 1)
 
     def breaks(self, weights_are_proved: bool = False) -> list[str]:
         """The reasons, if any, to call the model broken: errors far beyond what rounding explains."""
@@ -128,6 +134,8 @@ class Comparison:
             positions=self.value.count,
             top_move_agreement=self.top_move_agreement,
             top_move_changes=self.top_move_changes,
+            same_top_move=self.same_top_move,
+            other_top_moves=self.other_top_moves,
             kl=self.kl.error,
             logit_error=self.legal_logit.error,
             value_error=self.value.error,

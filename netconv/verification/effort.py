@@ -1,4 +1,4 @@
-"""Spares a slow runtime all the inputs that a proof can do without."""
+"""Keeps a proof short in a slow runtime."""
 
 from dataclasses import replace
 
@@ -11,8 +11,11 @@ _FEWEST_GAME_POSITIONS = 8
 _LONG_SECONDS = 30
 
 
-def spared(reference: Reference, model: Runnable) -> tuple[Reference, Runnable]:
-    """One position gives every logit, and the probes set every plane."""
+def cut_to_afford(reference: Reference, model: Runnable) -> tuple[Reference, Runnable]:
+    """Cuts the reference and the model's batch sizes down to what a slow runtime can run in time.
+
+    One position and the probes always stay: any position gives every logit, and the probes set every plane.
+    """
     if not model.seconds_per_input:
         return reference, model
     inputs = model.affords(_SECONDS_FOR_OUTPUTS)

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import chess
 
 from netconv.chess.batch import Batch, in_batches
+from netconv.chess.history import AnyBoard
 from netconv.errors import NetconvError, about
 from netconv.formats.source import Source, settle_input_format
 from netconv.model.contract import Outputs
@@ -41,15 +43,15 @@ class Evaluation:
 
 
 def evaluate(
-    source: Source, boards: Iterable[chess.Board], input_format: int | None = None
-) -> Iterator[tuple[chess.Board, Evaluation]]:
+    source: Source, boards: Iterable[AnyBoard], input_format: int | None = None
+) -> Iterator[tuple[AnyBoard, Evaluation]]:
     """A model that cannot be loaded raises at once; the positions are read as the results are."""
     model = source.runnable
     with about(source.name):
         batches = in_batches(
             boards, settle_input_format(model.metadata, input_format, source.name), model.batches
         )
-    return _evaluate_batches(model, batches, source.name)
+    return cast(Iterator[tuple[AnyBoard, Evaluation]], _evaluate_batches(model, batches, source.name))
 
 
 def _evaluate_batches(

@@ -3,24 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 
 import chess
 import numpy as np
 
 from netconv.chess.batch import in_batches
 from netconv.chess.games import measuring_positions
-from netconv.errors import warn
+from netconv.chess.positions import Positions, as_boards
+from netconv.errors import damage, explained, warn
 from netconv.model.budget import Budget
-from netconv.model.contract import Outputs
+from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.thresholds import LOSSY_PROBE_FACTOR, is_lossy, loosest
-from netconv.runtime.lanes import side_by_side
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.runnable import NUMPY, Runnable, rows_of
 from netconv.support import progress
+from netconv.support.cores import in_parallel
 from netconv.verification.comparison import Comparison
-from netconv.verification.effort import announce, game_positions, spared
+from netconv.verification.effort import announce, cut_to_afford, game_positions
 from netconv.verification.move_table import misplaced_moves
 from netconv.verification.overflow import warn_of_hidden_overflow
 from netconv.verification.reference import Original, Reference
@@ -29,7 +31,9 @@ from netconv.verification.weights import as_compressed, whole_tensors, wrong_wei
 
 _ALL_POSITIONS = 64
 _INTEGER_KL_FACTOR, _NEGLIGIBLE_KL = 2, 1e-4
-_NEGLIGIBLE_SHARE = 0.05
+_NEGLIGIBLE_SHARE, _NEGLIGIBLE_VALUE_ERROR = 0.05, 2e-3
+# How many times its recorded cost makes a model damaged. The cost of other positions says less of these.
+_RECORD_FACTOR, _OTHER_RECORD_FACTOR = 2.5, 10
 
 
 @dataclass
@@ -45,11 +49,21 @@ def prove_quickly(reference: Reference, model: Runnable) -> Report:
     """A conversion's own check of a model that is not lossy. It works after the net has been freed."""
     findings = _test_outputs(reference, model, loosest(model.precision, *reference.levels))
     _add_weights(findings, *wrong_weights(model, iter(reference.samples.items())))
-    return _report(findings, model)
+    return _report(findings, model, Budget())
 
 
-def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | None, name: object) -> Report:
-    """The whole proof. The figures come from `boards`, or else from the built-in positions or games."""
+def prove(
+    original: Original,
+    model: Runnable,
+    positions: Positions | None,
+    name: object,
+    budget: Budget | None = None,
+) -> Report:
+    """The whole proof. The figures come from `positions`, or else from the built-in positions or games.
+
+    A `budget` is always judged on games. Without one, the usual one for the model's precision counts.
+    """
+    boards = None if positions is None else as_boards(positions)
     own = original.runnable
     level = loosest(model.precision, model.compression, own.precision, own.compression)
     wrong, compared = wrong_weights(model, whole_tensors(original.net)) if original.net else ([], 0)
@@ -57,7 +71,7 @@ def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | N
     twin = as_compressed(original.net, model) if original.net and model.compression and not wrong else None
     standard = original.with_net(twin) if twin else original
 
-    takes_all = boards is None and not is_lossy(level)
+    takes_all = boards is None and budget is None and not is_lossy(level)
     reference = Reference.measure(standard, _ALL_POSITIONS if takes_all else None)
     findings = _test_outputs(reference, model, model.precision if twin else level)
     _add_weights(findings, wrong, compared)
@@ -68,11 +82,43 @@ def prove(original: Original, model: Runnable, boards: Iterable[chess.Board] | N
         findings.breaks = findings.breaks or played.breaks(weights_are_proved=twin is not None)
         if not is_lossy(level):  # among thousands of positions, a lossy model's worst one says little
             findings.drifts = findings.drifts or played.drifts()
-    return _report(findings, model)
+    if (
+        model.metadata.mean_kl
+        and not findings.breaks
+        and not is_lossy(loosest(own.precision, own.compression))
+    ):
+        on_games = findings.comparison if boards is None else play(original, model, None, level)
+        findings.breaks = _worse_than_recorded(on_games, model.metadata)
+    return _report(findings, model, budget or Budget.of(model.precision))
+
+
+def _worse_than_recorded(on_games: Comparison, recorded: Metadata) -> list[str]:
+    """Finds damage that the thresholds, which must suit every net, would take for the cost of compression."""
+    factor = _RECORD_FACTOR if recorded.measured_on == BUILT_IN_GAMES else _OTHER_RECORD_FACTOR
+    with explained("the model is damaged: its recorded cost cannot be read"):
+        means = [
+            ("KL", on_games.kl.error.mean, float(recorded.mean_kl), _NEGLIGIBLE_KL),
+            (
+                "value error",
+                on_games.value.error.mean,
+                float(recorded.mean_value_error),
+                _NEGLIGIBLE_VALUE_ERROR,
+            ),
+        ]
+    return [
+        damage(f"its mean {what} is {mean:.3g}, but was {own:.3g} when it was written")
+        for what, mean, own, negligible in means
+        if mean > factor * own + negligible
+    ]
 
 
 def prove_quantized(
-    original: Original, quantized: Net, model: Runnable, boards: list[chess.Board], cost: Comparison
+    original: Original,
+    quantized: Net,
+    boards: list[chess.Board],
+    cost: Comparison,
+    budget: Budget,
+    model: Runnable,
 ) -> Report:
     """Holds a model to the quantized net that it was written from, whose `cost` on `boards` is known."""
     findings = _test_outputs(Reference.measure(original.with_net(quantized)), model, model.precision)
@@ -89,7 +135,7 @@ def prove_quantized(
             f"the mean KL is {cost.kl.error.mean:.3g}, where integers should cost {expected:.3g}"
         )
     findings.comparison, findings.breaks = cost, findings.breaks or cost.breaks(weights_are_proved=True)
-    return _report(findings, model)
+    return _report(findings, model, budget)
 
 
 def judge(
@@ -110,7 +156,7 @@ def _run(model: Runnable, planes: Array) -> Outputs[Array]:
 
 
 def _test_outputs(reference: Reference, model: Runnable, level: str) -> _Findings:
-    reference, model = spared(reference, model)
+    reference, model = cut_to_afford(reference, model)
     count, expected = len(reference.batch.boards), reference.outputs
     actual = _run(model, np.concatenate([reference.batch.planes, reference.probes]))
     comparison = Comparison(level)
@@ -157,24 +203,19 @@ def play(
     comparison = Comparison(level)
     both_in_numpy = all(x.runtime == NUMPY or x.simulated for x in (model, original.runnable))
     for batch in in_batches(boards, original.input_format, model.batches):
-        run_model, run_original = (
-            partial(_run, model, batch.planes),
-            partial(original.runnable.run, batch.planes),
-        )
+        runs = [partial(_run, model, batch.planes), partial(original.runnable.run, batch.planes)]
         with progress.listening(lambda *_: None):
-            actual, expected = (
-                side_by_side(run_model, run_original) if both_in_numpy else (run_model(), run_original())
-            )
+            actual, expected = in_parallel(call, runs) if both_in_numpy else map(call, runs)
         comparison.add(batch, expected, actual)
         advance(len(batch.boards))
     return comparison
 
 
-def _report(findings: _Findings, model: Runnable) -> Report:
+def _report(findings: _Findings, model: Runnable, budget: Budget) -> Report:
     comparison = findings.comparison
     if findings.breaks or findings.drifts:
         verdict, reasons = "broken" if findings.breaks else "drift", findings.breaks + findings.drifts
-    elif reasons := comparison.beyond(Budget()):
+    elif reasons := comparison.beyond(budget):
         verdict = "lossy" if is_lossy(comparison.level) else "drift"
     else:
         verdict = "pass"

@@ -6,16 +6,14 @@ import numpy as np
 
 from netconv.chess.batch import Batch
 from netconv.chess.positions import builtin_positions
-from netconv.formats.source import Source
 from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
 from netconv.passes.rescale import MARGIN, NORM_LIMIT
-from netconv.runtime.lanes import side_by_side
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.numpy_ops import NumpyOps
-from netconv.runtime.runnable import Runnable, joined, rows_of, runnable_net
+from netconv.runtime.runnable import NUMPY, Runnable, rows_of, runnable_net
 from netconv.support import progress
 from netconv.verification.probes import STRENGTH, make_probes
 
@@ -24,7 +22,6 @@ _WORK_OF_A_SECOND = 400_000_000
 _FEWEST_INPUTS, _MOST_INPUTS = 8, 32
 _FEWEST_PROBES, _MOST_PROBES = 2, 4
 _SAMPLE_SIZE = 4096
-_FEWEST_INPUTS_TO_SHARE = 16  # with fewer, the net is large, and decoding it twice costs more than it gains
 
 
 @dataclass(frozen=True)
@@ -33,19 +30,11 @@ class Original:
 
     runnable: Runnable
     input_format: int
-    net: Net | None = None
+    net: Net | None = None  # gives the peaks and weights; the outputs always come from `runnable`
     parameters: int = 0  # 0 if not known
-    is_read_back: bool = False  # the net then gives only peaks and weights, and the Keras model the outputs
-
-    @staticmethod
-    def of(source: Source, input_format: int) -> "Original":
-        if source.net and source.tensorflow:
-            runnable = source.tensorflow.eager_runnable()
-            return Original(runnable, input_format, source.net, source.parameters, is_read_back=True)
-        return Original(source.runnable, input_format, source.net, source.parameters)
 
     def with_net(self, net: Net) -> "Original":
-        return replace(self, runnable=runnable_net(net), net=net, is_read_back=False)
+        return replace(self, runnable=runnable_net(net), net=net)
 
     @property
     def game_positions(self) -> int:
@@ -84,7 +73,8 @@ class Reference:
             outputs = recorder.run(original, planes)
             # A probe must not overflow fp16 where real positions leave room.
             if recorder.probes_are_in_range() or strength < STRENGTH / 100:
-                if original.is_read_back and with_probes:  # without probes, only the peaks are wanted
+                # Without probes, only the peaks are wanted.
+                if original.net and original.runnable.runtime != NUMPY and with_probes:
                     outputs = original.runnable.run(planes)
                 levels = (original.runnable.precision, original.runnable.compression)
                 return Reference(levels, batch, probes, outputs, recorder.peaks, recorder.samples)
@@ -110,16 +100,7 @@ class _Recorder(NumpyOps):
     def run(self, original: Original, planes: Array) -> Outputs[Array]:
         if (net := original.net) is None:
             return original.runnable.run(planes)
-        if len(planes) < _FEWEST_INPUTS_TO_SHARE or self.positions < (half := len(planes) // 2):
-            return runnable_net(net, self).run(planes)
-        other = _Recorder(self.positions - half, self.first_layer)
-        parts = side_by_side(
-            lambda: runnable_net(net, self).run(planes[:half]),
-            lambda: runnable_net(net, other).run(planes[half:]),
-        )
-        self.peaks = {name: max(own, other.peaks[name]) for name, own in self.peaks.items()}
-        self.probe_peaks = other.probe_peaks
-        return joined(parts)
+        return runnable_net(net, self).run(planes)
 
     def weights(self, layer: Layer, role: str) -> Array:
         values = tensors_of(layer)[role].array()

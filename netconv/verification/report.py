@@ -30,6 +30,8 @@ class Report:
     simulated: bool
     probes: int = 0  # made-up inputs that were run beside the positions
     weights_compared: int = 0  # tensors that were found in the model by name, and compared with the net's
+    same_top_move: float = 1.0  # a share of the positions that have moves; a near tie that flips is a change
+    other_top_moves: int = 0  # how many changes that makes
 
     @property
     def passed(self) -> bool:

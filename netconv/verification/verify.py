@@ -7,7 +7,7 @@ import chess
 
 from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.opening import SourceLike, open_source
-from netconv.formats.source import settle_input_format
+from netconv.formats.source import NetSource, WrappedSource, settle_input_format
 from netconv.model.budget import Budget
 from netconv.model.net import Net
 from netconv.verification.proof import judge, prove
@@ -19,7 +19,8 @@ def verify(
     net: SourceLike,
     converted: SourceLike,
     boards: Iterable[chess.Board] | None = None,
-    budget: Budget | None = None,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
     policy_head: str | None = None,
     value_head: str | None = None,
 ) -> Report:
@@ -30,26 +31,32 @@ def verify(
     if isinstance(net, Net) and all(heads) and heads != (net.policy_head, net.value_head):
         net = net.file.path  # to be read again, with the model's heads
     source = open_source(net, policy_head or made.policy_head or None, value_head or made.value_head or None)
-    if model.is_net and source.path and not source.is_net and not source.wrapped:
+    is_of_a_model = not isinstance(source, NetSource | WrappedSource)
+    if isinstance(model, NetSource) and source.path and is_of_a_model:
         raise OptionError(
             f"the net comes first, and then the model: {model.name} is a net, and {source.path} a model"
         )
     own = source.runnable.metadata
     hashes = {made.source_sha256, own.source_sha256}
-    if not model.is_net and all(hashes) and len(hashes) > 1:
+    if not isinstance(model, NetSource) and all(hashes) and len(hashes) > 1:
         warn(
             f"{model.name}: was made from another file, {made.source} (SHA-256 {made.source_sha256[:12]}...)"
         )
 
     with about(model.name):
         made.require_heads(policy_head, value_head)
-        if not (model.is_net and source.tensorflow):  # a model's heads become a net's default ones
+        if not (
+            isinstance(model, NetSource) and is_of_a_model
+        ):  # a model's heads become a net's default ones
             made.require_heads(own.policy_head, own.value_head)
         input_format = settle_input_format(own if own.input_format else made, None, source.name)
         if made.input_format not in ("", str(input_format)):
             raise NetconvError(f"is for the input format {made.input_format}, but the net has {input_format}")
-        original = Original.of(source.with_net(None) if source.tensorflow else source, input_format)
-        if budget:
+        original = Original(
+            source.runnable, input_format, None if is_of_a_model else source.net, source.parameters
+        )
+        if (max_kl, max_value_error) != (None, None):
+            budget = Budget.of(model.as_model.precision, max_kl, max_value_error)
             report = judge(original, model.as_model, boards, budget)
         else:
             report = prove(original, model.as_model, boards, model.name)

@@ -44,6 +44,11 @@ every_format = pytest.mark.parametrize(
 )
 
 
+def precisions_of(format):
+    [(_, settings)] = format.options.flags("precision")
+    return settings["type"].choices
+
+
 def converted(format, net, folder, *flags):
     result = call(format.command, net, "-o", f"{folder}/", *flags)
     assert (result.exit_code, result.stderr) == (0, "")
@@ -54,7 +59,7 @@ def converted(format, net, folder, *flags):
 @pytest.mark.parametrize("name", ["se-canonical-input", "classical-no-format", "transformer-multihead"])
 def test_matches_lc0_and_records_its_source(format, name, tmp_path):
     case, net = Case(name), net_path(name)
-    for precision in {"fp32", "fp16", "linear16"}.intersection(format.options.PRECISIONS):
+    for precision in {"fp32", "fp16", "linear16"}.intersection(precisions_of(format)):
         path = converted(format, net, tmp_path, f"--precision={precision}")
         source = open_source(path)
         assert format_of(path) is format and call_json("info", path)["kind"] == format.name
@@ -70,7 +75,7 @@ def test_matches_lc0_and_records_its_source(format, name, tmp_path):
 @every_format
 @pytest.mark.parametrize("net", [SE, MULTIHEAD], ids=["tower", "transformer"])
 def test_the_same_bytes_at_another_place_and_date(format, net, tmp_path):
-    if not format.is_reproducible:
+    if "tensorflow" in format.libraries:
         pytest.skip("its library stores dates")
     for folder, zone in (("east", "UTC-14"), ("west", "UTC+12")):
         run(

@@ -16,7 +16,7 @@ CODES = np.random.default_rng(0).integers(2**16, size=(301, 4001), dtype=np.uint
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 @pytest.mark.parametrize("scales", [None, np.linspace(-2, 3, 301, dtype=np.float32)])
-def test_a_tensor_that_is_large_enough_for_threads(dtype, scales):
+def test_a_tensor_that_is_large_enough_for_a_table(dtype, scales):
     t = CODES / np.float32(65535)
     expected = (np.float32(-1.5) * (1 - t) + np.float32(2.25) * t) * (
         1 if scales is None else scales[:, None]

@@ -25,10 +25,8 @@ from helpers import (
 )
 from netconv.chess.batch import Batch
 from netconv.chess.positions import builtin_positions
-from netconv.formats.opening import open_source
 from netconv.model.contract import Outputs
 from netconv.runtime.runnable import runnable_net
-from netconv.verification import reference
 from netconv.verification.comparison import Comparison
 from random_nets import Shape, write_random_net
 
@@ -171,14 +169,3 @@ def test_drift_warns_in_a_conversion_but_fails_verify(tmp_path):
     assert result.exit_code == 0 and "drifts" in result.stderr
     assert call_json("verify", net, tmp_path / "net.mlpackage")["verdict"] == "drift"
     assert call("verify", net, tmp_path / "net.mlpackage").exit_code == 1
-
-
-def test_the_reference_is_the_same_in_one_run_as_in_two(monkeypatch):
-    original = reference.Original.of(open_source(OVERFLOWING), 1)
-    shared = reference.Reference.measure(original)
-    monkeypatch.setattr(reference, "_FEWEST_INPUTS_TO_SHARE", 1000)
-    whole = reference.Reference.measure(original)
-    assert shared.peaks == pytest.approx(whole.peaks, rel=1e-4) and np.array_equal(
-        shared.probes, whole.probes
-    )
-    np.testing.assert_allclose(shared.outputs.policy, whole.outputs.policy, atol=1e-4)

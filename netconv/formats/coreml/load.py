@@ -55,7 +55,7 @@ def _interface(package: Package) -> Interface:
         for prefix in ("", "_", "var_"):
             names = ("input_planes", "output_policy", "output_wdl", "output_value", "output_mlh")
             planes, policy, wdl, value, moves_left = (prefix + name for name in names)
-            engine = Interface(planes, policy, wdl, value, moves_left, softmaxed=True, respells="lc0")
+            engine = Interface(planes, policy, wdl, value, moves_left, softmaxed=True, alias_of="lc0")
             if engine.matches(inputs, package.outputs):
                 return engine
     CONTRACT.require(inputs, package.outputs)

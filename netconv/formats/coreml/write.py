@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from netconv.errors import NetconvError, explained
-from netconv.formats.coreml.compress import compress, require_compressible
+from netconv.formats.coreml.compress import compress
 from netconv.formats.coreml.options import CoreMLOptions
 from netconv.formats.coreml.package import Package, spec_path
 from netconv.formats.coreml.systems import DEFAULT_TARGET, choose_target, targets
-from netconv.formats.format import Output, Written
-from netconv.formats.source import Source
-from netconv.formats.tensorflow.detour import as_tensorflow
+from netconv.formats.format import Job, Written
 from netconv.formats.tensorflow.model import TensorFlowModel
+from netconv.formats.tensorflow.source import as_tensorflow
 from netconv.model.contract import CONTRACT, PLANES_SHAPE, Metadata
 from netconv.model.net import Net
 from netconv.support import frameworks, progress
@@ -28,14 +27,12 @@ _DESCRIPTIONS = {
 }
 
 
-def write_package(source: Source, output: Output, options: CoreMLOptions) -> Written:
-    ct, path, is_direct = frameworks.load("coremltools"), output.path, source.net and not options.via_keras
-    left_to_compress = None if is_direct else options.compress
-    if left_to_compress:
-        require_compressible(left_to_compress, options.precision)
-    target = choose_target(options, bool(left_to_compress or output.metadata.compression))
-    through = None if is_direct else as_tensorflow(source)
-    batches = options.batches or (1,)
+def write_package(job: Job, options: CoreMLOptions) -> Written:
+    ct, path = frameworks.load("coremltools"), job.path
+    through = as_tensorflow(job) if job.route == "tensorflow" else None
+    left_to_compress = options.compress if through else None
+    target = choose_target(options, bool(left_to_compress or job.metadata.compression))
+    batches = options.batch or (1,)
     shapes = [(batch, *PLANES_SHAPE) for batch in batches]
     shape = ct.EnumeratedShapes(shapes, default=shapes[0]) if len(shapes) > 1 else ct.Shape(shapes[0])
     settings = {
@@ -49,7 +46,7 @@ def write_package(source: Source, output: Output, options: CoreMLOptions) -> Wri
         if through:
             model = _convert_tensorflow(through, options.precision, batches, settings)
         else:
-            model = _convert_net(source.require_net(), options.precision, shape.symbolic_shape[0], settings)
+            model = _convert_net(job.require_net(), options.precision, shape.symbolic_shape[0], settings)
         # What coremltools knows of the model is complete only in memory.
         spec = model.get_spec()
         del model
@@ -58,7 +55,7 @@ def write_package(source: Source, output: Output, options: CoreMLOptions) -> Wri
             progress.report("compressing")
             spec = compress(path, left_to_compress)
             _require_whole(path)
-    _finish(path, spec, output.metadata, source.license)
+    _finish(path, spec, job.metadata, job.source.license)
     is_raised = target != (options.target or DEFAULT_TARGET)
     return Written(
         notes=("target raised to iOS 16 / macOS 13, which compression needs",) if is_raised else ()

@@ -6,7 +6,7 @@ from pathlib import Path
 from isal import igzip
 
 from netconv.errors import NetconvError, warn
-from netconv.formats.format import Output
+from netconv.formats.format import Job
 from netconv.formats.lc0.default_heads import make_default, note_on_heads
 from netconv.formats.lc0.engines import oldest_release, unreleased_features
 from netconv.formats.lc0.from_keras import message_of_model
@@ -21,7 +21,7 @@ from netconv.support import progress
 from netconv.support.wire import MAX_MESSAGE_BYTES
 
 
-def write_net(net: Net, output: Output) -> tuple[str, ...]:
+def write_net(net: Net, output: Job) -> tuple[str, ...]:
     """Returns the notes for the user."""
     progress.report("converting")
     notes = note_on_heads(net)

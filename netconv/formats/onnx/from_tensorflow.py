@@ -23,7 +23,7 @@ _NEWEST_OPSET_OF_TF2ONNX = 18
 def convert_tensorflow(source: TensorFlowModel, options: OnnxOptions) -> OnnxModel:
     tf2onnx = frameworks.load("tf2onnx")
     interface = INTERFACES[options.interface]
-    batch = options.batches[0] if options.batches else None
+    batch = options.batch[0] if options.batch else None
     with frameworks.quiet(), explained("tf2onnx failed"), _collecting_often():
         graph, names = export_graph(source, batch, softmax=interface.softmaxed)
         own = CONTRACT.find_outputs({name: f"{name}:0" for name in names})

@@ -10,9 +10,11 @@ import numpy as np
 
 from netconv.errors import NetconvError, explained
 from netconv.formats.damage import require_planes
+from netconv.formats.onnx.damage import raise_known_damage
 from netconv.formats.onnx.names import find_interface
 from netconv.formats.onnx.options import OnnxCompression, OnnxOptions
 from netconv.formats.onnx.stored import StoredWeights
+from netconv.formats.onnx.write import build_model, stamp
 from netconv.lc0.container import is_gzipped, read_gzipped
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import CONTRACT, LC0, Interface, Metadata, value_meaning
@@ -21,6 +23,7 @@ from netconv.model.tensor import Array
 from netconv.runtime.runnable import Runnable
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
+from netconv.support.cores import cores
 
 
 def load_onnx(path: Path) -> Runnable:
@@ -42,8 +45,6 @@ def load_wrapped(net: WrappedNet) -> Runnable:
 
 def load_net(net: Net) -> Runnable:
     """A net as an ONNX model in memory, for many positions."""
-    from netconv.formats.onnx.write import build_model, stamp
-
     options = OnnxOptions(precision="fp32")
     model = build_model(net, options)
     stamp(model.skeleton, options.opset, Metadata.of(net, options.precision), license="")
@@ -57,6 +58,7 @@ def _start_session(model: str | bytes, folder: Path, optimize: bool) -> Any:
     progress.report("loading the model")
     settings = runtime.SessionOptions()
     settings.log_severity_level = 4
+    settings.intra_op_num_threads = cores()
     if not optimize:  # that and repacking pay off only over many positions, and take seconds on a big net
         settings.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         settings.add_session_config_entry("session.disable_prepacking", "1")
@@ -66,8 +68,6 @@ def _start_session(model: str | bytes, folder: Path, optimize: bool) -> Any:
         with explained("ONNX Runtime cannot load the model"):
             return runtime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
     except NetconvError:
-        from netconv.formats.onnx.damage import raise_known_damage
-
         raise_known_damage(model if isinstance(model, bytes) else Path(model).read_bytes(), folder)
         raise
 

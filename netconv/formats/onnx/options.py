@@ -5,55 +5,51 @@ from typing import Literal, get_args
 
 import click
 
-from netconv.errors import OptionError, require_choice
+from netconv.errors import OptionError
 from netconv.formats.options import (
-    Options,
+    MeasuredOptions,
     Via,
-    batch_flag,
-    budget_flags,
-    choice_flag,
-    compress_flag,
-    input_format_flag,
-    require_batch_sizes,
-    via_flag,
+    batch_option,
+    compress_option,
+    option,
+    precision_option,
+    via_option,
 )
 
 InterfaceName = Literal["netconv", "lc0"]
+OnnxPrecision = Literal["fp32", "fp16", "int8"]
 OnnxCompression = Literal["int8", "auto"]
 
 OPSETS, DEFAULT_OPSET = range(13, 22), 17
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnnxOptions(Options):
-    PRECISIONS = ("fp32", "fp16", "int8")
-
-    batches: tuple[int, ...] = ()  # none: any batch will do
-    opset: int = DEFAULT_OPSET
-    interface: InterfaceName = "netconv"
-    via: Via = "direct"
-    compress: OnnxCompression | None = None
+class OnnxOptions(MeasuredOptions):
+    precision: str = precision_option(*get_args(OnnxPrecision))
+    batch: tuple[int, ...] = batch_option("N", "A fixed batch size.  [default: any]")
+    compress: str | None = compress_option(get_args(OnnxCompression))
+    via: Via = via_option()
+    opset: int = option(
+        DEFAULT_OPSET,
+        "--opset",
+        "The ONNX operator set.",
+        OPSETS,
+        type=click.IntRange(OPSETS[0], OPSETS[-1]),
+        metavar="N",
+    )
+    interface: InterfaceName = option(
+        "netconv",
+        "--interface",
+        "lc0: the names and the softmaxed WDL of `lc0 leela2onnx`.",
+        get_args(InterfaceName),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("opset", self.opset, OPSETS)
-        require_choice("interface", self.interface, get_args(InterfaceName))
-        require_choice("via", self.via, get_args(Via))
-        require_batch_sizes(self.batches)
-        if len(self.batches) > 1:
+        if len(self.batch) > 1:
             raise OptionError("an ONNX model has one batch size; leave the batch out to keep it free")
-        if self.compress is not None:
-            require_choice("compress", self.compress, get_args(OnnxCompression))
-            if self.precision == "int8":
-                raise OptionError(
-                    "precision int8 already stores its layers in bytes; leave out the compression"
-                )
-        if self.via_keras and (self.compress or self.precision == "int8"):
+        if self.via == "keras" and self.quantization:
             raise OptionError("an ONNX model can be quantized only on the direct way, not through Keras")
-
-    @property
-    def compression(self) -> str | None:
-        return self.compress
 
     @property
     def packings(self) -> tuple[str, ...]:
@@ -63,43 +59,11 @@ class OnnxOptions(Options):
     def softmaxed(self) -> bool:
         return self.interface == "lc0"
 
-    @property
-    def via_keras(self) -> bool:
-        return self.via == "keras"
-
 
 @dataclass(frozen=True, kw_only=True)
-class WrapOptions(Options):
-    PRECISIONS = OnnxOptions.PRECISIONS
+class WrapOptions(MeasuredOptions):
+    precision: str = precision_option(*get_args(OnnxPrecision))
 
     @property
     def softmaxed(self) -> bool:
         return True
-
-    @property
-    def of_model(self) -> OnnxOptions:
-        """The options of the model inside, which always has the engine's interface."""
-        return OnnxOptions(precision=self.precision, interface="lc0")
-
-
-def onnx_flags() -> list[click.Option]:
-    return [
-        batch_flag("N", "A fixed batch size.  [default: any]"),
-        click.Option(
-            ["--opset"],
-            type=click.IntRange(OPSETS[0], OPSETS[-1]),
-            default=DEFAULT_OPSET,
-            show_default=True,
-            metavar="N",
-            help="The ONNX operator set.",
-        ),
-        choice_flag(
-            "--interface",
-            get_args(InterfaceName),
-            "lc0: the names and the softmaxed WDL of `lc0 leela2onnx`.",
-        ),
-        compress_flag(get_args(OnnxCompression)),
-        *budget_flags(),
-        via_flag(),
-        input_format_flag(),
-    ]

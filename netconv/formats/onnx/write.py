@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from netconv.errors import NetconvError
+from netconv.formats.format import Job
 from netconv.formats.onnx.graph import Weight
 from netconv.formats.onnx.ops import OnnxOps, Value
 from netconv.formats.onnx.options import OnnxOptions
 from netconv.formats.onnx.proto import proto, tensor_type
-from netconv.formats.source import Source
-from netconv.formats.tensorflow.detour import as_tensorflow
+from netconv.formats.tensorflow.source import as_tensorflow
 from netconv.model.contract import CONTRACT, INTERFACES, PLANES_SHAPE, Metadata
 from netconv.model.forward import forward
 from netconv.model.net import Net
@@ -100,19 +99,15 @@ def _numbers(weight: Weight, advance: Callable[[int], None]) -> Stream:
     return Stream(weight.tensor.size * weight.dtype.itemsize, decode())
 
 
-def make_model(source: Source, options: OnnxOptions, metadata: Metadata) -> OnnxModel:
-    if source.net and not options.via_keras:
-        model = build_model(source.net, options)
-    elif options.compress or options.precision == "int8":
-        raise NetconvError(
-            f"can be quantized for ONNX only if it is read back into a net: {source.departure}"
-        )
-    else:
+def make_model(job: Job, options: OnnxOptions) -> OnnxModel:
+    if job.route == "tensorflow":
         frameworks.load("tf2onnx")
         from netconv.formats.onnx.from_tensorflow import convert_tensorflow
 
-        model = convert_tensorflow(as_tensorflow(source), options)
-    stamp(model.skeleton, options.opset, metadata, source.license)
+        model = convert_tensorflow(as_tensorflow(job), options)
+    else:
+        model = build_model(job.require_net(), options)
+    stamp(model.skeleton, options.opset, job.metadata, job.source.license)
     return model
 
 
@@ -156,8 +151,8 @@ def build_model(net: Net, options: OnnxOptions) -> OnnxModel:
 
 def set_batch(value: proto.ValueInfoProto, options: OnnxOptions) -> None:
     first = value.type.tensor_type.shape.dim[0]
-    if options.batches:
-        first.dim_value = options.batches[0]
+    if options.batch:
+        first.dim_value = options.batch[0]
     else:
         first.dim_param = "batch"
 

@@ -27,6 +27,10 @@ _MODEL_NAME, _MODEL_NAME_PATTERN = "lc0_{}_{}", re.compile(r"\blc0_([a-z]+)_([a-
 FORMAT_NAME, _FORMAT_NAME_PATTERN = "input_format_{}", re.compile(r"\binput_format_(\d+)")
 
 
+class GraphChanged(Exception):
+    """Why a Keras model cannot be read back into a net."""
+
+
 @dataclass(frozen=True)
 class TensorFlowModel:
     get_function: Callable[[], Any]  # tracing takes seconds, and a model that is read back needs none

@@ -13,8 +13,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from netconv.formats.source import UNSAVED_MODEL, Departure
-from netconv.formats.tensorflow.model import FORMAT_NAME, TensorFlowModel
+from netconv.formats.source import UNSAVED_MODEL
+from netconv.formats.tensorflow.model import FORMAT_NAME, GraphChanged, TensorFlowModel
 from netconv.formats.tensorflow.ops import build_model
 from netconv.formats.tensorflow.same_graph import changed, missing, require_same_graph
 from netconv.lc0.heads import HEAD_NAMES
@@ -51,14 +51,14 @@ _ONE_LAYER_ACTIVATIONS = set(Activation) - {Activation.NONE, Activation.RELU_SQU
 
 
 def read_back(model: TensorFlowModel, path: Path | None) -> Net:
-    """Raises `Departure` if the graph is no longer one that netconv writes."""
+    """Raises `GraphChanged` if the graph is no longer one that netconv writes."""
     progress.report("reading the Keras model")
     with frameworks.quiet():
         try:
             net = _Reader(model.owner).net(model, path)
             expected = build_model(net, "fp32", "expected", FORMAT_NAME.format(net.input_format), empty=True)
         except ValueError as error:
-            raise Departure("its layers do not have the sizes that netconv wrote") from error
+            raise GraphChanged("its layers do not have the sizes that netconv wrote") from error
         require_same_graph(model.owner, expected)
     return net
 
@@ -261,7 +261,7 @@ class _Reader:
         if not isinstance(layer, kind):
             raise changed(name, "class")
         if getattr(layer, "quantization_mode", None):
-            raise Departure(f"the layer {name} is quantized")
+            raise GraphChanged(f"the layer {name} is quantized")
         return layer
 
     def inside(self, name: str) -> "_Reader":
@@ -278,7 +278,7 @@ def _tensor(layer: Any, role: str, order: tuple[int, ...] | None = None) -> Tens
     """A view of the layer's weights, with their axes in this order. A `kernel` includes what LoRA adds."""
     weights = getattr(layer, role, None)
     if weights is None:
-        raise Departure(f"the layer {layer.name} has no {role}")
+        raise GraphChanged(f"the layer {layer.name} has no {role}")
     shape = tuple(weights.shape)
     axes = order or tuple(range(len(shape)))
     if len(axes) != len(shape):

@@ -6,9 +6,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from netconv.formats.source import Departure
 from netconv.formats.tensorflow import compat
-from netconv.formats.tensorflow.model import named_outputs
+from netconv.formats.tensorflow.model import GraphChanged, named_outputs
 
 # Settings that do not change what a layer computes from the weights that were read. Every other one counts.
 _IGNORED = {"name", "trainable", "dtype", "lora_rank", "lora_alpha"}
@@ -16,18 +15,18 @@ _IGNORED_ENDINGS = ("_initializer", "_regularizer", "_constraint")
 _TENSOR = object()  # stands for a tensor among a call's arguments
 
 
-def missing(name: str) -> Departure:
-    return Departure(f"the layer {name} is missing")
+def missing(name: str) -> GraphChanged:
+    return GraphChanged(f"the layer {name} is missing")
 
 
-def changed(name: str, setting: str) -> Departure:
-    return Departure(f"the layer {name} does not have the {setting} that netconv wrote")
+def changed(name: str, setting: str) -> GraphChanged:
+    return GraphChanged(f"the layer {name} does not have the {setting} that netconv wrote")
 
 
 def require_same_graph(model: Any, expected: Any) -> None:
     outputs, expected_outputs = named_outputs(model), named_outputs(expected)
     if others := sorted(outputs.keys() - expected_outputs.keys()):
-        raise Departure(f"the output {others[0]} is not one that netconv wrote")
+        raise GraphChanged(f"the output {others[0]} is not one that netconv wrote")
     _Walk(model, expected, "").compare([(outputs[name], x) for name, x in expected_outputs.items()])
 
 
@@ -39,7 +38,7 @@ class _Walk:
 
     def compare(self, outputs: list[tuple[Any, Any]]) -> None:
         if type(self.model).call is not type(self.expected).call:
-            raise Departure(f"the model {self.model.name} has a `call` of its own")
+            raise GraphChanged(f"the model {self.model.name} has a `call` of its own")
         inputs = {id(y): x for x, y in zip(self.model.inputs, self.expected.inputs, strict=True)}
         waiting = [(x, y, compat.call_of(x)[0]) for x, y in outputs]
         seen = set()
@@ -82,10 +81,10 @@ class _Walk:
             if counts and _plain(settings.get(key), []) != _plain(twin_settings.get(key), []):
                 raise changed(name, key)
 
-    def misplaced(self, layer: Any, twin: Any, user: Any) -> Departure:
+    def misplaced(self, layer: Any, twin: Any, user: Any) -> GraphChanged:
         """`user` takes its input from `layer`, and should take it from `twin`."""
         if layer.name not in {x.name for x in self.expected.layers}:
-            return Departure(f"the layer {self.prefix}{layer.name} is not one that netconv wrote")
+            return GraphChanged(f"the layer {self.prefix}{layer.name} is not one that netconv wrote")
         if twin.name not in {x.name for x in self.model.layers}:
             return missing(self.prefix + twin.name)
         return changed(self.prefix + user.name, "input")

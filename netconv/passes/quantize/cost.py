@@ -6,8 +6,8 @@ from netconv.chess.batch import BATCH_SIZE, Batch
 from netconv.model.contract import POLICY_SIZE, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
-from netconv.runtime.lanes import side_by_side
 from netconv.runtime.runnable import joined, runnable_net
+from netconv.support.cores import in_parallel
 
 _ILLEGAL = -1e9  # a logit that leaves no probability
 _BROKEN = 1e9
@@ -40,8 +40,7 @@ class Yardstick:
                 [model.run(planes[start : start + BATCH_SIZE]) for start in range(0, len(planes), BATCH_SIZE)]
             )
 
-        first, second = np.array_split(self.planes[:count], 2)
-        outputs = joined(side_by_side(lambda: run(first), lambda: run(second)))
+        outputs = joined(in_parallel(run, np.array_split(self.planes[:count], 2)))
         logits = outputs.policy.astype(float)
         logits[~self.is_legal[:count]] = _ILLEGAL
         with np.errstate(all="ignore"):

@@ -109,7 +109,7 @@ def test_compression(kind, tmp_path):
 
 def test_a_slow_model_gets_few_inputs_and_says_so(tmp_path):
     model = load_runnable(netconv.to_coreai(SE, tmp_path, batch=[1, 64], verify=False).path)
-    reference = Reference.measure(Original.of(open_source(SE), 1))
+    reference = Reference.measure(Original(open_source(SE).runnable, 1, netconv.load(SE)))
     with warnings.catch_warnings(record=True, action="always") as said:
         report = prove_quickly(reference, replace(model, seconds_per_input=20))
     assert (report.verdict, report.positions, report.probes) == ("pass", 1, len(reference.probes))

@@ -131,7 +131,7 @@ def edited_model(name, path, edit):
 def test_a_changed_setting_is_named(name, layer, setting, value):
     source = open_source(edited_model(name, layer, lambda part: part["config"].update({setting: value})))
     assert source.net is None
-    assert source.departure == f"the layer {layer} does not have the {setting} that netconv wrote"
+    assert source.why_no_net() == f"the layer {layer} does not have the {setting} that netconv wrote"
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_rewiring_is_named(layer, new_input, reason):
     def rewire(part):
         part["inbound_nodes"][0]["args"][0]["config"]["keras_history"][0] = new_input
 
-    assert reason in open_source(edited_model("se-conv-policy", layer, rewire)).departure
+    assert reason in open_source(edited_model("se-conv-policy", layer, rewire)).why_no_net()
 
 
 def test_a_changed_move_table_is_noticed():
@@ -153,7 +153,9 @@ def test_a_changed_move_table_is_noticed():
         indices = part["config"]["layers"][-1]["inbound_nodes"][0]["args"][1]["config"]["value"]
         indices[:2] = indices[1::-1]
 
-    assert "policy_moves" in open_source(edited_model("se-conv-policy", "policy_moves", swap_moves)).departure
+    assert (
+        "policy_moves" in open_source(edited_model("se-conv-policy", "policy_moves", swap_moves)).why_no_net()
+    )
 
 
 def test_an_added_layer_takes_the_way_through_tensorflow(tmp_path):
@@ -185,4 +187,4 @@ def test_lora_is_merged_and_quantization_refused(tmp_path):
         assert_computes_the_same(model, net)
 
     model.get_layer("value_output").quantize("int8")
-    assert open_source(model).departure == "the layer value_output is quantized"
+    assert open_source(model).why_no_net() == "the layer value_output is quantized"
