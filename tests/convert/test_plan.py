@@ -51,7 +51,7 @@ def test_int8_has_one_budget_in_the_plan_the_help_and_the_verdict():
 @pytest.mark.parametrize("as_plain_boards", [False, True])
 def test_one_players_positions_are_shared_out_by_whole_games(as_plain_boards, tmp_path):
     longest = sorted(measuring_positions(400), key=lambda board: -len(board.move_stack))
-    games = list({tuple(board.move_stack[:20]): board.move_stack for board in longest[:40]}.values())[:24]
+    games = list({tuple(board.move_stack[:20]): board.move_stack for board in longest}.values())[:24]
     text = "".join(f'[White "Me"]\n\n{chess.Board().variation_san(moves)} *\n\n' for moves in games)
     (tmp_path / "games.pgn").write_text(text)
     boards = [board for board, _ in netconv.read_positions(tmp_path / "games.pgn", player="me")]
@@ -100,7 +100,8 @@ def test_a_worker_keeps_to_its_share_of_the_cores():
         from netconv.support import cores
         cores.share_among(cores.cores() + 1)
         threads = lambda _=None: max(x["num_threads"] for x in threadpoolctl.threadpool_info())
-        print(cores.cores(), threads(), *cores.in_parallel(threads, [0]), threads(), os.environ["OMP_NUM_THREADS"])
+        print(cores.cores(), threads(), *cores.in_parallel(threads, [0]), threads())
+        print(os.environ["OMP_NUM_THREADS"])
     """
     eager = os.environ | {"OMP_NUM_THREADS": "8", "OPENBLAS_NUM_THREADS": "8"}
     assert subprocess.check_output([sys.executable, "-c", script], env=eager).split() == [b"1"] * 5
@@ -120,11 +121,11 @@ def test_a_model_that_is_worse_than_it_records_is_damaged(integer_model, tmp_pat
     assert call_json("verify", SE, integer_model)["verdict"] == "pass"
     assert load_runnable(integer_model).metadata.measured_on == "built-in games"
     model = onnx.load(integer_model)
-    codes = min(
+    codes = max(
         (x for x in model.graph.initializer if x.name.endswith("_weight_codes")),
         key=lambda x: len(x.raw_data),
     )
-    codes.raw_data = bytes(128) + codes.raw_data[128:]
+    codes.raw_data = bytes(part := len(codes.raw_data) // 4) + codes.raw_data[part:]
     onnx.save(model, tmp_path / "damaged.onnx")
     for positions in (None, "startpos"):
         report = netconv.verify(SE, tmp_path / "damaged.onnx", positions)
