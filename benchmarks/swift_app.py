@@ -16,8 +16,8 @@ let package = Package(
 """
 
 
-def build_app(main: Path, package: Path) -> Path:
-    """Makes a release build beside the package, and returns the program."""
+def build_app(main: Path, package: Path) -> list[str]:
+    """Makes a release build beside the package, and returns the command that runs it."""
     app = package.with_name("App")
     (app / "Sources/App").mkdir(parents=True)
     (app / "Package.swift").write_text(_MANIFEST.format(name=package.name))
@@ -25,4 +25,5 @@ def build_app(main: Path, package: Path) -> Path:
     built = subprocess.run(["swift", "build", "-c", "release"], cwd=app, capture_output=True, text=True)
     if built.returncode:
         raise RuntimeError(built.stdout + built.stderr)
-    return app / ".build/release/App"
+    # Where Swift is installed with system libraries of its own, only `swift run` finds them for the program.
+    return ["swift", "run", "--skip-build", "-c", "release", "--package-path", str(app), "App"]

@@ -38,7 +38,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         app = build_app(HERE / "swift_speed.swift", netconv.to_swift(NET, Path(folder, "Nets")).path)
         for _ in range(RUNS):
-            in_swift.append(float(subprocess.check_output([app], input=games, text=True)))
+            in_swift.append(float(subprocess.check_output(app, input=games, text=True)))
             start = time.perf_counter()
             count = sum(1 for _ in evaluate(replace(source, load=lambda: ready), boards))
             in_python.append((time.perf_counter() - start) / count)

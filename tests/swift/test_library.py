@@ -35,7 +35,7 @@ def ask(package):
     def ask(questions, **shared):
         defaults = {"moves": [], "chess960": False, "format": 1, "fill": "fen_only", "depth": 1} | shared
         lines = "".join(json.dumps(defaults | question) + "\n" for question in questions)
-        answers = list(map(json.loads, subprocess.check_output([app], input=lines, text=True).splitlines()))
+        answers = list(map(json.loads, subprocess.check_output(app, input=lines, text=True).splitlines()))
         for answer in answers:
             answer["planes"] = np.frombuffer(base64.b64decode(answer["planes"]), np.float32).reshape(
                 112, 8, 8
