@@ -6,7 +6,11 @@ UV_VERSION = 0.13.15
 LEGACY_VENV ?= .venv-legacy
 COREAI_VENV ?= .venv-coreai
 
-.PHONY: demo test test-all-nets test-coreai test-swift test-legacy test-install test-systems lint bench fuzz clean
+# The tests start Python hundreds of times, and without bytecode it would compile netconv each time.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-quick test-repeats test-all-nets test-coreai test-swift test-legacy test-install
+.PHONY: test-systems other-environments lint bench fuzz clean
 
 demo: $(LIGHT_VENV)/.installed
 	@echo "Converting examples/untrained.pb.gz. Its weights are random, so it plays badly."
@@ -21,9 +25,18 @@ demo: $(LIGHT_VENV)/.installed
 	fi
 
 test: $(VENV)/.installed
-	$(VENV)/bin/python -m pytest -n 2 --dist worksteal
+	$(VENV)/bin/python -m pytest -n 2 --dist worksteal -m "not repeat"
 
-# `make test` takes only a sample of the reference nets through TensorFlow's slow converters.
+# The reader, chess and the direct conversions, without TensorFlow.
+test-quick: $(VENV)/.installed
+	$(VENV)/bin/python -m pytest -n 2 --dist worksteal -m "not repeat" tests/chess tests/lc0 tests/passes/test_rescale.py \
+	    tests/formats/coreml/test_coreml.py tests/formats/onnx
+
+# The checks of `make test` again, on the nets, formats and options that it leaves out.
+test-repeats: $(VENV)/.installed
+	$(VENV)/bin/python -m pytest -n 2 --dist worksteal -m repeat
+
+# `make test` and `make test-repeats` take only a sample of the reference nets through TensorFlow's slow converters.
 test-all-nets: $(VENV)/.installed
 	NETCONV_ALL_NETS=1 $(VENV)/bin/python -m pytest -n 2 tests/formats/tensorflow/test_keras.py -k match
 
@@ -40,13 +53,16 @@ test-swift: $(VENV)/.installed
 test-legacy: $(LEGACY_VENV)/.installed
 	$(LEGACY_VENV)/bin/python -m pytest tests/patches tests/test_old_stack.py
 
-# `make test` lends its libraries to the installs that it tries. This downloads them anew.
+# The other install tests borrow their libraries. These download them anew.
 test-install: $(VENV)/.installed
-	NETCONV_INSTALL_DEPENDENCIES=1 $(VENV)/bin/python -m pytest -n 2 tests/test_install.py
+	NETCONV_INSTALL_DEPENDENCIES=1 $(VENV)/bin/python -m pytest -n 2 tests/test_install.py -k "wheel or light"
 
 # uv looks up the pins' wheels for every system in the README's table. Its tests mostly wait for the index.
 test-systems: $(VENV)/.installed $(UV_VENV)/.installed
 	NETCONV_UV=$(abspath $(UV_VENV))/bin/uv $(VENV)/bin/python -m pytest -n 6 tests/test_systems.py
+
+# All that the targets above need beside $(VENV), so that CI can install it while the tests run.
+other-environments: $(LIGHT_VENV)/.installed $(LEGACY_VENV)/.installed $(COREAI_VENV)/.installed
 
 lint: $(VENV)/.installed
 	$(VENV)/bin/ruff check .

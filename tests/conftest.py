@@ -1,5 +1,6 @@
 import gc
 import os
+from fnmatch import fnmatchcase
 
 import pytest
 
@@ -8,6 +9,12 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in parallel, on small nets
 
 pytest.register_assert_rewrite("helpers")
+
+
+def pytest_itemcollected(item):
+    sample = item.get_closest_marker("sample")
+    if sample and not any(fnmatchcase(item.callspec.id, pattern) for pattern in sample.args):
+        item.add_marker(pytest.mark.repeat)
 
 
 def pytest_collection_finish():

@@ -22,6 +22,8 @@ jobs:
           cache: pip
           cache-dependency-path: requirements/dev.txt
       - run: make test
+      - run: make test-repeats
+        if: ${{ !cancelled() }}
       - name: swift test, on a generated package
         if: ${{ !cancelled() }}
         run: |

@@ -1,0 +1,46 @@
+"""`.ci/run` runs the Swift tests, or says that it does not. A stand-in for make prints the goals."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from helpers import ROOT
+
+
+@pytest.fixture
+def run_ci(tmp_path):
+    for folder in ("bin", "shared"):
+        (tmp_path / folder).mkdir()
+    for tool in ("bash", "cat", "cp", "dirname", "mktemp", "rm"):
+        (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
+    (tmp_path / "bin/make").write_text('#!/bin/sh\necho make "$@"\n')
+    (tmp_path / "bin/make").chmod(0o755)
+    script = shutil.copytree(ROOT / ".ci", tmp_path / "project/.ci") / "run"
+
+    def run_ci(installer=None):
+        if installer:
+            (tmp_path / "shared/swift-from-debian").write_text(installer)
+        environment = {"PATH": str(tmp_path / "bin")}
+        return subprocess.run(["bash", script], env=environment, capture_output=True, text=True)
+
+    return run_ci
+
+
+def test_it_installs_swift_only_where_it_is_missing(run_ci):
+    for is_missing in (True, False):
+        result = run_ci("cp ../bin/make ../bin/swift; echo installed")
+        assert result.returncode == 0 and result.stdout.endswith("make test-swift\n")
+        assert ("installed" in result.stdout) == is_missing
+
+
+def test_a_failed_install_fails_the_run(run_ci):
+    result = run_ci("echo no space left; exit 3")
+    assert result.returncode == 3 and "no space left" in result.stdout
+
+
+def test_without_swift_it_says_so(run_ci):
+    result = run_ci()
+    assert result.returncode == 0 and "SKIPPED the Swift tests" in result.stdout
+    assert {"make test", "make test-repeats"} <= set(result.stdout.splitlines())
+    assert "make test-swift" not in result.stdout
