@@ -121,11 +121,11 @@ def test_a_model_that_is_worse_than_it_records_is_damaged(integer_model, tmp_pat
     assert call_json("verify", SE, integer_model)["verdict"] == "pass"
     assert load_runnable(integer_model).metadata.measured_on == "built-in games"
     model = onnx.load(integer_model)
-    codes = max(
+    codes = min(
         (x for x in model.graph.initializer if x.name.endswith("_weight_codes")),
         key=lambda x: len(x.raw_data),
     )
-    codes.raw_data = bytes(part := len(codes.raw_data) // 32) + codes.raw_data[part:]
+    codes.raw_data = bytes(part := len(codes.raw_data) // 8) + codes.raw_data[part:]
     onnx.save(model, tmp_path / "damaged.onnx")
     for positions in (None, "startpos"):
         report = netconv.verify(SE, tmp_path / "damaged.onnx", positions)
