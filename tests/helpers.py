@@ -36,6 +36,16 @@ needs_reference = pytest.mark.skipif(REFERENCE is None, reason="NETCONV_REFERENC
 HAS_CORE_AI = any(distributions(name="coreai-core"))
 
 TRAINED = ["maia-1100", "maia-2200", "meangirl-8"]
+# For `pytest.mark.sample`: every kind of body and of policy, and the newer trainer's layers.
+FEW_NETS = (
+    "classical-text-v2",
+    "se-conv-policy",
+    "se-policy-encoder",
+    "transformer-multihead",
+    "transformer-rpe-smolgen",
+    "trainer-rms-no-qkv-bias",
+    "hybrid-conv-transformer",
+)
 # The largest differences from Lc0 that a right implementation shows: policy, value, moves left.
 TOLERANCES = {
     (False, "fp32"): (1e-4, 1e-5, 1e-3),

@@ -23,6 +23,7 @@ def kinds_of(done):
 
 @pytest.mark.parametrize("name", NETS)
 @pytest.mark.parametrize("format", CONVERTERS)
+@pytest.mark.sample("coreml-se-conv-policy", "onnx-transformer-multihead")
 def test_auto_keeps_a_budget_and_verify_accepts_it(format, name, tmp_path):
     net, convert = net_path(name), CONVERTERS[format]
     plain = convert(net, tmp_path / f"plain.{format}", verify=False)
@@ -69,6 +70,7 @@ def test_without_room_in_the_budget_the_model_is_plain(tmp_path):
     ],
     ids=lambda options: "-".join(map(str, options.values())),
 )
+@pytest.mark.sample("*-13")
 def test_onnx_is_standard_and_runs_with_all_optimizations(options, opset, tmp_path):
     net, planes = net_path("hybrid-conv-transformer"), Batch.of(BOARDS[:16], 1).planes
     done = netconv.to_onnx(net, tmp_path, opset=opset, positions=BOARDS, **options)
@@ -121,6 +123,7 @@ def test_wrong_calls(arguments, word, code, tmp_path):
 
 
 @needs_reference
+@pytest.mark.repeat
 def test_a_trained_net_meets_its_size_and_its_cost(tmp_path):
     net = net_path("meangirl-8")
     plain, auto = (netconv.to_coreml(net, tmp_path, compress=kind) for kind in (None, "auto"))

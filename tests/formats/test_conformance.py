@@ -57,6 +57,7 @@ def converted(format, net, folder, *flags):
 
 @every_format
 @pytest.mark.parametrize("name", ["se-canonical-input", "classical-no-format", "transformer-multihead"])
+@pytest.mark.sample("se-canonical-input-*")
 def test_matches_lc0_and_records_its_source(format, name, tmp_path):
     case, net = Case(name), net_path(name)
     for precision in {"fp32", "fp16", "linear16"}.intersection(precisions_of(format)):
@@ -74,6 +75,7 @@ def test_matches_lc0_and_records_its_source(format, name, tmp_path):
 
 @every_format
 @pytest.mark.parametrize("net", [SE, MULTIHEAD], ids=["tower", "transformer"])
+@pytest.mark.sample("transformer-*")
 def test_the_same_bytes_at_another_place_and_date(format, net, tmp_path):
     if "tensorflow" in format.libraries:
         pytest.skip("its library stores dates")
@@ -91,6 +93,7 @@ def test_the_same_bytes_at_another_place_and_date(format, net, tmp_path):
 
 
 @every_format
+@pytest.mark.sample("coreml", "onnx", "wrap", "lc0", "coreai")
 def test_a_disk_that_takes_no_more_leaves_the_old_output(format, tmp_path):
     output = converted(format, PLAIN, tmp_path, "--no-verify")
     before = contents(tmp_path)

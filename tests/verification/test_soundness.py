@@ -34,6 +34,7 @@ MAIA = pytest.param("maia-1100", marks=needs_reference)
 
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("name", ["se-conv-policy", "transformer-multihead"])
+@pytest.mark.sample("se-conv-policy-ONNX fp16", "transformer-multihead-Core ML fp16")
 def test_seeded_mutations(name, kind, tmp_path):
     net = netconv.load(net_path(name))
     reference, path = reference_of(net), MODELS[kind](net, tmp_path)
@@ -45,6 +46,7 @@ def test_seeded_mutations(name, kind, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["se-canonical-input", "transformer-smolgen", MAIA])
+@pytest.mark.sample("se-canonical-input")
 def test_the_fewest_inputs_show_every_plane_and_the_closest_moves(name, tmp_path):
     """As on the biggest net, in fp16, and without a look at the weights."""
     net = netconv.load(net_path(name))

@@ -10,6 +10,7 @@ import pytest
 
 import netconv
 from helpers import (
+    FEW_NETS,
     MULTIHEAD,
     PLAIN,
     SE,
@@ -41,6 +42,7 @@ def predict(path, planes):
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("case", cases())
+@pytest.mark.sample("*-fp16", *(f"{name}-fp32" for name in FEW_NETS))
 def test_matches_lc0(case, precision, tmp_path):
     path = netconv.to_coreml(case.load(), tmp_path / "net.mlpackage", precision=precision, verify=False).path
     case.assert_matches(simulate(Simulator(Package(path))).run(case.planes), precision)
@@ -126,6 +128,7 @@ def test_maia_is_small(tmp_path):
 
 @pytest.mark.parametrize("name", ["se-policy-encoder", "transformer-multihead", "classical-enum-1"])
 @pytest.mark.parametrize("batches", [[4], [3, 1, 8]])
+@pytest.mark.sample("*-transformer-multihead", "batches1-se-*")
 def test_each_row_of_a_batch_gets_its_own_result(name, batches, tmp_path):
     case = Case(name)
     path = netconv.to_coreml(case.load(), tmp_path / "batched.mlpackage", batch=batches).path
@@ -170,6 +173,7 @@ def wide_net(tmp_path_factory):
 
 @pytest.mark.parametrize("target", ["ios16", "ios18"])
 @pytest.mark.parametrize("kind", ["int8", "palette8", "palette6", "palette4"])
+@pytest.mark.sample("int8-ios16", "palette6-ios18")
 def test_compression(kind, target, wide_net, tmp_path):
     plain = netconv.to_coreml(wide_net, tmp_path / "plain.mlpackage", positions=FEW)
     small = netconv.to_coreml(

@@ -11,7 +11,7 @@ from coremltools.converters.mil import Builder as mb
 import coremltools_judge
 import netconv
 from coremltools_judge import Judge
-from helpers import Case, cases
+from helpers import FEW_NETS, Case, cases
 
 SPECIFICATION = "Data/com.apple.CoreML/model.mlmodel"
 WEIGHTS = "Data/com.apple.CoreML/weights/weight.bin"
@@ -29,6 +29,7 @@ def assert_matches_lc0(judge, case, precision, batch=1, calls=1):
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("case", cases())
+@pytest.mark.sample(*(f"{name}-fp16" for name in FEW_NETS))
 def test_matches_lc0(case, precision, tmp_path):
     # Folding costs about the same for any batch, so one call of many positions is the cheap way to see many.
     batch = len(case.planes)
@@ -57,6 +58,7 @@ def test_each_enumerated_batch(tmp_path):
         ("palette8", "ios18", "constexpr_lut_to_dense"),
     ],
 )
+@pytest.mark.sample("int8-ios16-*", "palette8-ios18-*")
 def test_compressed(compress, target, kind, tmp_path):
     case = Case("se-conv-policy")
     judge = Judge(convert(case, tmp_path, compress=compress, target=target, batch=4))

@@ -10,6 +10,7 @@ import pytest
 
 import netconv
 from helpers import (
+    FEW_NETS,
     MULTIHEAD,
     OVERFLOWING,
     PLAIN,
@@ -44,6 +45,7 @@ def assert_within_linear16(case, path):
 
 
 @pytest.mark.parametrize("case", cases(every_head=False))
+@pytest.mark.sample(*FEW_NETS)
 def test_to_keras_and_back_and_after_tuning(case, tmp_path):
     model = netconv.to_keras(case.load())
     assert_within_linear16(case, netconv.to_lc0(model, tmp_path / "net.pb.gz", verify=False))

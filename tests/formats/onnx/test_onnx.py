@@ -6,6 +6,7 @@ import pytest
 
 import netconv
 from helpers import (
+    FEW_NETS,
     MULTIHEAD,
     OVERFLOWING,
     PLAIN,
@@ -28,6 +29,7 @@ from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predi
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("case", cases())
+@pytest.mark.sample("*-fp32", *(f"{name}-fp16" for name in FEW_NETS))
 def test_matches_lc0(case, precision, tmp_path):
     net, path = case.load(), tmp_path / "net.onnx"
     for opset, interface in ((13, "netconv"), (17, "lc0"), (21, "netconv")):
@@ -103,7 +105,7 @@ def test_wrap(name, precision, input_format, value, moves_left, tmp_path):
     path = netconv.wrap(net_path(name), tmp_path, precision=precision).path
     net = message_of(path)
     enums, wrapper = net.format.network_format, net.onnx_model
-    assert (net.magic, net.min_version.minor, enums.network, enums.policy) == (0x1C0, 28, 5, 1)
+    assert (net.magic, enums.network, enums.policy) == (0x1C0, 5, 1)
     assert (enums.input, enums.output, enums.value, enums.moves_left) == (
         input_format,
         value,
@@ -119,6 +121,15 @@ def test_wrap(name, precision, input_format, value, moves_left, tmp_path):
     assert "the lc0 interface" in extraction.stdout and not extraction.stderr
     assert (tmp_path / "out.onnx").read_bytes() == wrapper.model
     assert "options do not apply" in call("onnx", path, "--opset", 13).stderr
+
+
+@pytest.mark.parametrize(("precision", "version"), [("fp32", "0.28"), ("int8", "0.28"), ("fp16", "0.31")])
+@pytest.mark.sample("fp*")
+def test_a_wrapped_net_says_which_engine_it_needs(precision, version, tmp_path):
+    result = call("wrap", net_path("se-enum-2"), f"--precision={precision}", "-o", tmp_path / "net")
+    assert f"Needs Lc0 {version} or newer" in result.stdout
+    needed = message_of(tmp_path / "net").min_version
+    assert f"{needed.major}.{needed.minor}" == version
 
 
 @needs_reference

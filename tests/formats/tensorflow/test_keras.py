@@ -35,6 +35,7 @@ SAMPLE = ("classical-text-v2", "se-policy-encoder", "transformer-rpe-smolgen", "
 @pytest.mark.parametrize(
     "case", sample_cases(*SAMPLE, "se-conv-policy", "hybrid-conv-transformer", "maia-1100")
 )
+@pytest.mark.sample("se-conv-policy", "transformer-rpe-smolgen")
 def test_reloaded_files_match_lc0(case, tmp_path):
     assert call("keras", net_path(case.name), "-o", tmp_path / "net.keras", "--no-verify").exit_code == 0
     model = keras.models.load_model(tmp_path / "net.keras", safe_mode=True)
@@ -45,6 +46,7 @@ def test_reloaded_files_match_lc0(case, tmp_path):
 
 
 @pytest.mark.parametrize("case", sample_cases(*SAMPLE))
+@pytest.mark.sample("se-policy-encoder")
 def test_via_keras_matches_lc0(case, tmp_path):
     path = netconv.to_onnx(case.load(), tmp_path, via="keras", verify=False).path
     assert_well_formed(path, 17)
@@ -109,6 +111,7 @@ def test_layers_are_readable_and_shared():
 
 
 @pytest.mark.parametrize(("precision", "dtype"), [("fp16", "float16"), ("bf16", "bfloat16")])
+@pytest.mark.sample("fp16-*")
 def test_mixed_precision(precision, dtype, tmp_path):
     case = Case("transformer-overflows-fp16")
     model = netconv.to_keras(case.load(), precision=precision)
@@ -203,6 +206,7 @@ def test_via_keras_warns_before_it_needs_gigabytes(tmp_path):
 @pytest.mark.parametrize(
     "arguments", [["coreml", "--via=keras"], ["onnx", "--via=keras"], ["savedmodel"], ["keras"]]
 )
+@pytest.mark.sample("arguments0")
 def test_no_framework_talks(arguments, tmp_path):
     result = run(*arguments, SE, "-o", tmp_path, env={"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)})
     assert (result.returncode, result.stderr) == (0, "")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import netconv
-from helpers import DATA, OVERFLOWING, SE, Case, cases, load_runnable, net_path
+from helpers import DATA, FEW_NETS, OVERFLOWING, SE, Case, cases, load_runnable, net_path
 from netconv.formats.opening import open_source
 from netconv.formats.tensorflow import read_back
 from netconv.model.walk import tensors_of, with_tensors
@@ -37,6 +37,7 @@ def records(net):
 @pytest.mark.parametrize(
     "case", [*cases(every_head=False), Case("trainer-scalar-q-st", "soft", "q")], ids=str
 )
+@pytest.mark.sample(*FEW_NETS, "*-soft-q")
 def test_the_records_come_back_exactly(case):
     net = case.load()
     back = open_source(netconv.to_keras(net)).require_net()
@@ -45,6 +46,7 @@ def test_the_records_come_back_exactly(case):
 
 
 @pytest.mark.parametrize("name", ["se-policy-encoder", "transformer-rpe-smolgen"])
+@pytest.mark.sample("se-policy-encoder")
 def test_training_freezing_renaming_and_saving_are_no_changes(name, tmp_path):
     model = netconv.to_keras(net_path(name))
     model = keras.Model(model.input, model.output, name="mine")
@@ -64,6 +66,7 @@ def test_a_model_of_release_0_1_0(tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "bf16"])
+@pytest.mark.sample("fp32", "fp16")
 def test_the_direct_way_rescales(precision, tmp_path):
     case, model = Case("transformer-overflows-fp16"), netconv.to_keras(OVERFLOWING, precision=precision)
     case.assert_matches(runnable_net(open_source(model).require_net()).run(case.planes))
