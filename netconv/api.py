@@ -92,7 +92,7 @@ def to_swift(
     """Writes a Swift package that plays one net or several. The options are those of `to_coreml`."""
     options = _options(CoreMLOptions, locals())
     several = list(nets) if isinstance(nets, Iterable) and not isinstance(nets, str) else [nets]
-    with drafted(several, Path(output)) as draft:
+    with drafted(several, Path(output), options) as draft:
         conversions = [
             convert(COREML, net, draft.model_path(name), options) for name, net in draft.nets.items()
         ]

@@ -48,7 +48,7 @@ FLAGS = {
     "wrap": f"{CONVERTER} --input-format {MEASURED}",
     "lc0": CONVERTER,
     "swift": f"{CONVERTER} --batch --compress --target --via --input-format {MEASURED}",
-    "vectors": f"-o --output --positions {HEADS} --input-format",
+    "vectors": f"-o --output --force --positions {HEADS} --input-format",
     "info": HEADS,
     "eval": f"--fen --moves --positions --summary {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import DATA, HAS_CORE_AI, Case, call, call_json, load_runnable, net_path
 from netconv.model.contract import Metadata
-from netconv.swift.manifest import require_untouched
+from netconv.swift.manifest import require_replaceable_kit
 
 STORED = [
     pytest.param(archive, name, id=f"{archive.stem}-{name}")
@@ -23,7 +23,7 @@ def test_a_stored_model_opens_whole(archive, name, tmp_path):
     zipfile.ZipFile(archive).extractall(tmp_path)
     path = tmp_path / name
     if name == "swift":
-        require_untouched(path)  # so a later version may replace it
+        require_replaceable_kit(path, [], force=False)  # so a later version may replace it
         [path] = path.rglob("*.mlpackage")
     model = load_runnable(path)
     metadata = model.metadata

@@ -44,7 +44,7 @@ def swift(
     nets = with_nets_of_folders(nets)
     flags["positions"] = kept_positions(flags["positions"])
     options = CoreMLOptions(**flags)
-    with drafted(nets, output) as draft:
+    with drafted(nets, output, options) as draft:
         tasks = [
             Task(COREML, net, draft.model_path(name), options)
             for net, name in zip(nets, draft.nets, strict=True)

@@ -1,5 +1,6 @@
 """`netconv vectors`"""
 
+import re
 import sys
 from pathlib import Path
 
@@ -8,12 +9,16 @@ import click
 from netconv.cli.common import (
     PATH,
     command,
+    flags_of,
     head_options,
     input_format_option,
     positions_option,
     speed_up_coremltools,
 )
 from netconv.errors import NetconvError, about
+from netconv.formats.options import Options
+
+_OWN_FIRST_LINE = re.compile(rb'{"source": ".*", "source_sha256": ".*, "positions": \[\r?\n')
 
 
 @command(
@@ -23,12 +28,14 @@ from netconv.errors import NetconvError, about
 )
 @click.argument("model", metavar="NET|MODEL", type=PATH)
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]")
+@flags_of(Options, "force")
 @positions_option
 @head_options
 @input_format_option
 def vectors(
     model: Path,
     output: Path | None,
+    force: bool,
     positions: Path | None,
     policy_head: str | None,
     value_head: str | None,
@@ -36,7 +43,7 @@ def vectors(
 ) -> None:
     """Write planes, move indices and results as JSON, to test a port with."""
     from netconv.chess.positions import builtin_positions, read_file
-    from netconv.convert.destinations import require_replaceable
+    from netconv.convert.replacing import require_replaceable
     from netconv.convert.staging import staged
     from netconv.formats.opening import open_source
     from netconv.verification.vectors import vector_lines
@@ -51,9 +58,16 @@ def vectors(
         return
     if output.is_dir():
         raise NetconvError("is a folder; -o must name a file", output)
-    for each_input in (model, positions):
-        require_replaceable(output, None, each_input)
+    require_replaceable(output, _why_keep, (model, positions), force)
     with staged(output, ".json") as staging:
         with staging.path.open("w") as file:
             file.writelines(lines)
+        require_replaceable(output, _why_keep, (model, positions), force)  # again: minutes may have passed
         staging.commit()
+
+
+def _why_keep(path: Path) -> str | None:
+    from netconv.convert.replacing import describe_foreign
+
+    with path.open("rb") as file:
+        return None if _OWN_FIRST_LINE.fullmatch(file.readline(4096)) else describe_foreign(path)

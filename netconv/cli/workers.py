@@ -15,6 +15,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any, cast
 
 from tqdm import tqdm
@@ -91,7 +92,7 @@ class _Worker:
         self.process.join(_SECONDS_TO_CLEAN_UP)
         self.process.kill()
         self.process.join()
-        clear_abandoned(self.task.output.resolve().parent)
+        clear_abandoned(Path(os.path.realpath(self.task.output)).parent)
 
 
 @contextmanager

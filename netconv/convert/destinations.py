@@ -1,4 +1,4 @@
-"""Decides where an output goes, and refuses the places where it would destroy something."""
+"""Decides where an output goes, and says when its name would mislead."""
 
 import os
 import re
@@ -7,12 +7,10 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from netconv.errors import NetconvError, OptionError, about, warn
+from netconv.errors import OptionError, about, warn
 from netconv.formats.format import Format
 from netconv.formats.opening import PathLike
 from netconv.formats.registry import FORMATS, format_of
-from netconv.lc0.provenance import is_as_netconv_wrote_it
-from netconv.lc0.reader import net_kind
 
 
 def names_a_folder(output: PathLike, format: Format) -> bool:
@@ -29,7 +27,7 @@ def output_path(source: Path | None, output: PathLike | None, format: Format) ->
         return Path(output)
     if source is None:
         raise OptionError("a Keras model in memory needs an output path that is not a folder")
-    named = source if source.name not in ("", "..") else source.resolve()
+    named = source if source.name not in ("", "..") else Path(os.path.realpath(source))
     return (named.parent if output is None else Path(output)) / (named.name + format.suffix)
 
 
@@ -58,28 +56,6 @@ def _place(path: Path) -> str:
     return real if sys.platform == "linux" else unicodedata.normalize("NFC", real).casefold()
 
 
-def require_replaceable(output: Path, format: Format | None, source: Path | None) -> None:
-    """`format` is None for an output that is no model."""
-    with about(output):
-        if source and source.is_dir() and source.resolve() in output.resolve().parents:
-            raise NetconvError("lies inside the input; name another output")
-        if not output.exists():
-            return
-        if source and source.exists() and any(map(output.samefile, (source, *source.resolve().parents))):
-            raise NetconvError("is the input, or holds it; name another output")
-        if format and output.is_dir():
-            if not _is_only_a_model(output, format):
-                raise NetconvError(f"is a folder, and no {format.title}; netconv will not replace it")
-        elif not output.is_file():
-            raise NetconvError("is not a regular file; netconv will not replace it")
-        elif net_kind(output) == "net":
-            if not (format and format.is_net and is_as_netconv_wrote_it(output)):
-                whose = " that netconv did not write" if format and format.is_net else ", or holds one"
-                raise NetconvError(f"is an Lc0 net{whose}; netconv will not replace it")
-        elif (found := format_of(output)) and (not format or found.name != format.name):
-            raise NetconvError(f"is a model of another kind ({found.title}); netconv will not replace it")
-
-
 def warn_of_misleading_name(output: Path, format: Format) -> None:
     """Only a warning, since a build tool may need any name."""
     fitting = [other for other in FORMATS if output.name.lower().endswith(other.suffix)]
@@ -97,12 +73,3 @@ def naming_advice(output: Path, format: Format) -> list[str]:
     if format.needs_suffix and output.suffix != format.suffix:
         return [f"{format.needs_suffix} will open it only under a name that ends in {format.suffix}"]
     return []
-
-
-def _is_only_a_model(folder: Path, format: Format) -> bool:
-    """Whether the folder is safe to replace: it is empty or a model, not a folder of other work."""
-    if not format.folder_entries:
-        return False
-    names = {entry.name for entry in folder.iterdir()} - {".DS_Store"}
-    is_named_so = folder.name.endswith(format.suffix)
-    return not names or (format.recognises(folder) and (is_named_so or names <= format.folder_entries))

@@ -8,13 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from netconv.convert.compression import compress
-from netconv.convert.destinations import (
-    naming_advice,
-    output_path,
-    require_replaceable,
-    warn_of_misleading_name,
-)
+from netconv.convert.destinations import naming_advice, output_path, warn_of_misleading_name
 from netconv.convert.plan import Plan, settle
+from netconv.convert.replacing import require_replaceable, why_keep_model
 from netconv.convert.result import Conversion, Quantization
 from netconv.convert.staging import staged
 from netconv.errors import NetconvError, about, warn
@@ -51,13 +47,17 @@ def convert(format: Format, given: SourceLike, output: PathLike | None, options:
     open_closed_streams()
     path = path_of(given)
     name, destination = path or UNSAVED_MODEL, output_path(path, output, format)
+    why_keep = partial(why_keep_model, format=format)
+    check_destination = partial(require_replaceable, destination, inputs=[path, *options.input_files])
     with about(name):
         if path and not isinstance(given, Net):
             path.stat()  # a missing input must not leave an empty output folder behind
-        require_replaceable(destination, format, path)
+        check_destination(why_keep, force=True)  # at first, only for what not even force may replace
         with staged(destination, format.suffix) as staging:
             source = open_source(given, options.policy_head, options.value_head)
             plan = settle(format, source, options)
+            if plan.route != "extract":  # that gives a model without netconv's marks, known only by its bytes
+                check_destination(why_keep, force=options.force)
             net, prepared = _prepare(source, plan)
             written = format.backend.write(
                 Job(source, plan.route, net, prepared.metadata, staging.path, staging.output.name), options
@@ -68,7 +68,7 @@ def convert(format: Format, given: SourceLike, output: PathLike | None, options:
                 report = _prove(prepared, format, staging.path, name)
                 _judge(report, plan, options, name)
             progress.report("finishing")
-            require_replaceable(destination, format, path)  # again, since minutes may have passed
+            check_destination(partial(why_keep, new=staging.path), force=options.force)  # it may have changed
             size = staging.commit(written.second_file)
     warn_of_misleading_name(destination, format)
     notes = (*prepared.notes, *plan.notes, *written.notes, *naming_advice(destination, format))

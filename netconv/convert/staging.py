@@ -5,13 +5,14 @@ dies with the process, so any later run can tell an abandoned folder from one th
 """
 
 import ctypes
+import json
 import os
 import re
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ from netconv.errors import NetconvError, os_error_cause
 
 _PREFIX = ".netconv-staging-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600  # only where folders cannot be locked
-_PREVIOUS = "previous"
+_PREVIOUS, _HANDOVER = "previous", "handover.json"
 # From the C headers: paths count from the working folder, and the flags for a swap on Linux and on macOS.
 _AT_FDCWD, _RENAME_EXCHANGE, _RENAME_SWAP = -100, 2, 2
 
@@ -47,11 +48,19 @@ class Staging:
             self._remove_stale_second_file(keep=second_file.name if second_file else "")
         return size
 
+    def keep_added(self, own: Collection[str]) -> None:
+        """Has all that the old folder holds beside the files `own` moved into the new one after the swap.
+
+        This only leaves a note, so that the next run does the moving if this one is killed."""
+        note = self.path.parent.with_name("note")
+        note.write_text(json.dumps([self.output.name, sorted(own)]))
+        note.replace(note.with_name(_HANDOVER))
+
     def _replace_output(self) -> None:
         try:
             self.path.replace(self.output)
         except OSError:
-            if not self.path.is_dir() or not self.output.exists():
+            if not self.output.exists() or not (self.path.is_dir() or self.output.is_dir()):
                 raise
             if not _exchange(self.path, self.output):
                 # If the process dies between the two renames, the next run restores the old output.
@@ -70,19 +79,29 @@ class Staging:
 @contextmanager
 def staged(output: Path, suffix: str) -> Iterator[Staging]:
     """Fails at once if the destination cannot be written. Libraries insist on the usual `suffix`."""
-    real = output.resolve()  # a link stays a link, to the new output
+    real = Path(os.path.realpath(output))  # a link stays a link, to the new output
     try:
         if real.parent.is_file():
             raise OSError(f"{output.parent} is a file, not a folder")
+        with suppress(FileNotFoundError):
+            real.stat()  # finds a name that is too long, and links that lead in a circle
         real.parent.mkdir(parents=True, exist_ok=True)
         clear_abandoned(real.parent)
-        with suppress(FileNotFoundError):
-            real.stat()  # finds a name that is too long
         with _own_folder(real.parent) as folder:
             (folder / "new").mkdir()
             yield Staging(folder / "new" / f"unfinished{suffix}", real)
     except OSError as error:
         raise NetconvError(f"cannot be written: {os_error_cause(error)}", output) from error
+
+
+def added_entries(folder: Path, own: Collection[str], under: str = "") -> Iterator[str]:
+    """The paths of all in the folder but the files `own`. A subfolder with none of those is not entered."""
+    for entry in sorted((folder / under).iterdir()):
+        name, is_folder = under + entry.name, entry.is_dir() and not entry.is_symlink()
+        if is_folder and any(file.startswith(f"{name}/") for file in own):
+            yield from added_entries(folder, own, f"{name}/")
+        elif name not in own and entry.name != ".DS_Store":
+            yield name
 
 
 def clear_abandoned(parent: Path) -> None:
@@ -109,7 +128,20 @@ def _discard(folder: Path) -> None:
     for previous in folder.glob(f"{_PREVIOUS}/*"):
         if not (folder.parent / previous.name).exists():
             previous.rename(folder.parent / previous.name)
+    if (folder / _HANDOVER).exists():
+        _hand_over(folder)  # if that fails, the folder stays, with the user's files
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _hand_over(folder: Path) -> None:
+    """Does what `keep_added` asked for. Before the swap, it finds only the new files, and so moves none."""
+    name, own = json.loads((folder / _HANDOVER).read_text())
+    for old in filter(Path.is_dir, [*folder.glob("new/*"), *folder.glob(f"{_PREVIOUS}/*")]):
+        for added in added_entries(old, own):
+            if os.path.lexists(target := folder.parent / name / added):
+                raise OSError(f"{added} was made anew meanwhile; the earlier one is in {old}")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (old / added).rename(target)
 
 
 @contextmanager

@@ -62,9 +62,11 @@ class Format:
     libraries: tuple[str, ...]  # listed by `--version`
     # Whether a path is such a model, from a quick look at its content. It may raise OSError.
     recognises: Callable[[Path], bool]
+    # Whether netconv wrote it, and no other tool has saved it since. It may be damaged.
+    is_own: Callable[[Path], bool]
     # What is wrong with a path that is only a part of such a model, or a form that netconv does not read.
     fragment: Callable[[Path], str | None] | None = None
-    folder_entries: frozenset[str] = frozenset()  # if a model is a folder, all that it may hold
+    folder_entries: frozenset[str] = frozenset()  # if a model is a folder, the paths of its files
     needs_suffix: str = ""  # the library, if there is one, that opens a model only under the suffix
 
     @property

@@ -107,6 +107,12 @@ class Options:
         return cls(**{own.name: given[own.name] for own in fields(cls) if own.name in given})
 
     @property
+    def input_files(self) -> list[Path]:
+        """The files that options name, such as that of the positions. No output may replace one."""
+        values = (getattr(self, own.name) for own in fields(self))
+        return [value for value in values if isinstance(value, Path)]
+
+    @property
     def budget(self) -> Budget:
         return Budget.of(self.precision, self.max_kl, self.max_value_error)
 

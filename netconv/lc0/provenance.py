@@ -28,9 +28,10 @@ def entries_of(net: Message) -> dict[str, str]:
 
 
 def is_as_netconv_wrote_it(path: Path) -> bool:
+    expected = b""
     try:
         with open_net(path) as stream:
             expected = read_first_fields(stream, 2).provenance.sha256
             return bool(expected) and expected == hashlib.file_digest(stream, "sha256").digest()
-    except NetconvError:
-        return False
+    except NetconvError:  # netconv's own, but cut short or garbled, if it began with the hash
+        return bool(expected)

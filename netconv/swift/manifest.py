@@ -1,64 +1,71 @@
-"""The record of what netconv wrote into a Swift package, which tells a rerun whether it may replace it."""
+"""The record of what netconv wrote into a kit. A rerun replaces those files, and keeps all others."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from netconv.errors import NetconvError, about
+from netconv.convert.replacing import describe_foreign, is_placeholder, require_no_input, require_replaceable
+from netconv.convert.staging import Staging, added_entries
+from netconv.errors import about
 from netconv.lc0.reader import file_sha256
 from netconv.version import VERSION
 
 _MANIFEST = "netconv.json"
-_BUILD_PRODUCTS = {".build", ".index-build", ".swiftpm", "DerivedData", "Package.resolved"}
+_IN_THE_WAY = "was not written by netconv, and the new kit needs its place"
 
 
 def digests(folder: Path) -> dict[str, str]:
-    """Each file's SHA-256 by its path in the folder. An empty folder or a link has none."""
-    return {
-        path.relative_to(folder).as_posix(): file_sha256(path)
-        if path.is_file() and not path.is_symlink()
-        else ""
-        for entry in sorted(folder.iterdir())
-        if entry.name not in (*_BUILD_PRODUCTS, _MANIFEST)
-        for path in _leaves(entry)
-    }
+    """Each file's SHA-256 by its path in the folder."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): file_sha256(path) for path in files}
 
 
-def write_manifest(folder: Path) -> None:
-    (folder / _MANIFEST).write_text(
-        json.dumps({"version": VERSION, "files": digests(folder)}, indent=2) + "\n"
-    )
+def require_replaceable_kit(folder: Path, inputs: Sequence[Path | None], force: bool) -> None:
+    """Raises if a file that netconv wrote there has become the user's work, or is an input."""
+    require_replaceable(folder, _why_keep, [] if folder.is_dir() else inputs, force)
+    for name in _written(folder):
+        require_no_input(folder / name, inputs)
 
 
-def require_untouched(folder: Path) -> None:
-    """Raises unless replacing the folder would lose nothing of the user's."""
+def commit_kit(staging: Staging, folder: Path, inputs: Sequence[Path | None], force: bool) -> int:
+    """Puts the new kit in place, with all that the user added to the old one. Returns its size in bytes."""
+    files = digests(staging.path)
+    (staging.path / _MANIFEST).write_text(json.dumps({"version": VERSION, "files": files}, indent=2) + "\n")
+    require_replaceable_kit(folder, inputs, force)  # again, since minutes may have passed
+    old = {*_written(folder), _MANIFEST}
     with about(folder):
-        if not folder.exists():
-            return
-        if not folder.is_dir():
-            raise NetconvError("is not a folder; netconv will not replace it")
-        if Path.cwd().is_relative_to(folder.resolve()):
-            raise NetconvError("is the working folder or holds it, and cannot be replaced from inside")
-        if not {entry.name for entry in folder.iterdir()} - {".DS_Store"}:
-            return
-        try:
-            written = dict(json.loads((folder / _MANIFEST).read_bytes())["files"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            raise NetconvError(
-                "is no Swift package that netconv wrote; netconv will not replace it"
-            ) from None
-        emptied = {parent.as_posix() for name in written for parent in Path(name).parents}
-        for name, digest in digests(folder).items():
-            if digest != written.get(name) and (digest or name not in emptied):
-                what = f"{name} was {'changed' if name in written else 'added'}"
-                raise NetconvError(f"{what} since netconv wrote it; move that away, or name another folder")
+        # The user may have put something where the new kit has a file or a folder.
+        added = added_entries(folder, {*old, *files}) if folder.is_dir() else ()
+        taken = {name for name in (*added, *files) if name not in old and (staging.path / name).exists()}
+        for name in sorted(taken):
+            if not _has_digest(folder / name, files.get(name)):
+                require_replaceable(folder / name, lambda _: _IN_THE_WAY, inputs, force)
+    staging.keep_added(old | taken)
+    return staging.commit()
 
 
-def _leaves(path: Path) -> Iterator[Path]:
-    if path.name == ".DS_Store":
-        return
-    children = sorted(path.iterdir()) if path.is_dir() and not path.is_symlink() else []
-    if not children:
-        yield path
-    for child in children:
-        yield from _leaves(child)
+def _written(folder: Path) -> dict[str, str]:
+    """The manifest's digests, or none if the folder is no kit."""
+    try:
+        return dict(json.loads((folder / _MANIFEST).read_bytes())["files"].items())
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {}
+
+
+def _why_keep(folder: Path) -> str | None:
+    if not folder.is_dir():
+        return describe_foreign(folder)
+    written = _written(folder)
+    # Hidden entries alone, such as a new repository's `.git`, do not make it a folder of other work.
+    if not written and not all(x.name.startswith(".") or is_placeholder(x) for x in folder.iterdir()):
+        return "is no kit that netconv wrote"
+    for name, digest in written.items():
+        path = folder / name
+        if os.path.lexists(path) and not is_placeholder(path) and not _has_digest(path, digest):
+            return f"{name} was changed since netconv wrote it"
+    return None
+
+
+def _has_digest(path: Path, digest: str | None) -> bool:
+    return path.is_file() and file_sha256(path) == digest

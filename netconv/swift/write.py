@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count, islice
@@ -19,7 +19,7 @@ from netconv.errors import OptionError, about, warn
 from netconv.formats.opening import SourceLike, open_source, path_of
 from netconv.formats.options import Options
 from netconv.support import progress
-from netconv.swift.manifest import digests, require_untouched, write_manifest
+from netconv.swift.manifest import commit_kit, digests, require_replaceable_kit
 from netconv.verification.vectors import vector_lines
 
 _SOURCES = Path(__file__).with_name("package")
@@ -59,9 +59,7 @@ class Draft:
         for name, conversion in converted.items():
             self._write_vectors(name, conversion, options)
         (root / _LIST).write_text(self._list_of_nets())
-        write_manifest(root)
-        require_untouched(self.folder)  # again, since minutes may have passed
-        size = self.staging.commit()
+        size = commit_kit(self.staging, self.folder, _inputs(self.nets.values(), options), options.force)
         nets = {
             name: replace(x, path=self.folder / x.path.relative_to(root)) for name, x in converted.items()
         }
@@ -94,7 +92,7 @@ class Draft:
 
 
 @contextmanager
-def drafted(nets: Sequence[SourceLike], folder: Path) -> Iterator[Draft]:
+def drafted(nets: Sequence[SourceLike], folder: Path, options: Options) -> Iterator[Draft]:
     start = time.perf_counter()
     if not nets:
         raise OptionError("a Swift package needs at least one net")
@@ -103,9 +101,13 @@ def drafted(nets: Sequence[SourceLike], folder: Path) -> Iterator[Draft]:
     for path in [Path(net) for net in nets if isinstance(net, str | os.PathLike)]:
         with about(path):
             path.stat()  # a missing input must not leave an empty folder behind
-    require_untouched(folder)
+    require_replaceable_kit(folder, _inputs(nets, options), options.force)
     with staged(folder, "") as staging:
         yield Draft(folder, _named(nets), staging, start)
+
+
+def _inputs(nets: Iterable[SourceLike], options: Options) -> list[Path | None]:
+    return [*map(path_of, nets), *options.input_files]
 
 
 def _named(nets: Sequence[SourceLike]) -> dict[str, SourceLike]:

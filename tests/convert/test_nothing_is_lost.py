@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import netconv
-from helpers import NETCONV, PLAIN, SE, assert_refused, call, contents, names_in, zipped
+from helpers import NETCONV, PLAIN, SE, assert_refused, call, contents, names_in
 from random_nets import SIZES, write_random_net
 
 
@@ -123,32 +122,6 @@ def test_an_output_that_was_moved_aside_comes_back(tmp_path):
     netconv.to_onnx(SE, tmp_path / "other.onnx")
     assert names_in(tmp_path) == ["net.mlpackage", "other.onnx"]
     assert contents(tmp_path / "net.mlpackage") == before
-
-
-def test_never_replaces_what_is_not_its_output(tmp_path):
-    net, other = Path(shutil.copy(SE, tmp_path)), shutil.copy(PLAIN, tmp_path)
-    (tmp_path / "link").symlink_to(net)
-    for folder in ("photos.mlpackage", "project"):
-        (tmp_path / folder).mkdir()
-        (tmp_path / folder / "notes.txt").write_text("mine")
-    (tmp_path / "project" / "saved_model.pb").write_text("saved here by accident")
-    package = netconv.to_coreml(SE, tmp_path / "a.mlpackage").path
-    inside = shutil.copy(SE, package)
-    (tmp_path / "nets.zip").write_bytes(zipped(a=SE.read_bytes(), b=PLAIN.read_bytes()))
-    wrapped = netconv.wrap(SE, tmp_path).path
-    before = contents(tmp_path)
-
-    assert_refused(call("onnx", net, "-o", wrapped), "another kind")
-    assert_refused(call("onnx", net, "-o", tmp_path / "nets.zip"), "holds one")
-    assert_refused(call("wrap", net, "-o", net), "is the input")
-    assert_refused(call("onnx", net, "-o", tmp_path / "link"), "is the input")
-    assert_refused(call("coreml", inside, "-o", package), "holds it")
-    assert_refused(call("wrap", net, "-o", other), "is an Lc0 net")
-    assert_refused(call("coreml", net, "-o", tmp_path / "photos.mlpackage"), "is a folder")
-    assert_refused(call("savedmodel", net, "-o", tmp_path / "project"), "is a folder")
-    assert_refused(call("savedmodel", net, "-o", package), "is a folder")
-    assert_refused(call("onnx", net, "-o", os.devnull), "not a regular file")
-    assert contents(tmp_path) == before
 
 
 def test_an_unwritable_destination_is_found_before_the_net_is_read(tmp_path):

@@ -20,6 +20,7 @@ from helpers import (
     net_path,
     reference_positions,
 )
+from netconv.convert import staging
 
 MODELS, VECTORS = "Sources/Lc0Kit/Models", "Sources/Lc0Proof/Vectors"
 
@@ -71,31 +72,82 @@ def test_a_compressed_model_is_held_to_its_own_results(tmp_path):
     assert [x["moves"] for x in json.loads(vectors)["positions"]][-1] == ["e2e4", "e7e5", "g1f3"]
 
 
-def test_a_rerun_replaces_it_despite_build_products_and_deletions(package):
-    for name in (".build/debug/a.o", ".swiftpm/xcode/b", "Sources/.DS_Store", "Package.resolved"):
-        (package / name).parent.mkdir(parents=True, exist_ok=True)
-        (package / name).touch()
+ADDED = [
+    "LICENSE",
+    ".git/HEAD",
+    ".build/debug/a.o",
+    ".swiftpm/xcode/b",
+    "Package.resolved",
+    "Sources/Lc0Kit/Mine.swift",
+    "Tests/Mine/Mine.swift",
+]
+
+
+def add_files(folder, names=ADDED):
+    """Returns a check that the very same files are there later, and no copies."""
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(name)
+    inodes = [(folder / name).stat().st_ino for name in names]
+    return lambda: (
+        [((folder / x).read_text(), (folder / x).stat().st_ino) for x in names]
+        == list(zip(names, inodes, strict=True))
+    )
+
+
+@pytest.mark.parametrize("can_swap", [True, False])
+def test_a_rerun_keeps_what_was_added(can_swap, package, tmp_path, monkeypatch):
+    if not can_swap:
+        monkeypatch.setattr(staging, "_exchange", lambda *_: False)
+    are_kept = add_files(package)
+    (package / "link").symlink_to("Sources")
+    (package / MODELS / "se-conv-policy.mlpackage" / ".DS_Store").write_text("Finder's")
     (package / VECTORS / "se-conv-policy.json").unlink()
-    assert call("swift", PLAIN, "-o", package).exit_code == 0
-    assert names_in(package / MODELS) == ["transformer-plain.mlpackage"]
+    net = shutil.copy(PLAIN, package)
+    assert call("swift", net, "-o", package).exit_code == 0
+    assert names_in(package / MODELS) == ["transformer-plain.mlpackage"] and names_in(tmp_path) == ["Nets"]
+    assert are_kept() and (package / "link").is_symlink() and (package / PLAIN.name).is_file()
+    assert "LICENSE" not in (package / "netconv.json").read_text()
+
+
+def test_added_files_come_back_after_a_kill_just_after_the_swap(package, tmp_path, monkeypatch):
+    are_kept = add_files(package)
+    with monkeypatch.context() as killed:
+        killed.setattr(staging, "_discard", lambda folder: None)
+        netconv.to_swift(PLAIN, package)
+    assert not (package / "LICENSE").exists()
+    netconv.to_onnx(SE, tmp_path / "a.onnx", verify=False)
+    assert are_kept() and names_in(tmp_path) == ["Nets", "a.onnx"]
+
+
+def test_it_can_be_written_into_a_new_repository(tmp_path):
+    are_kept = add_files(tmp_path / "Nets", [".git/HEAD"])
+    assert call("swift", SE, "-o", tmp_path / "Nets").exit_code == 0 and are_kept()
 
 
 @pytest.mark.parametrize(
-    ("name", "change", "words"),
+    ("name", "words"),
     [
-        ("Package.swift", lambda path: path.write_text("// mine"), "Package.swift was changed"),
-        ("Sources/Lc0Kit/Mine.swift", lambda path: path.touch(), "Mine.swift was added"),
-        (".git", lambda path: path.mkdir(), ".git was added"),
-        ("link", lambda path: path.symlink_to("Sources"), "link was added"),
-        ("netconv.json", lambda path: path.write_text("[]"), "no Swift package that netconv wrote"),
-        ("netconv.json", lambda path: path.unlink(), "no Swift package that netconv wrote"),
+        ("Package.swift", "Package.swift was changed"),
+        ("netconv.json", "no kit that netconv wrote"),
+        (f"{VECTORS}/transformer-plain.json", "needs its place"),
+        (f"{MODELS}/transformer-plain.mlpackage", "needs its place"),
     ],
 )
-def test_a_rerun_keeps_the_users_work(name, change, words, package):
-    change(package / name)
+def test_a_rerun_replaces_the_users_work_only_by_force(name, words, package):
+    are_kept = add_files(package)
+    (package / name).write_text("[]")
     before = contents(package)
-    assert_refused(call("swift", PLAIN, "-o", package), package, words)
+    assert_refused(call("swift", PLAIN, "-o", package), package, words, "--force")
     assert contents(package) == before
+    assert call("swift", PLAIN, "-o", package, "--force").exit_code == 0
+    assert contents(package / name) != b"[]" and are_kept()
+
+
+def test_not_even_force_replaces_an_input_among_its_files(package):
+    (package / "README.md").write_text("startpos\n")
+    result = call("swift", SE, "-o", package, "--positions", package / "README.md", "--force")
+    assert_refused(result, "README.md: is the input")
 
 
 def test_one_bad_net_leaves_the_old_package(package, tmp_path):

@@ -29,6 +29,12 @@ def _is_model(path: Path) -> bool:
     return (path / PROGRAM_FILE).is_file() or (path / HASH_FILE).is_file()
 
 
+def _is_own(path: Path) -> bool:
+    """Apple's library dates each model that it saves, and netconv takes that date out."""
+    text = (path / METADATA_FILE).read_bytes() if (path / METADATA_FILE).is_file() else b""
+    return b'"netconv.' in text and b'"creationDate"' not in text
+
+
 COREAI = Format(
     name="coreai",
     command="coreai",
@@ -43,6 +49,7 @@ COREAI = Format(
     module="coreai.backend",
     libraries=("coreai-core",),
     recognises=_is_model,
+    is_own=_is_own,
     folder_entries=frozenset({PROGRAM_FILE, HASH_FILE, METADATA_FILE}),
     needs_suffix="Core AI",
 )

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from netconv.errors import damage
+from netconv.formats.coreml import marks
 from netconv.formats.coreml.options import TrainerOptions
 from netconv.formats.format import Format
 
@@ -47,7 +48,8 @@ COREML = Format(
     module="coreml.backend",
     libraries=("coremltools",),
     recognises=_is_package,
+    is_own=marks.is_own_package,
     fragment=_fragment,
-    folder_entries=frozenset({_MANIFEST, "Data"}),
+    folder_entries=marks.FILES,
     needs_suffix="Core ML",
 )

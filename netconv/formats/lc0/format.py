@@ -22,6 +22,12 @@ def _is_native(path: Path) -> bool:
     return kind_of_net(path) == "net"
 
 
+def _is_own(path: Path) -> bool:
+    from netconv.lc0.provenance import is_as_netconv_wrote_it
+
+    return is_as_netconv_wrote_it(path)
+
+
 NATIVE = Format(
     name="net",
     command="lc0",
@@ -37,4 +43,5 @@ NATIVE = Format(
     module="lc0.backend",
     libraries=(),
     recognises=_is_native,
+    is_own=_is_own,
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from netconv.formats.format import Format
 from netconv.formats.lc0.format import kind_of_net
+from netconv.formats.onnx import marks
 from netconv.formats.onnx.options import OnnxOptions, WrapOptions
 from netconv.lc0.signatures import GZIP, ONNX_START
 
@@ -40,6 +41,7 @@ ONNX = Format(
     module="onnx.backend",
     libraries=("onnx", "onnxruntime"),
     recognises=_is_onnx,
+    is_own=marks.is_own_model,
 )
 WRAPPED = Format(
     name="wrapped",
@@ -55,4 +57,5 @@ WRAPPED = Format(
     module="onnx.wrapped",
     libraries=ONNX.libraries,
     recognises=_is_wrapped,
+    is_own=marks.is_own_wrapped_net,
 )

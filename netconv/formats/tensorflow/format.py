@@ -7,6 +7,7 @@ from pathlib import Path
 from netconv.errors import damage
 from netconv.formats.format import Format
 from netconv.formats.options import Options, precision_option
+from netconv.formats.tensorflow import marks
 
 _GRAPH = "saved_model.pb"
 
@@ -48,10 +49,9 @@ SAVED_MODEL = Format(
     module="tensorflow.backend",
     libraries=("tensorflow", "keras", "tf2onnx"),
     recognises=_is_saved_model,
+    is_own=marks.is_own_saved_model,
     fragment=_saved_model_fragment,
-    folder_entries=frozenset(
-        {_GRAPH, "keras_metadata.pb", "fingerprint.pb", "variables", "assets", "assets.extra"}
-    ),
+    folder_entries=marks.SAVED_MODEL_FILES,
 )
 KERAS = Format(
     name="keras",
@@ -64,5 +64,6 @@ KERAS = Format(
     module=SAVED_MODEL.module,
     libraries=SAVED_MODEL.libraries,
     recognises=_is_keras,
+    is_own=marks.is_own_keras_file,
     needs_suffix="Keras",
 )

@@ -10,13 +10,8 @@ from typing import Any
 
 from netconv.errors import NetconvError, explained
 from netconv.formats.damage import damaged, require_part, require_planes
-from netconv.formats.tensorflow.model import (
-    KERAS_METADATA,
-    SAVED_MODEL_METADATA,
-    TensorFlowModel,
-    describe,
-    from_keras,
-)
+from netconv.formats.tensorflow.marks import KERAS_METADATA, SAVED_MODEL_METADATA
+from netconv.formats.tensorflow.model import TensorFlowModel, describe, from_keras
 from netconv.lc0.signatures import LFS_POINTER
 from netconv.model.contract import CONTRACT, Metadata
 from netconv.runtime.wdl import WdlReader

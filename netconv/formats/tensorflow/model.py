@@ -18,9 +18,6 @@ from netconv.runtime.runnable import Runnable
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
 
-KERAS_METADATA = "netconv.json"
-SAVED_MODEL_METADATA = "assets.extra/netconv.json"
-
 # Keras drops foreign metadata when a user saves a model again, but names survive, even into a SavedModel's
 # graph. So names carry the facts that fine-tuning does not change. These spellings are a stored format.
 _MODEL_NAME, _MODEL_NAME_PATTERN = "lc0_{}_{}", re.compile(r"\blc0_([a-z]+)_([a-z]+)")

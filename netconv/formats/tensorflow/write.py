@@ -5,7 +5,8 @@ import zipfile
 from pathlib import Path
 
 from netconv.errors import explained
-from netconv.formats.tensorflow.model import KERAS_METADATA, SAVED_MODEL_METADATA, build_keras, from_keras
+from netconv.formats.tensorflow.marks import KERAS_METADATA, SAVED_MODEL_METADATA, saved_model_digests
+from netconv.formats.tensorflow.model import build_keras, from_keras
 from netconv.model.contract import Metadata
 from netconv.model.net import Net
 from netconv.support import frameworks, progress
@@ -30,8 +31,8 @@ def write_saved_model(net: Net, path: Path, metadata: Metadata) -> None:
         module.weights = list(model.function.variables)
         tf.saved_model.save(module, str(path), signatures={"serving_default": model.function})
     (path / SAVED_MODEL_METADATA).parent.mkdir()
-    (path / SAVED_MODEL_METADATA).write_text(_as_json(metadata))
+    (path / SAVED_MODEL_METADATA).write_text(_as_json(metadata, files=saved_model_digests(path)))
 
 
-def _as_json(metadata: Metadata) -> str:
-    return json.dumps(metadata.entries(), indent=2) + "\n"
+def _as_json(metadata: Metadata, **more: object) -> str:
+    return json.dumps(metadata.entries() | more, indent=2) + "\n"

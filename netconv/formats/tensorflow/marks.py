@@ -1,0 +1,42 @@
+"""Tells a TensorFlow model that netconv wrote from one that was saved again, perhaps after training."""
+
+import hashlib
+import json
+import zipfile
+from pathlib import Path
+
+KERAS_METADATA = "netconv.json"
+SAVED_MODEL_METADATA = "assets.extra/netconv.json"
+# Each save renews TensorFlow's own checksums, of the graph and of each weight. Damage does not.
+_CHECKSUMS = ("fingerprint.pb", "variables/variables.index")
+SAVED_MODEL_FILES = frozenset(
+    {*_CHECKSUMS, SAVED_MODEL_METADATA, "saved_model.pb", "variables/variables.data-00000-of-00001"}
+)
+_SECONDS_OF_A_COPY = 2
+
+
+def is_own_keras_file(path: Path) -> bool:
+    """Keras writes the archive anew at each save, without the entry that netconv adds last."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()[-1:] == [KERAS_METADATA]
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False
+
+
+def saved_model_digests(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file of checksums, leaving out one that is missing or empty."""
+    contents = {name: (folder / name).read_bytes() for name in _CHECKSUMS if (folder / name).is_file()}
+    return {name: hashlib.sha256(data).hexdigest() for name, data in contents.items() if data}
+
+
+def is_own_saved_model(folder: Path) -> bool:
+    """A save into the same folder leaves netconv's metadata there, so that records what was written."""
+    metadata, digests = folder / SAVED_MODEL_METADATA, saved_model_digests(folder)
+    try:
+        return bool(digests.items() <= json.loads(metadata.read_bytes())["files"].items())
+    except KeyError:  # up to version 0.2.0 there is no such record, but the metadata was written last
+        latest = metadata.stat().st_mtime + _SECONDS_OF_A_COPY
+        return all((folder / name).stat().st_mtime <= latest for name in digests)
+    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+        return False
