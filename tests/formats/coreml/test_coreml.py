@@ -100,6 +100,7 @@ def test_contract_and_metadata(tmp_path):
         "precision": "fp16",
         "version": netconv.__version__,
         **dict.fromkeys(["rescaled", "compression", "mean_kl", "mean_value_error", "top_move_agreement"]),
+        **dict.fromkeys(["measured_on", "same_top_move"]),
     }
 
 
