@@ -37,6 +37,12 @@ class Samples:
         return Samples(calibrating, choosing, measuring)
 
 
+def game_numbers(boards: list[chess.Board]) -> list[int]:
+    """The same number for the positions of the same game."""
+    numbers: dict[object, int] = {}
+    return [numbers.setdefault(key, len(numbers)) for key in _game_keys(boards)]
+
+
 def _first_of(boards: list[chess.Board]) -> Part:
     return lambda count: boards[:count]
 

@@ -8,23 +8,24 @@ from threadpoolctl import threadpool_limits
 
 from netconv.chess.batch import Batch
 from netconv.chess.positions import as_boards
-from netconv.chess.samples import Samples
+from netconv.chess.samples import Samples, game_numbers
 from netconv.convert.plan import Plan
 from netconv.convert.result import Quantization, Storage
-from netconv.model.contract import BUILT_IN_GAMES, Metadata
+from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
 from netconv.model.net import Net
+from netconv.model.tensor import Array
 from netconv.model.walk import layers_of, tensors_of
 from netconv.passes.quantize.candidates import Candidate, find_candidates, quantize
 from netconv.passes.quantize.choice import cheapest_first
-from netconv.passes.quantize.cost import Yardstick
-from netconv.runtime.runnable import runnable_net
+from netconv.passes.quantize.cost import ValidationSet, limits_of
+from netconv.support import progress
 from netconv.verification.comparison import Comparison
-from netconv.verification.proof import play
 from netconv.verification.reference import Original
 
 _INTEGER_TIME = 0.3  # of the same layer in float32
 _BYTES_OF_AN_OPERATION = 300  # that unpacks a tensor
-_MEASURED_SHARE = 0.95  # of the budget; the rest is for the model's own rounding
+# Of the budget. The rest is for games of another kind, such as very short ones, and the model's own rounding.
+_MEASURED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -59,17 +60,25 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
     kind, in_integers = str(plan.quantization), plan.quantization == "integer"
     samples = Samples() if plan.positions is None else Samples.of(as_boards(plan.positions))
     planes = Batch.of(samples.calibrating(original.affordable(30, 128, 512)), original.input_format).planes
-    measuring = samples.measuring(original.game_positions)
 
-    def measured(quantized: Net) -> Compressed:
-        comparison = play(original, runnable_net(quantized), measuring, kind, stage="measuring")
+    def validation_set(boards: list[chess.Board]) -> ValidationSet:
+        return ValidationSet(original.runnable, Batch.of(boards, original.input_format), game_numbers(boards))
+
+    def measured(quantized: Net, outputs: Outputs[Array]) -> Compressed:
+        comparison = Comparison(kind)
+        comparison.add(measuring.batch, measuring.expected, outputs)
         summary = _summary(quantized, plan.precision if in_integers else kind, comparison, plan.precision)
         measured_on = BUILT_IN_GAMES if plan.positions is None else "given positions"
-        return Compressed(quantized, measuring, measured_on, comparison, summary)
+        return Compressed(quantized, measuring.batch.boards, measured_on, comparison, summary)
 
+    progress.report("running the source")
+    measuring = validation_set(samples.measuring(original.game_positions))
     if kind not in ("auto", "integer"):
         quantized = quantize(net, kind, planes)
-        return (measured(quantized), samples.notes) if _is_quantized(quantized) else (None, ())
+        if not _is_quantized(quantized):
+            return None, ()
+        progress.report("measuring")
+        return measured(quantized, measuring.run(quantized)), samples.notes
 
     def price(candidate: Candidate, is_packed: bool) -> float:
         if in_integers:
@@ -79,11 +88,12 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
         return candidate.packed.codes.size * (2 if plan.precision == "fp16" else 4)
 
     candidates = find_candidates(net, plan.packings, planes)
-    choosing = Batch.of(samples.choosing(original.affordable(20, 96, 512)), original.input_format)
-    for quantized in cheapest_first(net, candidates, price, Yardstick(net, choosing), plan.budget):
-        result = measured(quantized)
-        if not result.comparison.beyond(plan.budget.times(_MEASURED_SHARE)):
-            return result, samples.notes
+    choosing = validation_set(samples.choosing(original.affordable(20, 96, 512)))
+    for quantized in cheapest_first(net, candidates, price, choosing, plan.budget):
+        progress.report("measuring")
+        outputs = measuring.run(quantized)
+        if (measuring.upper_errors(outputs) <= limits_of(plan.budget.times(_MEASURED_SHARE))).all():
+            return measured(quantized, outputs), samples.notes
     better = "in integers" if in_integers else "smaller"
     return None, (f"nothing {better} keeps the budget, so the model is the plain one",)
 

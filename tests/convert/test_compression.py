@@ -1,12 +1,24 @@
 """`--compress`, `--precision int8` and the budget, from the command line to the saved model."""
 
+import lzma
+
 import chess.pgn
 import numpy as np
 import onnx
 import pytest
 
 import netconv
-from helpers import SE, assert_refused, call, call_json, contents, load_runnable, needs_reference, net_path
+from helpers import (
+    REFERENCE,
+    SE,
+    assert_refused,
+    call,
+    call_json,
+    contents,
+    load_runnable,
+    needs_reference,
+    net_path,
+)
 from mutations import planted
 from netconv.chess.batch import Batch
 from netconv.chess.games import measuring_positions
@@ -127,6 +139,37 @@ def test_wrong_calls(arguments, word, code, tmp_path):
 def test_a_trained_net_meets_its_size_and_its_cost(tmp_path):
     net = net_path("meangirl-8")
     plain, auto = (netconv.to_coreml(net, tmp_path, compress=kind) for kind in (None, "auto"))
-    assert auto.size <= 0.4 * plain.size and auto.verification.verdict == "pass"
+    assert auto.size <= 0.52 * plain.size and auto.verification.verdict == "pass"
     assert netconv.to_coreml(net, tmp_path, compress="int8").verification.kl.mean < 1e-3
     assert netconv.verify(net, netconv.to_onnx(net, tmp_path, precision="int8"), BOARDS[:64]).passed
+
+
+def peoples_positions(name, games=120):
+    """Every seventh position of a file's first games."""
+    with lzma.open(REFERENCE / "human" / f"{name}.pgn.xz", "rt") as file:
+        nodes = [node for _ in range(games) for node in chess.pgn.read_game(file).mainline()]
+    return [node.parent.board() for node in nodes[::7]]
+
+
+@needs_reference
+@pytest.mark.parametrize(
+    ("options", "max_kl"),
+    [({"compress": "auto"}, 0.002), ({"precision": "int8"}, 0.005)],
+    ids=["auto", "int8"],
+)
+def test_the_budget_holds_on_peoples_games(options, max_kl, tmp_path):
+    net = net_path("meangirl-8")
+    done = netconv.to_onnx(net, tmp_path, verify=False, **options)
+    for name in ("bullet-player", "strong"):  # the KL is largest in openings, the value error in level games
+        report = netconv.verify(net, done, peoples_positions(name))
+        assert report.kl.mean <= min(max_kl, 1.2 * done.quantization.mean_kl)
+        assert report.value_error.mean <= min(0.01, 1.1 * done.quantization.mean_value_error)
+
+
+def test_the_bytes_do_not_depend_on_the_cores(tmp_path, monkeypatch):
+    models = []
+    for count in (1, 5):
+        monkeypatch.setattr("netconv.support.cores.cores", lambda count=count: count)
+        done = netconv.to_onnx(SE, tmp_path / str(count), compress="auto", positions=BOARDS, verify=False)
+        models.append(contents(done.path))
+    assert models[0] == models[1]

@@ -7,16 +7,17 @@ import netconv
 from helpers import SE, needs_reference, net_path
 from netconv.chess.batch import Batch
 from netconv.chess.games import calibration_positions, measuring_positions
-from netconv.chess.samples import Samples
+from netconv.chess.samples import Samples, game_numbers
 from netconv.model.budget import Budget
 from netconv.model.layers import Dense
 from netconv.model.tensor import Tensor
 from netconv.model.walk import layers_of
 from netconv.passes.quantize.calibration import describe_inputs
 from netconv.passes.quantize.candidates import find_candidates, quantize, with_packed
-from netconv.passes.quantize.cost import Yardstick
+from netconv.passes.quantize.cost import ValidationSet, upper_bound
 from netconv.passes.quantize.grids import fit_grid
 from netconv.passes.quantize.rounding import round_weights
+from netconv.runtime.runnable import runnable_net
 
 KINDS = ["int8", "integer", "palette8", "palette6", "palette4", "palette2"]
 
@@ -74,8 +75,24 @@ def test_a_quantized_first_layer_holds_at_a_high_fifty_move_count():
     for board in boards:
         board.halfmove_clock = 90
     [first] = find_candidates(net, ["int8"], Batch.of(calibration_positions(128), 1).planes)["input_conv"]
-    kl, _ = Yardstick(net, Batch.of(boards, 1)).errors(with_packed(net, {"input_conv": first.packed}))
+    validation = ValidationSet(runnable_net(net), Batch.of(boards, 1), range(len(boards)))
+    kl, _ = validation.mean_errors(validation.run(with_packed(net, {"input_conv": first.packed})))
     assert kl < Budget().max_kl  # it is 0.06 if the plane is rounded like the others
+
+
+def test_the_upper_bound_covers_the_true_mean_though_a_games_positions_are_alike():
+    random, games = np.random.default_rng(0), np.repeat(np.arange(40), 25)
+    samples = [random.normal(1, 0.3, 40)[games] + random.normal(0, 0.1, len(games)) for _ in range(400)]
+    assert 0.95 < np.mean([upper_bound(errors, games) > 1 for errors in samples]) < 0.995
+
+
+def test_a_single_game_still_gets_a_margin():
+    assert upper_bound(np.array([1.0, 3.0]), [7, 7]) == pytest.approx(4)
+    assert upper_bound(np.array([1.0]), [7]) == 1
+
+
+def test_the_built_in_positions_are_told_apart_by_game():
+    assert len(set(game_numbers(measuring_positions()))) in range(150, 161)
 
 
 def test_a_users_games_are_shared_out_whole():

@@ -12,6 +12,7 @@ from netconv.model.tensor import Array
 from netconv.passes.quantize.rounding import Inputs
 from netconv.runtime.numpy_math import patches
 from netconv.runtime.numpy_ops import NumpyOps, run_net
+from netconv.support.cores import in_parallel
 
 Visit = Callable[[Conv | Dense, Array, Array | None], None]  # a layer, its input, and a convolution's result
 
@@ -34,7 +35,7 @@ class _Visitor(NumpyOps):
     shared: dict[str, tuple[Dense, list[Array]]] = field(default_factory=dict)  # each encoder adds its input
 
     def conv(self, board: Array, layer: Conv) -> Array:
-        y = np.concatenate([NumpyOps.conv(self, chunk, layer) for chunk in _chunks(board)])
+        y = np.concatenate(in_parallel(lambda chunk: NumpyOps.conv(self, chunk, layer), _chunks(board)))
         self.visit(layer, board, y)
         return y
 
@@ -70,20 +71,20 @@ def describe_inputs(layer: Conv | Dense, x: Array) -> list[Inputs]:
             run = rows[start : start + step]
             total += run @ run.T
     return [
-        Inputs.of(_cautious(total / count, sums[start : start + step] / count, count), start)
+        Inputs.of(_shrunk(total / count, sums[start : start + step] / count, count), start)
         for start, total in zip(starts, products, strict=True)
     ]
 
 
-def _cautious(moments: Array, mean: Array, samples: int) -> Array:
+def _shrunk(moments: Array, mean: Array, samples: int) -> Array:
     """Weakens the correlations, the more the fewer samples there are: the rounding would fit their noise."""
     of_means = np.outer(mean, mean)
     covariance = moments - of_means
     variance = covariance.diagonal().clip(0)
-    doubt = min(0.5 * len(mean) / samples, 0.9)
+    shrinkage = min(0.5 * len(mean) / samples, 0.9)
     floor = max(_DAMPING * variance.mean(), 1e-4 * moments.diagonal().mean()) or 1.0
-    cautious: Array = (1 - doubt) * covariance + of_means + np.diag(doubt * variance + floor)
-    return cautious
+    shrunk: Array = (1 - shrinkage) * covariance + of_means + np.diag(shrinkage * variance + floor)
+    return shrunk
 
 
 def _input_rows(layer: Conv | Dense, x: Array) -> Iterator[Array]:

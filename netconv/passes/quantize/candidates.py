@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from netconv.passes.quantize.rounding import round_weights
 from netconv.passes.rescale import FP16_MAX
 from netconv.runtime.numpy_math import peak
 from netconv.support import progress
+from netconv.support.cores import in_parallel
 
 # Smaller tensors save next to nothing, and stay as they are.
 SMALLEST, SMALLEST_FOR_A_PALETTE = 2048, 10_000
@@ -74,9 +76,8 @@ def find_candidates(
             else:
                 rounded = []
         if rounded and weights.size > smallest and peak(x) < _LARGEST_INPUT:
-            inputs = describe_inputs(layer, x)
-            for kind in rounded:
-                packed, loss = round_weights(weights, kind, inputs)
+            round_to = partial(round_weights, weights, runs=describe_inputs(layer, x))
+            for kind, (packed, loss) in zip(rounded, in_parallel(round_to, rounded), strict=True):
                 if kind == "integer":
                     packed = _with_steps(packed, x, result, layer.name in before_relu)
                 options.append(Candidate(replace(packed, plane_scales=plane_scales), loss, products))

@@ -17,14 +17,13 @@ from netconv.model.net import Net
 from netconv.model.packed import Packed
 from netconv.model.tensor import Array
 from netconv.passes.quantize.candidates import Candidate, with_packed
-from netconv.passes.quantize.cost import Yardstick
+from netconv.passes.quantize.cost import ValidationSet, limits_of
 from netconv.support import progress
 
 # What a layer costs, in bytes or in time, when it is stored as the candidate (True) or left as it is (False).
 Price = Callable[[Candidate, bool], float]
 
 _TINY = 1e-30
-_SHARE = 0.85  # of the budget is spent, since other games may cost more
 _MOST_TRIALS = 48  # a net with more layers has the like layers of all its blocks tried together
 _TRIAL_SHARE = 5  # a trial takes one in so many positions
 _TRIAL_KINDS = ("palette6", "int8", "integer")  # errors well above noise, and small enough to add up
@@ -34,7 +33,7 @@ _TRIAL_KINDS = ("palette6", "int8", "integer")  # errors well above noise, and s
 class _Option:
     packed: Packed | None
     price: float
-    errors: Array  # an estimate of `Yardstick.errors`
+    errors: Array  # an estimate of `ValidationSet.mean_errors`
 
 
 @dataclass(frozen=True)
@@ -44,36 +43,40 @@ class _Rung:
 
 
 def cheapest_first(
-    net: Net, candidates: Mapping[str, list[Candidate]], price: Price, yardstick: Yardstick, budget: Budget
+    net: Net,
+    candidates: Mapping[str, list[Candidate]],
+    price: Price,
+    validation: ValidationSet,
+    budget: Budget,
 ) -> Iterator[Net]:
-    """The cheapest net that keeps the budget on the yardstick's positions, and then ever more exact ones."""
-    ladder = _ladder(_options(net, candidates, price, yardstick), budget)
-    index, stride = _lowest_within_budget(net, ladder, yardstick, budget), max(len(ladder) // 32, 1)
+    """The cheapest net that keeps the budget with a margin, and then ever more exact ones."""
+    ladder = _ladder(_options(net, candidates, price, validation), budget)
+    index, stride = _lowest_within_budget(net, ladder, validation, budget), max(len(ladder) // 32, 1)
     while index < len(ladder):
         yield with_packed(net, ladder[index].chosen)
         index, stride = index + stride, 2 * stride
 
 
-def _lowest_within_budget(net: Net, ladder: list[_Rung], yardstick: Yardstick, budget: Budget) -> int:
+def _lowest_within_budget(net: Net, ladder: list[_Rung], validation: ValidationSet, budget: Budget) -> int:
     """Each measurement corrects the estimates, which then tell the next rung to try."""
-    limits, correction = _SHARE * _limits(budget), np.ones(2)
+    limits, correction = _limits(budget), np.ones(2)
     lowest, highest = 0, len(ladder)  # the answer is one of these, or between them
     while lowest < highest:
         progress.report("choosing", 1 - (highest - lowest) / len(ladder))
         hopeful = (i for i in range(lowest, highest) if (ladder[i].errors * correction <= limits).all())
         index = next(hopeful, highest - 1)
-        errors = yardstick.errors(with_packed(net, ladder[index].chosen))
+        errors = validation.upper_errors(validation.run(with_packed(net, ladder[index].chosen)))
         correction = errors / np.maximum(ladder[index].errors, _TINY)
         lowest, highest = (lowest, index) if (errors <= limits).all() else (index + 1, highest)
     return highest
 
 
 def _limits(budget: Budget) -> Array:
-    return np.maximum([budget.max_kl, budget.max_value_error**2], _TINY)
+    return np.maximum(limits_of(budget), _TINY)
 
 
 def _options(
-    net: Net, candidates: Mapping[str, list[Candidate]], price: Price, yardstick: Yardstick
+    net: Net, candidates: Mapping[str, list[Candidate]], price: Price, validation: ValidationSet
 ) -> dict[str, list[_Option]]:
     """Each layer's options, the cheapest first. The last leaves it as it is."""
     tried = {
@@ -88,7 +91,8 @@ def _options(
     for done, names in enumerate(groups.values()):
         progress.report("trying each layer", done / len(groups))
         trial_net = with_packed(net, {name: tried[name].packed for name in names})
-        errors = yardstick.errors(trial_net, len(yardstick.planes) // _TRIAL_SHARE) / len(names)
+        outputs = validation.run(trial_net, len(validation.games) // _TRIAL_SHARE)
+        errors = validation.mean_errors(outputs) / len(names)
         for name in names:
             errors_per_loss[name] = errors / max(tried[name].loss, _TINY)
 
