@@ -15,6 +15,7 @@ Part = Callable[[int], list[chess.Board]]  # gives a fair sample of at most so m
 
 _MOST_READ = 20_000
 _FEWEST_TO_LEARN_FROM = 128
+_REPETITION_SHARE = 12  # one is added for so many positions
 _HISTORY = 7  # the moves that a net can see
 
 
@@ -35,6 +36,29 @@ class Samples:
             return Samples(measuring=_first_of(in_turns(games)), notes=(note,))
         calibrating, choosing, measuring = map(_first_of, parts)
         return Samples(calibrating, choosing, measuring)
+
+
+def with_repetitions(boards: list[chess.Board]) -> list[chess.Board]:
+    """Adds positions in and just after a repetition, by taking the last two moves back and forth.
+
+    A small sample of games has hardly any, and a net may answer them with activations far larger than usual.
+    """
+    repeated: list[chess.Board] = []
+    for board in boards:
+        if len(repeated) >= len(boards) // _REPETITION_SHARE:
+            break
+        there = board.move_stack[-2:]
+        back = [chess.Move(move.to_square, move.from_square) for move in there]
+        board = snapshot(board)
+        for move in (back + there)[: 2 + len(repeated) % 3]:
+            if not board.is_legal(move):
+                break
+            board.push(move)
+        if board.is_repetition(2) and (move := next(iter(board.legal_moves), chess.Move.null())):
+            repeated.append(snapshot(board))
+            board.push(move)
+            repeated.append(board)
+    return boards + repeated
 
 
 def game_numbers(boards: list[chess.Board]) -> list[int]:

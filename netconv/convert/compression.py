@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from netconv.chess.batch import Batch
 from netconv.chess.positions import as_boards
-from netconv.chess.samples import Samples, game_numbers
+from netconv.chess.samples import Samples, game_numbers, with_repetitions
 from netconv.convert.plan import Plan
 from netconv.convert.result import Quantization, Storage
 from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
@@ -59,7 +59,10 @@ def compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | Non
 def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | None, tuple[str, ...]]:
     kind, in_integers = str(plan.quantization), plan.quantization == "integer"
     samples = Samples() if plan.positions is None else Samples.of(as_boards(plan.positions))
-    planes = Batch.of(samples.calibrating(original.affordable(30, 128, 512)), original.input_format).planes
+    calibrating = samples.calibrating(original.affordable(30, 128, 512))
+    if in_integers:  # an activation beyond the calibrated range is cut off
+        calibrating = with_repetitions(calibrating)
+    planes = Batch.of(calibrating, original.input_format).planes
 
     def validation_set(boards: list[chess.Board]) -> ValidationSet:
         return ValidationSet(original.runnable, Batch.of(boards, original.input_format), game_numbers(boards))

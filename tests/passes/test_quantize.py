@@ -7,7 +7,7 @@ import netconv
 from helpers import SE, needs_reference, net_path
 from netconv.chess.batch import Batch
 from netconv.chess.games import calibration_positions, measuring_positions
-from netconv.chess.samples import Samples, game_numbers
+from netconv.chess.samples import Samples, game_numbers, with_repetitions
 from netconv.model.budget import Budget
 from netconv.model.layers import Dense
 from netconv.model.tensor import Tensor
@@ -93,6 +93,16 @@ def test_a_single_game_still_gets_a_margin():
 
 def test_the_built_in_positions_are_told_apart_by_game():
     assert len(set(game_numbers(measuring_positions()))) in range(150, 161)
+
+
+def test_repetitions_are_added_by_legal_moves_and_the_given_boards_stay():
+    boards = calibration_positions(240)
+    extended = with_repetitions(boards)
+    added = extended[len(boards) :]
+    assert extended[: len(boards)] == calibration_positions(240) and len(added) == 20
+    assert all(board.is_valid() for board in added)
+    repetition_planes = Batch.of(added, 1).planes[:, 12:104:13, 0, 0]
+    assert repetition_planes.any(axis=1).all() and repetition_planes.any(axis=0)[:3].all()
 
 
 def test_a_users_games_are_shared_out_whole():
