@@ -5,10 +5,11 @@ Usage: python benchmarks/size_against_kl.py NET
 
 import sys
 import tempfile
+from typing import Final
 
 import netconv
 
-KINDS = ("auto", "int8", "palette8", "palette6", "palette4")
+KINDS: Final = ("auto", "int8", "palette8", "palette6", "palette4")
 
 
 def main(net: str) -> None:
