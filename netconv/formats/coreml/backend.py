@@ -7,7 +7,6 @@ from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.load import load_package
 from netconv.formats.coreml.options import CoreMLOptions, TrainerOptions
 from netconv.formats.coreml.systems import choose_target, require_writer
-from netconv.formats.coreml.trainer import warn_of_disagreements
 from netconv.formats.coreml.write import write_package as write
 from netconv.formats.format import Route
 from netconv.formats.source import Source
@@ -26,4 +25,6 @@ def check(source: Source, route: Route, options: CoreMLOptions) -> None:
     if route == "tensorflow" and options.compress:
         require_compressible(options.compress, options.precision)
     if isinstance(options, TrainerOptions) and options.trainer_model and source.net:
+        from netconv.formats.coreml.trainer import warn_of_disagreements  # few calls need its YAML
+
         warn_of_disagreements(options.trainer_model, source.net)
