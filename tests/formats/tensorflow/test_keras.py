@@ -180,7 +180,9 @@ def test_a_model_from_elsewhere(tmp_path):
         "input_planes",
         "output_policy",
     )
-    assert_refused(call("savedmodel", tmp_path / "other.keras"), "a Keras model, not an Lc0 net")
+    assert_refused(call("savedmodel", tmp_path / "other.keras"), "needed are the input input_planes")
+    netconv.to_keras(SE).save(tmp_path / "own.keras")
+    assert_refused(call("savedmodel", tmp_path / "own.keras"), "a Keras model, not an Lc0 net")
 
 
 def test_departures_from_the_contract_are_named(tmp_path):
