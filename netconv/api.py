@@ -20,7 +20,7 @@ from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about
 from netconv.formats.coreai.format import COREAI, CoreAICompression, CoreAIOptions
 from netconv.formats.coreml.format import COREML
-from netconv.formats.coreml.options import Compression, CoreMLOptions
+from netconv.formats.coreml.options import Compression, CoreMLOptions, CoreMLPrecision
 from netconv.formats.lc0.format import NATIVE, NativeOptions
 from netconv.formats.onnx.format import ONNX, WRAPPED
 from netconv.formats.onnx.options import (
@@ -55,7 +55,7 @@ def to_coreml(
     net: SourceLike,
     output: PathLike | None = None,
     *,
-    precision: Literal["fp16", "fp32"] = "fp16",
+    precision: CoreMLPrecision = "fp16",
     batch: int | Sequence[int] = 1,
     compress: Compression | None = None,
     target: str | None = None,
@@ -76,7 +76,7 @@ def to_swift(
     nets: SourceLike | Iterable[SourceLike],
     output: PathLike,
     *,
-    precision: Literal["fp16", "fp32"] = "fp16",
+    precision: CoreMLPrecision = "fp16",
     batch: int | Sequence[int] = 1,
     compress: Compression | None = None,
     target: str | None = None,

@@ -70,7 +70,7 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
     def measured(quantized: Net, outputs: Outputs[Array]) -> Compressed:
         comparison = Comparison(kind)
         comparison.add(measuring.batch, measuring.expected, outputs)
-        summary = _summary(quantized, plan.precision if in_integers else kind, comparison, plan.precision)
+        summary = _summary(quantized, "int8" if in_integers else kind, comparison, plan.precision)
         measured_on = BUILT_IN_GAMES if plan.positions is None else "given positions"
         return Compressed(quantized, measuring.batch.boards, measured_on, comparison, summary)
 
@@ -90,7 +90,7 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
             return candidate.packed.bytes + _BYTES_OF_AN_OPERATION
         return candidate.packed.codes.size * (2 if plan.precision == "fp16" else 4)
 
-    candidates = find_candidates(net, plan.packings, planes)
+    candidates = find_candidates(net, plan.packings, planes, math=plan.integer_math)
     choosing = validation_set(samples.choosing(original.affordable(20, 96, 512)))
     for quantized in cheapest_first(net, candidates, price, choosing, plan.budget):
         progress.report("measuring")

@@ -96,7 +96,7 @@ def _prepare(source: Source, plan: Plan) -> tuple[Net | None, _Prepared]:
     else:
         proof = partial(prove_quickly, reference)
     if plan.quantization == "integer" and not compressed:
-        metadata = replace(metadata, precision="fp32")
+        metadata = replace(metadata, precision=plan.precision)
     cost = compressed.summary if compressed else None
     peaks = {} if plan.rescales else reference.peaks
     return net, _Prepared(metadata, proof if plan.proof else None, rescaled, cost, notes, peaks)
@@ -129,7 +129,7 @@ def _judge(report: Report, plan: Plan, options: Options, name: Path | str) -> No
     """Raises if the model must be discarded, and warns of lesser faults."""
     if report.verdict == "broken":
         advice = (
-            "; try --precision fp32" if plan.precision in ("fp16", "bf16") and not options.compress else ""
+            "; try --precision fp32" if plan.precision in ("fp16", "bf16") and not plan.quantization else ""
         )
         if plan.precision == "fp16" and not options.rescale:
             advice = "; leave out --no-rescale, or use --precision fp32"

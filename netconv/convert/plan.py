@@ -8,6 +8,7 @@ from netconv.formats.options import Options
 from netconv.formats.source import NetSource, Source, WrappedSource
 from netconv.model.budget import Budget
 from netconv.model.contract import Metadata
+from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.thresholds import is_lossy
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Plan:
     route: Route
-    precision: str
+    precision: str  # of the layers that do not compute in integers
     metadata: Metadata
     budget: Budget  # what quantization may spend, and what the verdict goes by
     positions: "Positions | None" = None  # in place of the built-in games
@@ -25,6 +26,7 @@ class Plan:
     rescales: bool = False
     quantization: str | None = None  # by netconv itself: "auto", "integer", or a kind of stored weights
     packings: tuple[str, ...] = ()  # the kinds of weights that may be chosen, where netconv chooses
+    integer_math: IntegerMath = CPU_MATH
     # "outputs" compares a few positions and probes. "games" also measures the cost over many positions.
     proof: Literal["outputs", "games"] | None = None
     notes: tuple[str, ...] = ()
@@ -44,15 +46,16 @@ def settle(format: Format, source: Source, options: Options) -> Plan:
     detour = f"converted through TensorFlow, which is slower and cannot rescale: {source.why_no_net()}"
     return Plan(
         route=route,
-        precision=options.precision,
+        precision=options.float_precision,
         metadata=metadata,
         budget=options.budget,
         positions=options.positions,
         uses_net=uses_net,
-        rescales=uses_net and options.rescale and options.precision == "fp16",
+        rescales=uses_net and options.rescale and options.float_precision == "fp16",
         # Through TensorFlow, a format compresses by its own means, if it has any.
         quantization=options.quantization if route == "direct" else None,
         packings=("integer",) if options.quantization == "integer" else options.packings,
+        integer_math=options.integer_math,
         proof=None if not options.verify else "games" if needs_games else "outputs",
         notes=(detour,) if route == "tensorflow" and options.via == "direct" else (),
     )

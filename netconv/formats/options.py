@@ -9,6 +9,7 @@ import click
 
 from netconv.errors import OptionError, require_choice
 from netconv.model.budget import INTEGER_BUDGET, Budget
+from netconv.model.integers import CPU_MATH, IntegerMath
 
 if TYPE_CHECKING:
     from netconv.chess.positions import Positions
@@ -130,7 +131,16 @@ class Options:
         """Whether netconv chooses how far to quantize."""
         return self.quantization in ("auto", "integer")
 
+    @property
+    def float_precision(self) -> str:
+        """Of the layers that do not compute in integers."""
+        return self.integer_math.other_layers if self.quantization == "integer" else self.precision
+
     # A format's options may override these.
+
+    @property
+    def integer_math(self) -> IntegerMath:
+        return CPU_MATH
 
     def with_output(self, output: str | None) -> tuple[Self, str | None]:
         """The options and the output of a command line, on which a flag may imply either."""
@@ -185,3 +195,5 @@ class MeasuredOptions(Options):
         super().__post_init__()
         if self.precision == "int8" and self.compress:
             raise OptionError("precision int8 already stores its layers in bytes; leave out the compression")
+        if self.precision == "int8" and self.via == "keras":
+            raise OptionError("a model can be quantized to int8 only on the direct way, not through Keras")

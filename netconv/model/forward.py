@@ -1,7 +1,8 @@
 """The forward pass, written once for NumPy and every format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic
+from typing import Generic, cast
 
 from netconv.model import moves
 from netconv.model.contract import Outputs
@@ -48,6 +49,21 @@ def forward(ops: Ops[T], net: Net, planes: T) -> Outputs[T]:
 def activated(layer: Conv | Dense) -> str:
     """The name of a layer's result after its activation."""
     return f"{layer.name}_activation"
+
+
+def activations_of(net: Net) -> dict[str, Activation]:
+    """Each activation by the name of its result, from a pass that computes nothing."""
+    found: dict[str, Activation] = {}
+
+    class Listener:
+        def __getattr__(self, operation: str) -> Callable[..., None]:
+            return lambda *_: None
+
+        def activate(self, x: None, activation: Activation, name: str) -> None:
+            found[name] = activation
+
+    forward(cast(Ops[None], Listener()), net, None)
+    return found
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,10 @@ class Packed:
     zeros: NDArray[Any] | None = None  # beside the scales: each output's code for 0
     # For a first convolution: a factor for each plane, which the model applies before the stored weights.
     plane_scales: NDArray[Any] | None = None
-    # Set if the layer computes in integers. Only a convolution's result is rounded too.
+    # Set if the layer computes in integers. Whether a dense layer's result is rounded depends on the runtime.
     input_steps: Steps | None = None
     output_steps: Steps | None = None
+    is_before_relu: bool = False  # the result then has no steps below 0
 
     def values(self) -> NDArray[Any]:
         """The weights that the layer has in effect."""

@@ -57,11 +57,14 @@ class NumpyOps:
         return self.result(y, layer.name)
 
     def dense(self, x: Array, layer: Dense) -> Array:
-        if layer.weight.packed and layer.weight.packed.input_steps:
-            x = layer.weight.packed.input_steps.round(x)
+        packed = layer.weight.packed
+        if packed and packed.input_steps:
+            x = packed.input_steps.round(x)
         y = (x.reshape(-1, x.shape[-1]) @ self.weights(layer, "weight").T).reshape(*x.shape[:-1], -1)
         if layer.bias:
             y += self.weights(layer, "bias")
+        if packed and packed.output_steps:
+            y = packed.output_steps.round(y)
         return self.result(y, layer.name)
 
     def layer_norm(self, x: Array, layer: Norm) -> Array:

@@ -73,5 +73,5 @@ def _tolerances(largest_logit: float) -> dict[str, dict[str, float]]:
             "moves_left": limits.moves_left,
         }
         for precision, limits in THRESHOLDS.items()
-        if precision in ("fp32", "fp16")
+        if precision in ("fp32", "fp16", "int8")
     }

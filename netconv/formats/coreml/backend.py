@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from netconv.errors import NetconvError
 from netconv.formats.coreml.compress import require_compressible
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.load import load_package
 from netconv.formats.coreml.options import CoreMLOptions, TrainerOptions
-from netconv.formats.coreml.systems import choose_target, require_writer
+from netconv.formats.coreml.systems import choose_target, features_of, require_writer
 from netconv.formats.coreml.write import write_package as write
 from netconv.formats.format import Route
 from netconv.formats.source import Source
@@ -21,7 +22,9 @@ def load(path: Path) -> Source:
 def check(source: Source, route: Route, options: CoreMLOptions) -> None:
     require_writer()
     if options.target:
-        choose_target(options, is_compressed=bool(options.compress))
+        choose_target(options, features_of(options.precision, bool(options.compress)))
+    if route == "tensorflow" and options.precision == "int8":
+        raise NetconvError(f"can compute in int8 only if it is read back into a net: {source.why_no_net()}")
     if route == "tensorflow" and options.compress:
         require_compressible(options.compress, options.precision)
     if isinstance(options, TrainerOptions) and options.trainer_model and source.net:

@@ -18,6 +18,8 @@ def treats_rows_alike(kind: str, computed: Mapping[str, Array], constants: Mappi
         return False
     if kind in _ELEMENTWISE or (kind == "matmul" and rank > 2):
         return all(np.ndim(x) < rank or (np.ndim(x) == rank and len(x) == 1) for x in constants.values())
+    if kind in ("quantize", "dequantize"):
+        return "axis" not in constants
     if set(computed) != {"x"}:
         return False
     if kind in _AXES_PARAMETER:

@@ -131,9 +131,20 @@ def _gather(x: Array, indices: Array, axis: int = 0, batch_dims: int = 0, **_: A
     return np.take(x, indices, int(axis))
 
 
-def _affine_dequantize(quantized_data: Array, zero_point: Array, scale: Array, axis: int) -> Any:
-    shape = [-1 if index == axis % quantized_data.ndim else 1 for index in range(quantized_data.ndim)]
-    return (quantized_data.astype(np.float32) - zero_point.reshape(shape)) * scale.reshape(shape)
+def _quantize(input: Array, scale: Array, output_dtype: str, zero_point: Any = 0, axis: Any = None) -> Any:
+    limits = np.iinfo(output_dtype)
+    steps = np.rint(input / _along(scale, axis, input)) + _along(zero_point, axis, input)
+    return steps.clip(limits.min, limits.max)
+
+
+def _dequantize(input: Array, scale: Array, zero_point: Any = 0, axis: Any = None) -> Any:
+    return (input.astype(np.float32) - _along(zero_point, axis, input)) * _along(scale, axis, input)
+
+
+def _along(numbers: Any, axis: Any, x: Array) -> Array:
+    """One number, or one for each index of an axis of `x`."""
+    numbers = np.asarray(numbers, np.float32)
+    return numbers.reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim)) if numbers.ndim else numbers
 
 
 def _blockwise_shift_scale(data: Array, scale: Array, offset: Array | None = None) -> Any:
@@ -186,11 +197,12 @@ KERNELS: dict[str, Kernel] = EXACT | {
     "batch_norm": _batch_norm,
     "cast": lambda x, dtype: x,  # the simulator gives every result its declared type
     "clip": lambda x, alpha, beta: np.clip(x, alpha, beta),
-    "constexpr_affine_dequantize": _affine_dequantize,
+    "constexpr_affine_dequantize": lambda quantized_data, **rest: _dequantize(quantized_data, **rest),
     "constexpr_blockwise_shift_scale": _blockwise_shift_scale,
     "constexpr_cast": lambda source_val, output_dtype: source_val,
     "constexpr_lut_to_dense": _lut_to_dense,
     "conv": _conv,
+    "dequantize": _dequantize,
     "einsum": _einsum,
     "elu": lambda x, alpha=1.0: elu(x, alpha),
     "exp": lambda x: np.exp(x),
@@ -207,6 +219,7 @@ KERNELS: dict[str, Kernel] = EXACT | {
     "matmul": _matmul,
     "mul": lambda x, y: x * y,
     "pow": lambda x, y: x**y,
+    "quantize": _quantize,
     "real_div": lambda x, y: x / y,
     "reduce_max": _reduction(np.max),
     "reduce_mean": _reduction(np.mean),

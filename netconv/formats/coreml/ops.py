@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from coremltools.converters.mil import Builder as mb
 
+from netconv.formats.coreml.integer import IntegerActivations
 from netconv.formats.coreml.packed import unpacking
 from netconv.model.contract import CONTRACT
 from netconv.model.forward import forward
@@ -44,20 +45,21 @@ class MilOps:
         self.opset = opset
         self.on_weights = on_weights
         self.shared: dict[str, Var] = {}
+        self.integers = IntegerActivations()
         self.serial_numbers = itertools.count()
 
     def conv(self, board: Var, layer: Conv) -> Var:
         if layer.weight.packed and (scales := layer.weight.packed.plane_scales) is not None:
             board = mb.mul(x=board, y=scales.astype(self.dtype), name=f"{layer.name}_planes")
         kernel = self._weight(layer, layer.weight.shape)
-        return self._convolve(board, kernel, self._array(layer.bias), layer.name)
+        return self._convolve(board, layer, kernel, self._array(layer.bias), layer.name)
 
     def dense(self, x: Var, layer: Dense) -> Var:
         kernel = self._weight(layer, (*layer.weight.shape, 1, 1))
         if layer.bias and layer.has_square_bias:
-            product = self._convolve(x, kernel, None, f"{layer.name}_product")
+            product = self._convolve(x, layer, kernel, None, f"{layer.name}_product")
             return mb.add(x=product, y=self._per_square(layer.bias), name=layer.name)
-        return self._convolve(x, kernel, self._array(layer.bias) if layer.bias else None, layer.name)
+        return self._convolve(x, layer, kernel, self._array(layer.bias) if layer.bias else None, layer.name)
 
     def layer_norm(self, x: Var, layer: Norm) -> Var:
         assert layer.beta
@@ -82,13 +84,17 @@ class MilOps:
         if activation is Activation.MISH:
             return self._mish(x, name)
         if activation is Activation.RELU_SQUARED:
-            positive = mb.relu(x=x, name=f"{name}_relu")
+            positive = self.integers.relu(x, f"{name}_relu")
             return mb.mul(x=positive, y=positive, name=name)
         if activation is Activation.SELU:
             return self.scale(mb.elu(x=x, alpha=self.dtype(SELU_ALPHA), name=f"{name}_elu"), SELU_SCALE, name)
         if activation is Activation.SWISH:
             return mb.silu(x=x, name=name)
-        plain = {Activation.RELU: mb.relu, Activation.TANH: mb.tanh, Activation.SIGMOID: mb.sigmoid}
+        plain = {
+            Activation.RELU: self.integers.relu,
+            Activation.TANH: mb.tanh,
+            Activation.SIGMOID: mb.sigmoid,
+        }
         return plain[activation](x=x, name=name)
 
     def _mish(self, x: Var, name: str) -> Var:
@@ -141,8 +147,9 @@ class MilOps:
         if layer.name not in self.shared:
             self.shared[layer.name] = self._weight(layer, layer.weight.shape, layer.name)
         no_bias = self._shared(f"{layer.name}_bias", np.zeros(layer.outputs, self.dtype))
+        runs = self.integers.into(layer, runs, name)
         flat = mb.linear(x=runs, weight=self.shared[layer.name], bias=no_bias, name=f"{name}_pairs")
-        return self._reshape(flat, (heads, 64, 64), name)
+        return self._reshape(self.integers.out_of(layer, flat), (heads, 64, 64), name)
 
     def relative_bias(self, tokens: Var, layer: Relative, is_key: bool) -> Var:
         name = layer.name
@@ -200,11 +207,13 @@ class MilOps:
             return mb.cast(x=x, dtype="fp32", name=name)
         return mb.identity(x=x, name=name)
 
-    def _convolve(self, x: Var, kernel: Var, bias: Array | None, name: str) -> Var:
+    def _convolve(self, x: Var, layer: Conv | Dense, kernel: Var, bias: Array | None, name: str) -> Var:
         # Shared, because each constant costs as much to build as a layer.
         settings = {"strides": [1, 1], "pad": [0] * 4, "dilations": [1, 1], "groups": 1, "pad_type": "same"}
         constants = {key: self._shared(f"conv_{key}", value) for key, value in settings.items()}
-        return mb.conv(x=x, weight=kernel, name=name, **constants, **({} if bias is None else {"bias": bias}))
+        x = self.integers.into(layer, x, name)
+        y = mb.conv(x=x, weight=kernel, name=name, **constants, **({} if bias is None else {"bias": bias}))
+        return self.integers.out_of(layer, y)
 
     def _reshape(self, x: Var, shape: tuple[int, ...], name: str) -> Var:
         constant = self._shared("shape_" + "x".join(map(str, shape)), [-1, *shape])

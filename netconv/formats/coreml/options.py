@@ -18,7 +18,9 @@ from netconv.formats.options import (
     precision_option,
     via_option,
 )
+from netconv.model.integers import NEURAL_ENGINE_MATH, IntegerMath
 
+CoreMLPrecision = Literal["fp16", "fp32", "int8"]
 Compression = Literal["int8", "palette8", "palette6", "palette4", "auto"]
 
 MAX_ENUMERATED_BATCHES = 128  # Core ML's own limit
@@ -26,7 +28,7 @@ MAX_ENUMERATED_BATCHES = 128  # Core ML's own limit
 
 @dataclass(frozen=True, kw_only=True)
 class CoreMLOptions(MeasuredOptions):
-    precision: str = precision_option("fp16", "fp32")
+    precision: str = precision_option(*get_args(CoreMLPrecision))
     batch: tuple[int, ...] = batch_option("N[,N...]", "Batch sizes; the first is the default.  [default: 1]")
     compress: str | None = compress_option(get_args(Compression))
     via: Via = via_option()
@@ -44,6 +46,10 @@ class CoreMLOptions(MeasuredOptions):
             raise OptionError(f"Core ML takes a list of at most {MAX_ENUMERATED_BATCHES} batch sizes")
         if self.target is not None and not re.fullmatch(r"(ios|macos)\d+", str(self.target)):
             raise OptionError(f"target must name a system, such as ios17 or macos14, not {self.target!r}")
+
+    @property
+    def integer_math(self) -> IntegerMath:
+        return NEURAL_ENGINE_MATH
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -108,6 +108,8 @@ class Package:
 
     @cached_property
     def precision(self) -> str:
+        if any(op.kind == "quantize" for op in self.operations):
+            return "int8"
         return "fp16" if any(x.dtype == "FLOAT16" for op in self.operations for x in op.outputs) else "fp32"
 
     @property
@@ -126,7 +128,7 @@ class Package:
             elif constant.kind in ("constexpr_affine_dequantize", "constexpr_blockwise_shift_scale"):
                 data = constant.arguments.get("data", constant.arguments.get("quantized_data", []))[0]
                 bits.append(_PACKED_BITS.get(self._type_of(data).dtype, 8))
-        if not bits:
+        if not bits or (self.precision == "int8" and min(bits) == 8 and not has_palette):
             return None
         if self.metadata.compression == "auto":
             return "auto"

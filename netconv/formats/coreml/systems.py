@@ -3,6 +3,7 @@
 import importlib.util
 import platform
 import sys
+from collections.abc import Iterable
 from importlib.machinery import PathFinder
 from typing import Any
 
@@ -10,7 +11,8 @@ from netconv.errors import NetconvError, OptionError
 from netconv.formats.coreml.options import CoreMLOptions
 from netconv.support import frameworks
 
-DEFAULT_TARGET, COMPRESSION_TARGET = "ios15", "ios16"
+# The first iOS and macOS with each feature, from the oldest on.
+_FIRST_SYSTEMS = {"compression": (16, 13), "precision int8": (17, 14)}
 _NATIVE_LIBRARIES = ("libmilstoragepython", "libmodelpackage")
 _NEWEST_PYTHON = (3, 13)  # that coremltools 9.0 has native libraries for
 
@@ -42,18 +44,27 @@ def targets() -> dict[str, Any]:
     }
 
 
-def choose_target(options: CoreMLOptions, is_compressed: bool) -> str:
-    """The oldest system that the package will run on."""
+def choose_target(options: CoreMLOptions, features: Iterable[str]) -> tuple[str, tuple[str, ...]]:
+    """The oldest system that the package will run on, and a note if one of its `features` has raised that."""
     known = targets()
-    needed = COMPRESSION_TARGET if is_compressed else DEFAULT_TARGET
-    if options.target is None:
-        return needed
-    if options.target not in known:
-        version = frameworks.load("coremltools").__version__
-        raise OptionError(
-            f"target {options.target} is not one that coremltools {version} can write: "
-            f"choose from {', '.join(known)}"
-        )
-    if known[options.target] < known[needed]:
-        raise OptionError(f"compression needs ios16 or macos13 at least, but the target is {options.target}")
-    return options.target
+    feature = max(features, key=list(_FIRST_SYSTEMS).index, default=None)
+    ios, macos = _FIRST_SYSTEMS[feature] if feature else (15, 12)
+    needed, target = f"ios{ios}", options.target or f"ios{ios}"
+    for name in (needed, target):
+        if name not in known:
+            version = frameworks.load("coremltools").__version__
+            raise OptionError(
+                f"target {name} is not one that coremltools {version} can write: choose from {', '.join(known)}"
+            )
+    if known[target] < known[needed]:
+        raise OptionError(f"{feature} needs {needed} or macos{macos} at least, but the target is {target}")
+    is_raised = feature and not options.target
+    return target, (
+        f"target raised to iOS {ios} / macOS {macos}, which {feature} needs",
+    ) if is_raised else ()
+
+
+def features_of(precision: str, is_compressed: bool) -> list[str]:
+    """What a package has that needs a newer system."""
+    has = {"compression": is_compressed, "precision int8": precision == "int8"}
+    return [feature for feature, is_there in has.items() if is_there]

@@ -9,7 +9,7 @@ from netconv.errors import NetconvError, explained
 from netconv.formats.coreml.compress import compress
 from netconv.formats.coreml.options import CoreMLOptions
 from netconv.formats.coreml.package import Package, spec_path
-from netconv.formats.coreml.systems import DEFAULT_TARGET, choose_target, targets
+from netconv.formats.coreml.systems import choose_target, features_of, targets
 from netconv.formats.format import Job, Written
 from netconv.formats.tensorflow.model import TensorFlowModel
 from netconv.formats.tensorflow.source import as_tensorflow
@@ -31,7 +31,8 @@ def write_package(job: Job, options: CoreMLOptions) -> Written:
     ct, path = frameworks.load("coremltools"), job.path
     through = as_tensorflow(job) if job.route == "tensorflow" else None
     left_to_compress = options.compress if through else None
-    target = choose_target(options, bool(left_to_compress or job.metadata.compression))
+    features = features_of(job.metadata.precision, bool(left_to_compress or job.metadata.compression))
+    target, notes = choose_target(options, features)
     batches = options.batch or (1,)
     shapes = [(batch, *PLANES_SHAPE) for batch in batches]
     shape = ct.EnumeratedShapes(shapes, default=shapes[0]) if len(shapes) > 1 else ct.Shape(shapes[0])
@@ -46,7 +47,9 @@ def write_package(job: Job, options: CoreMLOptions) -> Written:
         if through:
             model = _convert_tensorflow(through, options.precision, batches, settings)
         else:
-            model = _convert_net(job.require_net(), options.precision, shape.symbolic_shape[0], settings)
+            model = _convert_net(
+                job.require_net(), options.float_precision, shape.symbolic_shape[0], settings
+            )
         # What coremltools knows of the model is complete only in memory.
         spec = model.get_spec()
         del model
@@ -56,10 +59,7 @@ def write_package(job: Job, options: CoreMLOptions) -> Written:
             spec = compress(path, left_to_compress)
             _require_whole(path)
     _finish(path, spec, job.metadata, job.source.license)
-    is_raised = target != (options.target or DEFAULT_TARGET)
-    return Written(
-        notes=("target raised to iOS 16 / macOS 13, which compression needs",) if is_raised else ()
-    )
+    return Written(notes)
 
 
 def _convert_net(net: Net, precision: str, batch: Any, settings: dict[str, Any]) -> Any:

@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 
 from netconv.model.contract import FIFTY_MOVE_PLANE, PLANES_SHAPE
-from netconv.model.layers import Activation, Conv, ConvPolicy, Dense
+from netconv.model.forward import activated, activations_of
+from netconv.model.integers import CPU_MATH, IntegerMath
+from netconv.model.layers import Activation, Conv, Dense
 from netconv.model.net import Net
 from netconv.model.packed import Packed
 from netconv.model.tensor import Array, Tensor
@@ -52,15 +54,15 @@ def with_packed(net: Net, chosen: Mapping[str, Packed | None]) -> Net:
 
 
 def find_candidates(
-    net: Net, kinds: Sequence[str], planes: Array, smallest: int = SMALLEST
+    net: Net, kinds: Sequence[str], planes: Array, smallest: int = SMALLEST, math: IntegerMath = CPU_MATH
 ) -> dict[str, list[Candidate]]:
     """By the layers' names. The kind "fp16" is plain rounding, and "integer" rounds the activations too."""
     found: dict[str, list[Candidate]] = {}
     weighted = [layer for layer in layers_of(net) if isinstance(layer, Conv | Dense)]
     advance = progress.counter("calibrating", sum(layer.weight.size for layer in weighted))
-    before_relu = _convolutions_before_relu(net)
+    activations = activations_of(net)
 
-    def visit(layer: Conv | Dense, x: Array, result: Array | None) -> None:
+    def visit(layer: Conv | Dense, x: Array, result: Array) -> None:
         weights, options = layer.weight.array(), []
         products = weights.size * (64 if isinstance(layer, Conv) else x.size // x.shape[-1] // len(x))
         if "fp16" in kinds and weights.size > _SMALLEST_FOR_FP16 and peak(weights) < FP16_MAX:
@@ -68,6 +70,10 @@ def find_candidates(
         rounded = [kind for kind in kinds if kind != "fp16"]
         if weights.size % _CODES_IN_WHOLE_BYTES:
             rounded = [kind for kind in rounded if kind not in PALETTE_BITS]
+        activation = activations.get(activated(layer))
+        rounds_result = isinstance(layer, Conv) or math.rounds_dense_results
+        if "integer" in kinds and rounds_result and activation in (Activation.SIGMOID, Activation.TANH):
+            rounded = []  # a gate or the value itself: small, and it would be rounded after its activation
         plane_scales = None
         if layer.name == net.first_layer.name:
             if isinstance(layer, Conv) and "integer" not in kinds:
@@ -76,10 +82,10 @@ def find_candidates(
             else:
                 rounded = []
         if rounded and weights.size > smallest and peak(x) < _LARGEST_INPUT:
-            round_to = partial(round_weights, weights, runs=describe_inputs(layer, x))
+            round_to = partial(round_weights, weights, runs=describe_inputs(layer, x), math=math)
             for kind, (packed, loss) in zip(rounded, in_parallel(round_to, rounded), strict=True):
                 if kind == "integer":
-                    packed = _with_steps(packed, x, result, layer.name in before_relu)
+                    packed = _with_steps(packed, x, result if rounds_result else None, activation)
                 options.append(Candidate(replace(packed, plane_scales=plane_scales), loss, products))
         if options:
             found[layer.name] = options
@@ -101,14 +107,11 @@ def _plane_scales(weights: Array) -> Array:
     return scales
 
 
-def _with_steps(packed: Packed, x: Array, result: Array | None, is_before_relu: bool) -> Packed:
-    if result is not None:
-        packed = replace(packed, output_steps=steps_for(np.maximum(result, 0) if is_before_relu else result))
-    return replace(packed, input_steps=steps_for(x))
-
-
-def _convolutions_before_relu(net: Net) -> set[str]:
-    """Their negative results need no levels, and the next layer can take their bytes as they are."""
-    layers = [block.conv1 for block in net.tower.blocks] if net.tower else []
-    layers += [net.policy.hidden] if isinstance(net.policy, ConvPolicy) else []
-    return {layer.name for layer in layers if net.activation is Activation.RELU}
+def _with_steps(packed: Packed, x: Array, result: Array | None, activation: Activation | None) -> Packed:
+    packed = replace(packed, input_steps=steps_for(x))
+    if result is None:
+        return packed
+    # Before a ReLU, negative results need no levels, and the next layer can take the bytes as they are.
+    is_before_relu = activation in (Activation.RELU, Activation.RELU_SQUARED)
+    steps = steps_for(np.maximum(result, 0) if is_before_relu else result)
+    return replace(packed, output_steps=steps, is_before_relu=is_before_relu)

@@ -5,12 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.packed import BYTE_LEVELS, Packed
 from netconv.model.tensor import Array
 
 PALETTE_BITS = {"palette2": 2, "palette4": 4, "palette6": 6, "palette8": 8}
-# For integer arithmetic. Without VNNI, x86 adds two products of a byte and a weight in 16 bits.
-_LARGEST_SAFE_FACTOR = 2**15 // (2 * BYTE_LEVELS)
 
 _FP16 = np.finfo(np.float16)
 _DENSITY_BINS, _LLOYD_ROUNDS = 48, 50
@@ -23,14 +22,14 @@ class Grid(Protocol):
     def pack(self, codes: Array) -> Packed: ...
 
 
-def fit_grid(kind: str, weights: Array, power: Array) -> Grid:
+def fit_grid(kind: str, weights: Array, power: Array, math: IntegerMath = CPU_MATH) -> Grid:
     """`weights` is (inputs, outputs), and `power` each input's mean square: how much its weights matter."""
     if kind in PALETTE_BITS:
         palette = _k_means(weights, np.sqrt(power), 2 ** PALETTE_BITS[kind])
         return _Palette(kind, palette, (palette[1:] + palette[:-1]) / 2)
     if kind == "integer":
-        scales = _scales(np.abs(weights).max(axis=0) / _LARGEST_SAFE_FACTOR)
-        return _Scales(kind, scales, np.zeros_like(scales), -_LARGEST_SAFE_FACTOR, _LARGEST_SAFE_FACTOR)
+        scales = _scales(np.abs(weights).max(axis=0) / math.largest_weight)
+        return _Scales(kind, scales, np.zeros_like(scales), -math.largest_weight, math.largest_weight)
     # A trained output's largest weights often have one sign, so its range need not be centred on zero.
     lowest, highest = weights.min(axis=0, initial=0), weights.max(axis=0, initial=0)
     scales = _scales((highest - lowest) / BYTE_LEVELS)

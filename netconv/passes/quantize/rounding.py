@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.packed import Packed
 from netconv.model.tensor import Array
 from netconv.passes.quantize.grids import fit_grid
@@ -36,11 +37,13 @@ class Inputs:
         return Inputs(first + order, power, feedback, np.square(upper.diagonal()))
 
 
-def round_weights(weights: Array, kind: str, runs: Sequence[Inputs]) -> tuple[Packed, float]:
+def round_weights(
+    weights: Array, kind: str, runs: Sequence[Inputs], math: IntegerMath = CPU_MATH
+) -> tuple[Packed, float]:
     """Also returns the mean squared error that this adds to the layer's results, summed over its outputs."""
     columns = weights.reshape(len(weights), -1).T
     order = np.concatenate([run.order for run in runs])
-    grid = fit_grid(kind, columns[order], np.concatenate([run.power for run in runs]))
+    grid = fit_grid(kind, columns[order], np.concatenate([run.power for run in runs]), math)
     codes, loss = np.empty(columns.shape, np.int16), 0.0
     for run in runs:
         exact = columns[run.order]

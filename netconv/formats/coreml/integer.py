@@ -1,0 +1,48 @@
+"""Activations in 8 bits, in the pattern that coremltools' own quantization writes and Core ML fuses.
+
+A layer's input passes through `quantize` and `dequantize`, and so does its result: after the ReLU, if one
+follows. Where one such layer feeds the next, they share the bytes between them.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from coremltools.converters.mil import Builder as mb
+
+from netconv.model.layers import Conv, Dense
+from netconv.model.packed import Steps
+
+Var = Any
+
+
+@dataclass
+class IntegerActivations:
+    _steps_of: dict[Var, Steps] = field(default_factory=dict)  # of each value that came from bytes
+    _after_relu: dict[Var, Steps] = field(default_factory=dict)  # of results whose ReLU is yet to come
+
+    def into(self, layer: Conv | Dense, x: Var, name: str) -> Var:
+        steps = layer.weight.packed and layer.weight.packed.input_steps
+        if not steps or self._steps_of.get(x) == steps:
+            return x
+        return self._through_bytes(x, steps, f"{name}_input")
+
+    def out_of(self, layer: Conv | Dense, y: Var) -> Var:
+        packed = layer.weight.packed
+        if not packed or not packed.output_steps:
+            return y
+        if packed.is_before_relu:
+            self._after_relu[y] = packed.output_steps
+            return y
+        return self._through_bytes(y, packed.output_steps, y.name)
+
+    def relu(self, x: Var, name: str) -> Var:
+        y = mb.relu(x=x, name=name)
+        return self._through_bytes(y, self._after_relu[x], name) if x in self._after_relu else y
+
+    def _through_bytes(self, x: Var, steps: Steps, name: str) -> Var:
+        grid = {"scale": np.float16(steps.size), "zero_point": np.uint8(steps.zero)}
+        codes = mb.quantize(input=x, output_dtype="uint8", name=f"{name}_bytes", **grid)
+        y = mb.dequantize(input=codes, name=f"{name}_rounded", **grid)
+        self._steps_of[y] = steps
+        return y

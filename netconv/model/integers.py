@@ -1,0 +1,15 @@
+"""How the runtimes differ where they compute in 8 bits, which users know as the precision int8."""
+
+from typing import NamedTuple
+
+
+class IntegerMath(NamedTuple):
+    other_layers: str  # the precision of all that does not compute in integers
+    largest_weight: int
+    # Whether a dense layer's result is rounded to bytes, as a convolution's always is.
+    rounds_dense_results: bool
+
+
+# Without VNNI, x86 adds two products of a byte and a weight in 16 bits, so weights must stay small.
+CPU_MATH = IntegerMath("fp32", 2**15 // (2 * 255), rounds_dense_results=False)
+NEURAL_ENGINE_MATH = IntegerMath("fp16", 127, rounds_dense_results=True)
