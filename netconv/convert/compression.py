@@ -15,7 +15,7 @@ from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.walk import layers_of, tensors_of
-from netconv.passes.quantize.candidates import Candidate, find_candidates, quantize
+from netconv.passes.quantize.candidates import SMALLEST, Candidate, find_candidates, quantize
 from netconv.passes.quantize.choice import cheapest_first
 from netconv.passes.quantize.cost import ValidationSet, limits_of
 from netconv.support import progress
@@ -90,7 +90,8 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
             return candidate.packed.bytes + _BYTES_OF_AN_OPERATION
         return candidate.packed.codes.size * (2 if plan.precision == "fp16" else 4)
 
-    candidates = find_candidates(net, plan.packings, planes, math=plan.integer_math)
+    smallest = plan.integer_math.smallest_layer if in_integers else SMALLEST
+    candidates = find_candidates(net, plan.packings, planes, smallest, plan.integer_math)
     choosing = validation_set(samples.choosing(original.affordable(20, 96, 512)))
     for quantized in cheapest_first(net, candidates, price, choosing, plan.budget):
         progress.report("measuring")

@@ -8,8 +8,12 @@ class IntegerMath(NamedTuple):
     largest_weight: int
     # Whether a dense layer's result is rounded to bytes, as a convolution's always is.
     rounds_dense_results: bool
+    evens_results: bool  # whether the channels of a result may be scaled, so that each fills the 256 levels
+    smallest_layer: int  # in weights; no smaller one is tried
 
 
 # Without VNNI, x86 adds two products of a byte and a weight in 16 bits, so weights must stay small.
-CPU_MATH = IntegerMath("fp32", 2**15 // (2 * 255), rounds_dense_results=False)
-NEURAL_ENGINE_MATH = IntegerMath("fp16", 127, rounds_dense_results=True)
+CPU_MATH = IntegerMath(
+    "fp32", 2**15 // (2 * 255), rounds_dense_results=False, evens_results=False, smallest_layer=2048
+)
+NEURAL_ENGINE_MATH = IntegerMath("fp16", 127, rounds_dense_results=True, evens_results=True, smallest_layer=0)

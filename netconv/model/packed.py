@@ -17,7 +17,9 @@ class Steps(NamedTuple):
 
     def round(self, x: NDArray[Any]) -> NDArray[Any]:
         size = np.float32(self.size)
-        rounded: NDArray[Any] = np.rint(x / size).clip(-self.zero, BYTE_LEVELS - self.zero) * size
+        rounded: NDArray[Any] = x / size
+        np.rint(rounded, out=rounded).clip(-self.zero, BYTE_LEVELS - self.zero, out=rounded)
+        rounded *= size
         return rounded
 
 
@@ -37,6 +39,17 @@ class Packed:
     input_steps: Steps | None = None
     output_steps: Steps | None = None
     is_before_relu: bool = False  # the result then has no steps below 0
+    # A factor for each output, by which the stored layer is too large and its rounded result is multiplied.
+    result_scales: NDArray[Any] | None = None
+
+    def round_result(self, y: NDArray[Any]) -> NDArray[Any]:
+        if not self.output_steps:
+            return y
+        if self.result_scales is None:
+            return self.output_steps.round(y)
+        scales = self.result_scales[:, None, None] if self.codes.ndim == 4 else self.result_scales
+        rounded: NDArray[Any] = self.output_steps.round(y / scales) * scales
+        return rounded
 
     def values(self) -> NDArray[Any]:
         """The weights that the layer has in effect."""

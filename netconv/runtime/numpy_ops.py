@@ -52,9 +52,7 @@ class NumpyOps:
             board = packed.input_steps.round(board)
         y = convolve(board, self.weights(layer, "weight"), [(layer.kernel_size // 2,) * 2] * 2)
         y += self.weights(layer, "bias")[:, None, None]
-        if packed and packed.output_steps:
-            y = packed.output_steps.round(y)
-        return self.result(y, layer.name)
+        return self.result(packed.round_result(y) if packed else y, layer.name)
 
     def dense(self, x: Array, layer: Dense) -> Array:
         packed = layer.weight.packed
@@ -63,9 +61,7 @@ class NumpyOps:
         y = (x.reshape(-1, x.shape[-1]) @ self.weights(layer, "weight").T).reshape(*x.shape[:-1], -1)
         if layer.bias:
             y += self.weights(layer, "bias")
-        if packed and packed.output_steps:
-            y = packed.output_steps.round(y)
-        return self.result(y, layer.name)
+        return self.result(packed.round_result(y) if packed else y, layer.name)
 
     def layer_norm(self, x: Array, layer: Norm) -> Array:
         y = standardize(x, (-1,), layer.epsilon)

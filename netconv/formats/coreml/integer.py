@@ -4,8 +4,8 @@ A layer's input passes through `quantize` and `dequantize`, and so does its resu
 follows. Where one such layer feeds the next, they share the bytes between them.
 """
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from coremltools.converters.mil import Builder as mb
@@ -14,6 +14,16 @@ from netconv.model.layers import Conv, Dense
 from netconv.model.packed import Steps
 
 Var = Any
+Layer = TypeVar("Layer", Conv, Dense)
+
+
+def as_stored(layer: Layer) -> Layer:
+    """The layer divided by the factors that `out_of` will multiply its result with."""
+    packed = layer.weight.packed
+    if not packed or packed.scales is None or (factors := packed.result_scales) is None:
+        return layer
+    weight = layer.weight.stored_as(replace(packed, scales=packed.scales / factors))
+    return replace(layer, weight=weight, bias=layer.bias and layer.bias.map(lambda bias: bias / factors))  # type: ignore[arg-type]
 
 
 @dataclass
@@ -34,7 +44,10 @@ class IntegerActivations:
         if packed.is_before_relu:
             self._after_relu[y] = packed.output_steps
             return y
-        return self._through_bytes(y, packed.output_steps, y.name)
+        name, y = y.name, self._through_bytes(y, packed.output_steps, y.name)
+        if packed.result_scales is None:
+            return y
+        return mb.mul(x=y, y=packed.result_scales.astype(np.float16)[:, None, None], name=f"{name}_unscaled")
 
     def relu(self, x: Var, name: str) -> Var:
         y = mb.relu(x=x, name=name)

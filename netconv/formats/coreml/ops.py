@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from coremltools.converters.mil import Builder as mb
 
-from netconv.formats.coreml.integer import IntegerActivations
+from netconv.formats.coreml.integer import IntegerActivations, as_stored
 from netconv.formats.coreml.packed import unpacking
 from netconv.model.contract import CONTRACT
 from netconv.model.forward import forward
@@ -51,10 +51,12 @@ class MilOps:
     def conv(self, board: Var, layer: Conv) -> Var:
         if layer.weight.packed and (scales := layer.weight.packed.plane_scales) is not None:
             board = mb.mul(x=board, y=scales.astype(self.dtype), name=f"{layer.name}_planes")
+        layer = as_stored(layer)
         kernel = self._weight(layer, layer.weight.shape)
         return self._convolve(board, layer, kernel, self._array(layer.bias), layer.name)
 
     def dense(self, x: Var, layer: Dense) -> Var:
+        layer = as_stored(layer)
         kernel = self._weight(layer, (*layer.weight.shape, 1, 1))
         if layer.bias and layer.has_square_bias:
             product = self._convolve(x, layer, kernel, None, f"{layer.name}_product")

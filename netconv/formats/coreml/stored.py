@@ -1,5 +1,7 @@
 """Finds a layer's weights in a package, by the names that netconv gives its operations."""
 
+import numpy as np
+
 from netconv.formats.coreml.simulator import Simulator
 from netconv.model.tensor import Stored
 
@@ -25,6 +27,10 @@ class StoredWeights:
         )
         if stored and planes and role == "weight" and (scales := self._constant(planes.inputs("y"))):
             return Stored(stored.values * scales.values, stored.is_compressed)
+        result = self.operations.get(f"{layer}_unscaled")
+        if stored and result and (scales := self._constant(result.inputs("y"))):
+            by_output = stored.values.reshape(len(stored.values), -1).astype(np.float32)
+            return Stored(by_output * scales.values.reshape(-1, 1), stored.is_compressed)
         return stored
 
     def _constant(self, names: list[str]) -> Stored | None:

@@ -54,7 +54,8 @@ def choose_target(options: CoreMLOptions, features: Iterable[str]) -> tuple[str,
         if name not in known:
             version = frameworks.load("coremltools").__version__
             raise OptionError(
-                f"target {name} is not one that coremltools {version} can write: choose from {', '.join(known)}"
+                f"target {name} is not one that coremltools {version} can write: "
+                f"choose from {', '.join(known)}"
             )
     if known[target] < known[needed]:
         raise OptionError(f"{feature} needs {needed} or macos{macos} at least, but the target is {target}")

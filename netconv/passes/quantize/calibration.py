@@ -18,6 +18,7 @@ Visit = Callable[[Conv | Dense, Array, Array], None]  # a layer, its input, and 
 
 _CHUNK = 64  # positions; a convolution's patches are nine times its input
 _LONGEST_RUN = 2304  # of inputs whose correlations are used together; the work grows with its cube
+_CHANNEL_ROOM, _LEAST_SCALE = 1.25, 1 / 8
 _DAMPING = 0.003  # of the mean variance, added to each input's: other positions will wake the quiet ones
 
 
@@ -61,6 +62,15 @@ def steps_for(x: Array) -> Steps:
     # An fp16 number, so that every format stores the very same step.
     size = float(np.float16(np.clip((highest - lowest) / BYTE_LEVELS, 2**-14, 2**15)))
     return Steps(size, min(round(-lowest / size), BYTE_LEVELS))
+
+
+def even_scales(result: Array) -> Array:
+    """Each channel's share of the range of all, with room for other positions. Channels are the second axis."""
+    others = (0, *range(2, result.ndim))
+    ends = np.array([-result.min(others, initial=0), result.max(others, initial=0)])
+    shares = (ends / np.maximum(ends.max(axis=1, keepdims=True), 1e-30)).max(axis=0)
+    scales: Array = (shares * _CHANNEL_ROOM).clip(_LEAST_SCALE, 1).astype(np.float16).astype(np.float32)
+    return scales
 
 
 def describe_inputs(layer: Conv | Dense, x: Array) -> list[Inputs]:

@@ -14,7 +14,7 @@ from netconv.model.net import Net
 from netconv.model.packed import Packed
 from netconv.model.tensor import Array, Tensor
 from netconv.model.walk import layers_of, with_tensors
-from netconv.passes.quantize.calibration import describe_inputs, steps_for, visit_layers
+from netconv.passes.quantize.calibration import describe_inputs, even_scales, steps_for, visit_layers
 from netconv.passes.quantize.grids import PALETTE_BITS
 from netconv.passes.quantize.rounding import round_weights
 from netconv.passes.rescale import FP16_MAX
@@ -85,7 +85,7 @@ def find_candidates(
             round_to = partial(round_weights, weights, runs=describe_inputs(layer, x), math=math)
             for kind, (packed, loss) in zip(rounded, in_parallel(round_to, rounded), strict=True):
                 if kind == "integer":
-                    packed = _with_steps(packed, x, result if rounds_result else None, activation)
+                    packed = _with_steps(packed, x, result if rounds_result else None, activation, math)
                 options.append(Candidate(replace(packed, plane_scales=plane_scales), loss, products))
         if options:
             found[layer.name] = options
@@ -107,11 +107,17 @@ def _plane_scales(weights: Array) -> Array:
     return scales
 
 
-def _with_steps(packed: Packed, x: Array, result: Array | None, activation: Activation | None) -> Packed:
+def _with_steps(
+    packed: Packed, x: Array, result: Array | None, activation: Activation | None, math: IntegerMath
+) -> Packed:
     packed = replace(packed, input_steps=steps_for(x))
     if result is None:
         return packed
     # Before a ReLU, negative results need no levels, and the next layer can take the bytes as they are.
     is_before_relu = activation in (Activation.RELU, Activation.RELU_SQUARED)
+    if math.evens_results and not is_before_relu and result.ndim > 1:
+        scales = even_scales(result if result.ndim == 4 else np.moveaxis(result, -1, 1))
+        result = result / (scales[:, None, None] if result.ndim == 4 else scales)
+        packed = replace(packed, result_scales=scales)
     steps = steps_for(np.maximum(result, 0) if is_before_relu else result)
     return replace(packed, output_steps=steps, is_before_relu=is_before_relu)
