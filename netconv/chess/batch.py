@@ -26,12 +26,16 @@ class Batch:
         return Batch(boards, planes, [policy_indices(board, input_format) for board in boards])
 
 
+def batch_size_for(sizes: Sequence[int]) -> int:
+    """One that a model takes without padding. `sizes` are its batch sizes, if not all will do."""
+    step = max(sizes, default=1)
+    return -(-BATCH_SIZE // step) * step
+
+
 def in_batches(
     boards: Iterable[chess.Board], input_format: int, sizes: Sequence[int] = ()
 ) -> Iterator[Batch]:
-    """`sizes` are the batch sizes that the model takes, if not all will do."""
-    step = max(sizes, default=1)
-    size = -(-BATCH_SIZE // step) * step  # one that the model takes without padding
+    size = batch_size_for(sizes)
     pending = []
     try:
         for board in boards:

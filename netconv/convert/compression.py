@@ -18,7 +18,6 @@ from netconv.model.walk import layers_of, tensors_of
 from netconv.passes.quantize.candidates import SMALLEST, Candidate, find_candidates, quantize
 from netconv.passes.quantize.choice import cheapest_first
 from netconv.passes.quantize.cost import ValidationSet, limits_of
-from netconv.support import progress
 from netconv.verification.comparison import Comparison
 from netconv.verification.reference import Original
 
@@ -31,7 +30,7 @@ _MEASURED_SHARE = 0.9
 @dataclass(frozen=True)
 class Compressed:
     net: Net
-    boards: list[chess.Board]  # which the rounding has not seen
+    measuring: ValidationSet  # positions that the rounding has not seen
     measured_on: str  # where those come from
     comparison: Comparison  # with the original, on those
     summary: Quantization
@@ -65,22 +64,25 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
     planes = Batch.of(calibrating, original.input_format).planes
 
     def validation_set(boards: list[chess.Board]) -> ValidationSet:
-        return ValidationSet(original.runnable, Batch.of(boards, original.input_format), game_numbers(boards))
+        return ValidationSet(
+            original.runnable,
+            Batch.of(boards, original.input_format),
+            game_numbers(boards),
+            original.parameters,
+        )
 
     def measured(quantized: Net, outputs: Outputs[Array]) -> Compressed:
         comparison = Comparison(kind)
         comparison.add(measuring.batch, measuring.expected, outputs)
         summary = _summary(quantized, "int8" if in_integers else kind, comparison, plan.precision)
         measured_on = BUILT_IN_GAMES if plan.positions is None else "given positions"
-        return Compressed(quantized, measuring.batch.boards, measured_on, comparison, summary)
+        return Compressed(quantized, measuring, measured_on, comparison, summary)
 
-    progress.report("running the source")
     measuring = validation_set(samples.measuring(original.game_positions))
     if kind not in ("auto", "integer"):
         quantized = quantize(net, kind, planes)
         if not _is_quantized(quantized):
             return None, ()
-        progress.report("measuring")
         return measured(quantized, measuring.run(quantized)), samples.notes
 
     def price(candidate: Candidate, is_packed: bool) -> float:
@@ -94,7 +96,6 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
     candidates = find_candidates(net, plan.packings, planes, smallest, plan.integer_math)
     choosing = validation_set(samples.choosing(original.affordable(20, 96, 512)))
     for quantized in cheapest_first(net, candidates, price, choosing, plan.budget):
-        progress.report("measuring")
         outputs = measuring.run(quantized)
         if (measuring.upper_errors(outputs) <= limits_of(plan.budget.times(_MEASURED_SHARE))).all():
             return measured(quantized, outputs), samples.notes

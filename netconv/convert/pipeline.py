@@ -90,7 +90,9 @@ def _prepare(source: Source, plan: Plan) -> tuple[Net | None, _Prepared]:
     proof: Callable[[Runnable], Report]
     if compressed:
         net, metadata = compressed.net, compressed.recorded_in(metadata)
-        proof = partial(prove_quantized, original, net, compressed.boards, compressed.comparison, plan.budget)
+        proof = partial(
+            prove_quantized, original, net, compressed.measuring, compressed.comparison, plan.budget
+        )
     elif plan.proof == "games":
         proof = partial(prove, original, positions=plan.positions, budget=plan.budget, name=source.name)
     else:

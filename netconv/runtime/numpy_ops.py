@@ -15,6 +15,7 @@ from netconv.model.relative import OFFSETS, SIDE
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
 from netconv.runtime.numpy_math import convolve, elu, mish, sigmoid, softmax, standardize
+from netconv.support import progress
 
 _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
     Activation.RELU: lambda x: np.maximum(x, 0),
@@ -41,7 +42,9 @@ class NumpyOps:
     """A subclass can watch the work through `weights` and `result`."""
 
     def weights(self, layer: Layer, role: str) -> Array:
-        return tensors_of(layer)[role].array()
+        tensor = tensors_of(layer)[role]
+        progress.count(tensor.size)
+        return tensor.array()
 
     def result(self, x: Array, name: str) -> Array:
         return x

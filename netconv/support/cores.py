@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,7 +36,14 @@ def share_among(workers: int) -> None:
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(cores())))
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    """NumPy's. Finding it among the loaded libraries takes longer than much of the work that is shared."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Maps the items in threads. Each matrix product gets one thread, so no result depends on the cores."""
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(function, items))
+    with _blas().limit(limits=1), ThreadPoolExecutor(cores()) as pool:
+        context = copy_context()  # so that each thread reports its progress to the same listener
+        return list(pool.map(lambda item: context.copy().run(function, item), items))

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 Listener = Callable[[str, float], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+_counter: ContextVar[Callable[[int], None] | None] = ContextVar("counter", default=None)
 
 
 def report(stage: str, fraction: float = 0.0) -> None:
@@ -34,3 +35,19 @@ def counter(stage: str, total: int) -> Callable[[int], None]:
         report(stage, min(done / total, 1.0))
 
     return advance
+
+
+@contextmanager
+def counting(stage: str, total: int) -> Iterator[None]:
+    """Makes the calls of `count` inside the progress of this stage."""
+    report(stage)
+    token = _counter.set(counter(stage, total))
+    try:
+        yield
+    finally:
+        _counter.reset(token)
+
+
+def count(amount: int) -> None:
+    if advance := _counter.get():
+        advance(amount)

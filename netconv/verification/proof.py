@@ -8,7 +8,7 @@ from operator import call
 import chess
 import numpy as np
 
-from netconv.chess.batch import in_batches
+from netconv.chess.batch import batch_size_for, in_batches
 from netconv.chess.games import measuring_positions
 from netconv.chess.positions import Positions, as_boards
 from netconv.errors import damage, explained, warn
@@ -17,8 +17,9 @@ from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.thresholds import LOSSY_PROBE_FACTOR, is_lossy, loosest
+from netconv.passes.quantize.cost import ValidationSet
 from netconv.runtime.numpy_math import peak
-from netconv.runtime.runnable import NUMPY, Runnable, rows_of
+from netconv.runtime.runnable import NUMPY, Runnable, joined, rows_of
 from netconv.support import progress
 from netconv.support.cores import in_parallel
 from netconv.verification.comparison import Comparison
@@ -115,20 +116,22 @@ def _worse_than_recorded(on_games: Comparison, recorded: Metadata) -> list[str]:
 def prove_quantized(
     original: Original,
     quantized: Net,
-    boards: list[chess.Board],
+    measuring: ValidationSet,
     cost: Comparison,
     budget: Budget,
     model: Runnable,
 ) -> Report:
-    """Holds a model to the quantized net that it was written from, whose `cost` on `boards` is known."""
+    """Holds a model to the quantized net that it was written from, whose `cost` has been measured."""
     findings = _test_outputs(Reference.measure(original.with_net(quantized)), model, model.precision)
     _add_weights(findings, *wrong_weights(model, whole_tensors(quantized), is_quantized=True))
     expected = cost.kl.error.mean
     rounds_much = (
         model.precision == "int8" or findings.comparison.kl.error.mean > _NEGLIGIBLE_SHARE * expected
     )
-    if rounds_much and game_positions(model, len(boards)) == len(boards):
-        cost = play(original, model, boards, cost.level)  # the model's own rounding counts too
+    planes = measuring.batch.planes
+    if rounds_much and game_positions(model, len(planes)) == len(planes):
+        cost = Comparison(cost.level)  # the model's own rounding counts too
+        cost.add(measuring.batch, measuring.expected, _run_in_pieces(model, planes))
     # In integers, one activation that is rounded the other way changes all later ones, so only means agree.
     if model.precision == "int8" and cost.kl.error.mean > _INTEGER_KL_FACTOR * expected + _NEGLIGIBLE_KL:
         findings.breaks.append(
@@ -153,6 +156,15 @@ def judge(
 def _run(model: Runnable, planes: Array) -> Outputs[Array]:
     # In the simulator every size is the same program, and padding to a large one would only cost time.
     return model.run(planes) if model.simulated else model.run_at_every_size(planes)
+
+
+def _run_in_pieces(model: Runnable, planes: Array) -> Outputs[Array]:
+    step, parts = batch_size_for(model.batches), []
+    for start in range(0, len(planes), step):
+        progress.report("playing", start / len(planes))
+        with progress.listening(lambda *_: None):
+            parts.append(_run(model, planes[start : start + step]))
+    return joined(parts)
 
 
 def _test_outputs(reference: Reference, model: Runnable, level: str) -> _Findings:

@@ -1,6 +1,6 @@
 """Runs a net on real positions, and shows each layer's inputs to whoever is to round it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -65,7 +65,7 @@ def steps_for(x: Array) -> Steps:
 
 
 def even_scales(result: Array) -> Array:
-    """Each channel's share of the range of all, with room for other positions. Channels are the second axis."""
+    """Each channel's share of the whole range, with room for other positions. Channels are axis 1."""
     others = (0, *range(2, result.ndim))
     ends = np.array([-result.min(others, initial=0), result.max(others, initial=0)])
     shares = (ends / np.maximum(ends.max(axis=1, keepdims=True), 1e-30)).max(axis=0)
@@ -77,18 +77,26 @@ def describe_inputs(layer: Conv | Dense, x: Array) -> list[Inputs]:
     width = layer.weight.size // layer.outputs
     step = -(-width // -(-width // _LONGEST_RUN))
     starts = range(0, width, step)
-    products = [np.zeros((min(step, width - start),) * 2) for start in starts]
-    sums, count = np.zeros(width), 0
-    for rows in _input_rows(layer, x):
-        sums += rows.sum(axis=1)
-        count += rows.shape[1]
-        for start, total in zip(starts, products, strict=True):
-            run = rows[start : start + step]
-            total += run @ run.T
-    return [
-        Inputs.of(_shrunk(total / count, sums[start : start + step] / count, count), start)
-        for start, total in zip(starts, products, strict=True)
-    ]
+
+    def summed(chunks: list[Array]) -> tuple[Array, int, list[Array]]:
+        products = [np.zeros((min(step, width - start),) * 2) for start in starts]
+        sums, count = np.zeros(width), 0
+        for rows in (_input_rows(layer, chunk) for chunk in chunks):
+            sums += rows.sum(axis=1)
+            count += rows.shape[1]
+            for start, total in zip(starts, products, strict=True):
+                run = rows[start : start + step]
+                total += run @ run.T
+        return sums, count, products
+
+    first, second = in_parallel(summed, [_chunks(half) for half in np.array_split(x, 2)])
+    sums, count = first[0] + second[0], first[1] + second[1]
+
+    def described(index: int) -> Inputs:
+        moments, start = (first[2][index] + second[2][index]) / count, starts[index]
+        return Inputs.of(_shrunk(moments, sums[start : start + step] / count, count), start)
+
+    return in_parallel(described, range(len(starts)))
 
 
 def _shrunk(moments: Array, mean: Array, samples: int) -> Array:
@@ -102,13 +110,11 @@ def _shrunk(moments: Array, mean: Array, samples: int) -> Array:
     return shrunk
 
 
-def _input_rows(layer: Conv | Dense, x: Array) -> Iterator[Array]:
+def _input_rows(layer: Conv | Dense, x: Array) -> Array:
     """A row for each input of the layer, with a column for each sample."""
     if isinstance(layer, Dense):
-        yield x.reshape(-1, x.shape[-1]).T
-    else:
-        for chunk in _chunks(x):
-            yield patches(chunk, layer.weight.shape[2:], [(layer.kernel_size // 2,) * 2] * 2)[0]
+        return x.reshape(-1, x.shape[-1]).T
+    return patches(x, layer.weight.shape[2:], [(layer.kernel_size // 2,) * 2] * 2)[0]
 
 
 def _chunks(x: Array) -> list[Array]:

@@ -16,7 +16,7 @@ from netconv.model.tensor import Array, Tensor
 from netconv.model.walk import layers_of, with_tensors
 from netconv.passes.quantize.calibration import describe_inputs, even_scales, steps_for, visit_layers
 from netconv.passes.quantize.grids import PALETTE_BITS
-from netconv.passes.quantize.rounding import round_weights
+from netconv.passes.quantize.rounding import Inputs, round_weights
 from netconv.passes.rescale import FP16_MAX
 from netconv.runtime.numpy_math import peak
 from netconv.support import progress
@@ -62,6 +62,14 @@ def find_candidates(
     advance = progress.counter("calibrating", sum(layer.weight.size for layer in weighted))
     activations = activations_of(net)
 
+    last: list[tuple[Array, tuple[int, ...], list[Inputs]]] = []
+
+    def described(layer: Conv | Dense, x: Array) -> list[Inputs]:
+        """Queries, keys and values read the same input, which is described only once."""
+        if not last or last[0][0] is not x or last[0][1] != layer.weight.shape[1:]:
+            last[:] = [(x, layer.weight.shape[1:], describe_inputs(layer, x))]
+        return last[0][2]
+
     def visit(layer: Conv | Dense, x: Array, result: Array) -> None:
         weights, options = layer.weight.array(), []
         products = weights.size * (64 if isinstance(layer, Conv) else x.size // x.shape[-1] // len(x))
@@ -82,7 +90,7 @@ def find_candidates(
             else:
                 rounded = []
         if rounded and weights.size > smallest and peak(x) < _LARGEST_INPUT:
-            round_to = partial(round_weights, weights, runs=describe_inputs(layer, x), math=math)
+            round_to = partial(round_weights, weights, runs=described(layer, x), math=math)
             for kind, (packed, loss) in zip(rounded, in_parallel(round_to, rounded), strict=True):
                 if kind == "integer":
                     packed = _with_steps(packed, x, result if rounds_result else None, activation, math)

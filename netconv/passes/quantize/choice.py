@@ -18,7 +18,6 @@ from netconv.model.packed import Packed
 from netconv.model.tensor import Array
 from netconv.passes.quantize.candidates import Candidate, with_packed
 from netconv.passes.quantize.cost import ValidationSet, limits_of
-from netconv.support import progress
 
 # What a layer costs, in bytes or in time, when it is stored as the candidate (True) or left as it is (False).
 Price = Callable[[Candidate, bool], float]
@@ -50,6 +49,13 @@ def cheapest_first(
     budget: Budget,
 ) -> Iterator[Net]:
     """The cheapest net that keeps the budget with a margin, and then ever more exact ones."""
+    # With one way to store each layer, all of them may fit, and one run then spares every trial.
+    if candidates and all(len(own) == 1 for own in candidates.values()):
+        whole = with_packed(net, {name: only.packed for name, [only] in candidates.items()})
+        if (
+            validation.upper_errors(validation.run(whole, stage="trying all layers")) <= _limits(budget)
+        ).all():
+            yield whole
     ladder = _ladder(_options(net, candidates, price, validation), budget)
     index, stride = _lowest_within_budget(net, ladder, validation, budget), max(len(ladder) // 32, 1)
     while index < len(ladder):
@@ -62,10 +68,10 @@ def _lowest_within_budget(net: Net, ladder: list[_Rung], validation: ValidationS
     limits, correction = _limits(budget), np.ones(2)
     lowest, highest = 0, len(ladder)  # the answer is one of these, or between them
     while lowest < highest:
-        progress.report("choosing", 1 - (highest - lowest) / len(ladder))
         hopeful = (i for i in range(lowest, highest) if (ladder[i].errors * correction <= limits).all())
         index = next(hopeful, highest - 1)
-        errors = validation.upper_errors(validation.run(with_packed(net, ladder[index].chosen)))
+        stage = f"choosing among {highest - lowest}"
+        errors = validation.upper_errors(validation.run(with_packed(net, ladder[index].chosen), stage=stage))
         correction = errors / np.maximum(ladder[index].errors, _TINY)
         lowest, highest = (lowest, index) if (errors <= limits).all() else (index + 1, highest)
     return highest
@@ -89,9 +95,10 @@ def _options(
         groups[name if len(tried) <= _MOST_TRIALS else re.sub(r"\d+", "", name, count=1)].append(name)
     errors_per_loss: dict[str, Array] = defaultdict(lambda: np.zeros(2))
     for done, names in enumerate(groups.values()):
-        progress.report("trying each layer", done / len(groups))
         trial_net = with_packed(net, {name: tried[name].packed for name in names})
-        outputs = validation.run(trial_net, len(validation.games) // _TRIAL_SHARE)
+        outputs = validation.run(
+            trial_net, len(validation.games) // _TRIAL_SHARE, f"trial {done + 1} of {len(groups)}"
+        )
         errors = validation.mean_errors(outputs) / len(names)
         for name in names:
             errors_per_loss[name] = errors / max(tried[name].loss, _TINY)

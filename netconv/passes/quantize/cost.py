@@ -10,6 +10,7 @@ from netconv.model.contract import POLICY_SIZE, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.runtime.runnable import Runnable, joined, runnable_net
+from netconv.support import progress
 from netconv.support.cores import in_parallel
 
 _ILLEGAL = -1e9  # a logit that leaves no probability
@@ -23,16 +24,22 @@ class ValidationSet:
     Errors come as pairs: the KL, and the square of the value error. In this form, both add up over layers.
     """
 
-    def __init__(self, original: Runnable, batch: Batch, games: Sequence[int]) -> None:
-        """`games` has the number of each position's game."""
-        self.batch, self.games = batch, games
+    def __init__(self, original: Runnable, batch: Batch, games: Sequence[int], parameters: int = 1) -> None:
+        """`games` has the number of each position's game. `parameters` only serves to show progress."""
+        self.batch, self.games, self.parameters = batch, games, parameters
         self.is_legal = np.zeros((len(batch.boards), POLICY_SIZE), bool)
         for row, moves in zip(self.is_legal, batch.legal_moves, strict=True):
             row[list(moves.values())] = True
-        self.expected = _run(original, batch.planes)
+        self.expected = self._run(original, batch.planes, "running the source")
 
-    def run(self, net: Net, positions: int | None = None) -> Outputs[Array]:
-        return _run(runnable_net(net), self.batch.planes[:positions])
+    def run(self, net: Net, positions: int | None = None, stage: str = "measuring") -> Outputs[Array]:
+        return self._run(runnable_net(net), self.batch.planes[:positions], stage)
+
+    def _run(self, model: Runnable, planes: Array, stage: str) -> Outputs[Array]:
+        # The pieces do not depend on the cores, since a batch's size can change the last bits of its results.
+        pieces = min(max(-(-len(planes) // BATCH_SIZE), 2), len(planes))
+        with progress.counting(stage, pieces * max(self.parameters, 1)):
+            return joined(in_parallel(model.run, np.array_split(planes, pieces)))
 
     def mean_errors(self, actual: Outputs[Array]) -> Array:
         return _as_pair(*(errors.mean() for errors in self._errors(actual)))
@@ -73,12 +80,6 @@ def upper_bound(errors: Array, games: Sequence[int]) -> float:
 
 def _as_pair(kl: float, value_error: float) -> Array:
     return np.array([kl, float(value_error) ** 2])
-
-
-def _run(model: Runnable, planes: Array) -> Outputs[Array]:
-    """The pieces do not depend on the cores, since a batch's size can change the last bits of its results."""
-    pieces = min(max(-(-len(planes) // BATCH_SIZE), 2), len(planes))
-    return joined(in_parallel(model.run, np.array_split(planes, pieces)))
 
 
 def _log_softmax(policy: Array, is_legal: Array) -> Array:
