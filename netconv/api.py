@@ -67,6 +67,7 @@ def to_coreml(
     max_kl: float | None = None,
     max_value_error: float | None = None,
     force: bool = False,
+    fixed_batches: bool = False,
 ) -> Conversion:
     """Writes a Core ML package from a net, a Keras model, or the path of either or of a SavedModel."""
     return convert(COREML, net, output, _options(CoreMLOptions, locals()))
@@ -88,6 +89,7 @@ def to_swift(
     max_kl: float | None = None,
     max_value_error: float | None = None,
     force: bool = False,
+    fixed_batches: bool = False,
 ) -> SwiftPackage:
     """Writes a Swift package that plays one net or several. The options are those of `to_coreml`."""
     options = _options(CoreMLOptions, locals())

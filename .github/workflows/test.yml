@@ -27,7 +27,29 @@ jobs:
       - name: swift test, on a generated package
         if: ${{ !cancelled() }}
         run: |
-          .venv/bin/netconv swift examples/untrained.pb.gz -o build/Nets --batch 1,16
+          .venv/bin/netconv swift examples/untrained.pb.gz -o build/Nets --batch 1,8
           swift test --package-path build/Nets
       - run: make test-swift
         if: ${{ !cancelled() }}
+      - name: Convert and check in Core ML
+        if: ${{ !cancelled() && runner.os == 'macOS' }}
+        run: |
+          mkdir -p build/report
+          status=0
+          try() {
+            name=$1
+            shift
+            .venv/bin/netconv coreml examples/untrained.pb.gz -o "build/$name.mlpackage" --json "$@" \
+              > "build/report/$name-convert.json" || status=1
+            .venv/bin/netconv check "build/$name.mlpackage" --json > "build/report/$name-check.json" || status=1
+          }
+          try fp16
+          try auto --compress auto
+          try int8 --precision int8
+          try fixed --batch 1,8 --fixed-batches
+          exit "$status"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && runner.os == 'macOS' }}
+        with:
+          name: core-ml-report
+          path: build/report

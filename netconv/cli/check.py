@@ -102,6 +102,8 @@ def _print_device(device: "DeviceReport") -> None:
         speed = f"{device.positions_per_second[units]:,.0f}"
         rows.append((units, "right" if errors.passed else "WRONG", logit, value, speed))
     terminal.say_table(rows if device.errors else [("not run",)], indent="  ")
+    for units, cause in device.failures.items():
+        terminal.say(f"  {units} FAILED: {cause}")
 
 
 def _factor(factor: float) -> str:

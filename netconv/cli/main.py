@@ -8,7 +8,7 @@ import click
 from netconv.cli import check, convert, evaluate, info, process, swift, terminal, vectors, verify
 from netconv.cli.common import OWN_PROCESS, Command, debug_option
 from netconv.formats.registry import FORMATS
-from netconv.support.streams import open_closed_streams
+from netconv.support.streams import open_closed_streams, reserve_standard_output
 from netconv.version import VERSION
 
 _LIBRARIES = dict.fromkeys(
@@ -71,6 +71,8 @@ def cli() -> None:
 
 def main() -> None:
     open_closed_streams()
+    if "--json" in sys.argv:
+        reserve_standard_output()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with process.own_process():

@@ -13,3 +13,13 @@ def open_closed_streams() -> None:
             os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)  # it gets the lowest free number
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
+
+
+def reserve_standard_output() -> None:
+    """Keeps standard output for `sys.stdout`, and sends what native code prints there to standard error.
+
+    Core ML prints from its own threads and at exit too, so this lasts as long as the process.
+    """
+    sys.stdout.flush()
+    sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding)
+    os.dup2(2, 1)

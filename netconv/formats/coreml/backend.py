@@ -21,8 +21,10 @@ def load(path: Path) -> Source:
 
 def check(source: Source, route: Route, options: CoreMLOptions) -> None:
     require_writer()
-    if options.target:
-        choose_target(options, features_of(options.precision, bool(options.compress)))
+    if options.target or options.is_multifunction:
+        choose_target(
+            options, features_of(options.precision, bool(options.compress), options.is_multifunction)
+        )
     if route == "tensorflow" and options.precision == "int8":
         raise NetconvError(f"can compute in int8 only if it is read back into a net: {source.why_no_net()}")
     if route == "tensorflow" and options.compress:

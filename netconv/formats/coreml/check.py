@@ -83,14 +83,13 @@ def check_package(path: Path) -> CheckReport:
             warn(f"{path}: the overflow rules were not checked: {error}")
 
         device = try_on_device(package, planes, exact) if sys.platform == "darwin" else None
-        wrong_units = (
-            [units for units, errors in device.errors.items() if not errors.passed] if device else []
-        )
-        subject = Subject(package, headroom, measurements, wrong_units)
+        wrong_units = device.wrong_units if device else []
+        functions = [package.at(size) for size in package.functions] or [package]
+        subjects = [Subject(function, headroom, measurements, wrong_units) for function in functions]
         findings = [
             Finding(rule.name, rule.is_blocker, names, rule.why, rule.advice)
             for rule in RULES
-            if (names := list(rule.find(subject)))
+            if (names := list(dict.fromkeys(name for subject in subjects for name in rule.find(subject))))
         ]
         return CheckReport(
             precision=package.precision,

@@ -29,12 +29,14 @@ def compute_units() -> list[str]:
 
 
 def load_in_core_ml(package: Package, units: str = "ALL") -> Compute:
-    model, input_name = _load(package, units), package.inputs[0].name
+    input_name = package.inputs[0].name
+    default = _load(package, units)
+    others = {size: _load(package, units, name) for size, name in package.functions.items() if name != "main"}
 
     def predict(planes: Array) -> Any:
         buffer = _input_buffers.setdefault(planes.shape, np.empty(planes.shape, np.float32))
         buffer[...] = planes
-        return model.predict({input_name: buffer})
+        return others.get(len(planes), default).predict({input_name: buffer})
 
     def compute(batches: list[Array]) -> list[Any]:
         with frameworks.quiet(), explained("Core ML cannot run the package"):
@@ -63,14 +65,18 @@ def _macos_version() -> tuple[int, ...]:
     return tuple(frameworks.load("coremltools").models.utils._macos_version())
 
 
-def _load(package: Package, units: str) -> Any:
+def _load(package: Package, units: str, function: str | None = None) -> Any:
+    # The class is None if coremltools could not import its native library.
+    if not frameworks.load("coremltools").models.model._MLModelProxy:
+        raise Unavailable("this coremltools lacks the native library that calls Core ML")
     # First, because Core ML refuses a package that is too new in the same way as a bad one.
     needed = _MACOS_FOR_SPECIFICATION.get(package.spec.specificationVersion, 0)
     if (own := _macos_version()[0]) < needed:
         raise Unavailable(f"the package needs macOS {needed}, and this Mac has {own}")
     ct = frameworks.load("coremltools")
+    chosen = {"function_name": function} if function else {}  # coremltools 7 lacks the argument
     with frameworks.quiet(), explained("Core ML cannot load the package"):
-        model = ct.models.MLModel(str(package.path), compute_units=ct.ComputeUnit[units])
+        model = ct.models.MLModel(str(package.path), compute_units=ct.ComputeUnit[units], **chosen)
     if model._framework_error:  # coremltools only warns of this
         raise NetconvError(f"Core ML refuses the package: {summarize(model._framework_error)}")
     if model.__proxy__ is None:

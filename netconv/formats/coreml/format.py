@@ -42,7 +42,7 @@ COREML = Format(
 
     NET is an Lc0 net, a .keras file or a SavedModel.""",
     examples="""netconv coreml maia-1100.pb.gz
-        netconv coreml net.pb.gz --batch 1,16,64 --compress auto
+        netconv coreml net.pb.gz --batch 1,8 --fixed-batches --compress auto
         netconv coreml nets/*.pb.gz -o build/ --jobs 2""",
     options=TrainerOptions,
     module="coreml.backend",

@@ -39,6 +39,9 @@ class CoreMLOptions(MeasuredOptions):
         type=str.lower,
         metavar="OS",
     )
+    fixed_batches: bool = option(
+        False, "--fixed-batches", "Give each batch size a function of fixed shape (iOS 18)."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -46,6 +49,11 @@ class CoreMLOptions(MeasuredOptions):
             raise OptionError(f"Core ML takes a list of at most {MAX_ENUMERATED_BATCHES} batch sizes")
         if self.target is not None and not re.fullmatch(r"(ios|macos)\d+", str(self.target)):
             raise OptionError(f"target must name a system, such as ios17 or macos14, not {self.target!r}")
+
+    @property
+    def is_multifunction(self) -> bool:
+        """A single batch size has a fixed shape anyway."""
+        return self.fixed_batches and len(self.batch) > 1
 
     @property
     def integer_math(self) -> IntegerMath:

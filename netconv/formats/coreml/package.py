@@ -3,7 +3,7 @@
 import json
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,7 @@ _DTYPES = {
 }
 _PACKED_BITS = {"UINT1": 1, "UINT2": 2, "UINT3": 3, "UINT4": 4, "UINT6": 6, "INT4": 4}
 _BLOB_HEADER, _BLOB_SENTINEL = struct.Struct("<IIQQ"), 0xDEADBEEF  # sentinel, type, size, offset
+FIXED_BATCHES_KEY = "netconv.fixed_batches"  # in the metadata, such as "1,16"
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,14 @@ def spec_path(package: Path) -> Path:
     return package / "Data" / str(manifest["itemInfoEntries"][manifest["rootModelIdentifier"]]["path"])
 
 
+def function_names(batches: Sequence[int]) -> dict[int, str]:
+    return {size: f"batch_{size}" if index else "main" for index, size in enumerate(batches)}
+
+
 class Package:
-    def __init__(self, path: Path) -> None:
+    """One function of a package. With fixed batches there is one for each size, and `at` gives the others."""
+
+    def __init__(self, path: Path, function_name: str = "main") -> None:
         proto = frameworks.load("coremltools").proto
         self.path = path
         self._type_names = proto.MIL_pb2.DataType
@@ -77,10 +84,24 @@ class Package:
         require_part(self._spec_path, f"its specification {self._spec_path.name}")
         with explained(f"the model is damaged: {self._spec_path.name} is cut short or garbled"):
             self.spec = proto.Model_pb2.Model.FromString(self._spec_path.read_bytes())
-        function = _only_function(self.spec)
+        self.functions = _fixed_functions(self.spec)  # by batch size; empty for an ordinary package
+        self._described = _description(self.spec, function_name)
+        function = _function(self.spec, function_name)
         block = function.block_specializations[function.opset]
         with explained("the model is damaged: its specification cannot be read"):
             self._read(function, block)
+        self._others = {
+            size: Package(path, name)
+            for size, name in self.functions.items()
+            if function_name == "main" and name != "main"
+        }
+        for size, name in self.functions.items():
+            if name == function_name and self.inputs[0].shape[:1] != (size,):
+                raise damaged(f"its function {name} does not take a batch of {size}")
+
+    def at(self, batch: int) -> "Package":
+        """The function that takes this batch size."""
+        return self._others.get(batch, self)
 
     def _read(self, function: Any, block: Any) -> None:
         self.inputs = [self._variable(x) for x in function.inputs]
@@ -98,11 +119,13 @@ class Package:
 
     @property
     def input_type(self) -> Any:
-        return self.spec.description.input[0].type.multiArrayType
+        return self._described.input[0].type.multiArrayType
 
     @property
     def batches(self) -> tuple[int, ...]:
         """The default size first."""
+        if self.functions:
+            return tuple(self.functions)
         enumerated = [shape.shape[0] for shape in self.input_type.enumeratedShapes.shapes]
         return tuple(dict.fromkeys([*self.input_type.shape[:1], *enumerated]))
 
@@ -218,22 +241,38 @@ class Package:
         return Variable(getattr(typed, "name", ""), self._type_names.Name(tensor.dataType), shape)
 
 
-def _only_function(spec: Any) -> Any:
+def _fixed_functions(spec: Any) -> dict[int, str]:
     functions = spec.mlProgram.functions
     if not spec.WhichOneof("Type"):
         raise damaged("its specification holds no model, and is probably cut short")
     if not functions:
         raise NetconvError("the package holds no ML Program, the only kind of model that netconv reads")
+    if sizes := spec.description.metadata.userDefined.get(FIXED_BATCHES_KEY):
+        if not hasattr(spec.description, "functions"):
+            raise NetconvError("a package with fixed batches, which needs coremltools 8 or newer")
+        with explained(f"the model is damaged: {FIXED_BATCHES_KEY} is no list of sizes"):
+            names = function_names([int(size) for size in sizes.split(",")])
+        if set(names.values()) == set(functions) == {x.name for x in spec.description.functions}:
+            return names
     # Older versions of coremltools do not know the description's list of functions.
     if list(functions) != ["main"] or getattr(spec.description, "functions", None):
         raise NetconvError(
             f"a multifunction package ({', '.join(sorted(functions))}), which netconv does not read; "
             "name a package that it was merged from"
         )
-    function = functions["main"]
+    return {}
+
+
+def _description(spec: Any, name: str) -> Any:
+    described = getattr(spec.description, "functions", ())
+    return next((x for x in described if x.name == name), spec.description)
+
+
+def _function(spec: Any, name: str) -> Any:
+    function = spec.mlProgram.functions[name]
     if function.opset not in function.block_specializations:
         raise damaged(f"its program has no operations for its opset {function.opset}")
-    if not function.inputs or not spec.description.input:
+    if not function.inputs or not _description(spec, name).input:
         raise damaged("its program has no input")
     return function
 

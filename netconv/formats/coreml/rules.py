@@ -12,6 +12,10 @@ _ONLY_RELABEL = ("cast", "identity", "reshape", "squeeze", "expand_dims")
 _MAX_RANK, _MAX_CHANNELS, _MAX_OTHER_AXIS = 5, 65536, 16384
 _SLICE_LIMIT, _FIRST_FAULTY_GPU_BATCH = 4094, 10
 _RECONVERT = "convert the net with netconv"
+BIASED_ATTENTION = (
+    "on the GPU of macOS 26.2, attention with an added bias is reported to be wrong from batch 10"
+)
+BIASED_ATTENTION_ADVICE = "use batches of at most 9, or compute units without the GPU"
 
 
 @dataclass(frozen=True)
@@ -154,16 +158,17 @@ def _channels_last(subject: Subject) -> list[str]:
 
 def _enumerated_layer_norms(subject: Subject) -> list[str]:
     package = subject.package
-    return [op.name for op in package.operations if op.kind == "layer_norm" and len(package.batches) > 1]
+    is_enumerated = len(package.batches) > 1 and not package.functions
+    return [op.name for op in package.operations if op.kind == "layer_norm" and is_enumerated]
 
 
-def _biased_attention(subject: Subject) -> Iterator[str]:
+def biased_attention(package: Package) -> Iterator[str]:
     """The last operation of each chain of product, addition, softmax and product."""
-    if max(subject.package.batches, default=1) < _FIRST_FAULTY_GPU_BATCH:
+    if max(package.batches, default=1) < _FIRST_FAULTY_GPU_BATCH:
         return
     chain = ("matmul", "add", "softmax", "matmul")
     links: dict[str, int] = {}  # how much of the chain lies behind each result
-    for op in subject.package.operations:
+    for op in package.operations:
         reached = max((links.get(name, 0) for name in op.inputs()), default=0)
         if op.kind == chain[reached] and reached == len(chain) - 1:
             yield op.name
@@ -201,7 +206,7 @@ RULES = (
         "device-results",
         True,
         lambda subject: subject.wrong_units,
-        "on this Mac, these compute units give other results than the package's operations should",
+        "on this Mac, these compute units fail, or give other results than the package's operations should",
         "choose other compute units in your app, or try another batch size or --precision fp32",
     ),
     Rule(
@@ -265,7 +270,7 @@ RULES = (
         True,
         _shape_range,
         "a range of input shapes may not stay on the Neural Engine",
-        "use a fixed batch or enumerated ones, as with --batch 1,16,64",
+        "use a fixed batch or enumerated ones, as with --batch 1,8",
     ),
     Rule(
         "computed-shape",
@@ -286,14 +291,14 @@ RULES = (
         False,
         _enumerated_layer_norms,
         "with several batch sizes, a model with layer norm has been seen to leave the Neural Engine",
-        "compare its speed on a device with that of one fixed batch, as with --batch 16",
+        "convert with --fixed-batches (iOS 18), or with one batch size",
     ),
     Rule(
         "biased-attention",
         False,
-        _biased_attention,
-        "on the GPU of macOS 26.2, attention with an added bias is reported to be wrong from batch 10",
-        "use batches of at most 9, or compute units without the GPU",
+        lambda subject: biased_attention(subject.package),
+        BIASED_ATTENTION,
+        BIASED_ATTENTION_ADVICE,
     ),
     Rule(
         "slice-overflow",

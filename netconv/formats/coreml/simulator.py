@@ -5,7 +5,7 @@ round inside an operation too, so this shows what the package says, not what a d
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,9 @@ class Simulator:
 
         They must have one size: each computed value is an array with an extra first axis, for the batches.
         """
-        package = self.package
+        package = self.package.at(len(batches[0]))
+        if package is not self.package:
+            return replace(self, package=package)(batches)
         if unknown := {op.kind for op in (*package.operations, *package.constants.values())} - set(KERNELS):
             raise NetconvError(
                 f"netconv's simulator does not know the operations {', '.join(sorted(unknown))}"

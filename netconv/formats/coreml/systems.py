@@ -12,7 +12,7 @@ from netconv.formats.coreml.options import CoreMLOptions
 from netconv.support import frameworks
 
 # The first iOS and macOS with each feature, from the oldest on.
-_FIRST_SYSTEMS = {"compression": (16, 13), "precision int8": (17, 14)}
+_FIRST_SYSTEMS = {"compression": (16, 13), "precision int8": (17, 14), "--fixed-batches": (18, 15)}
 _NATIVE_LIBRARIES = ("libmilstoragepython", "libmodelpackage")
 _NEWEST_PYTHON = (3, 13)  # that coremltools 9.0 has native libraries for
 
@@ -50,6 +50,8 @@ def choose_target(options: CoreMLOptions, features: Iterable[str]) -> tuple[str,
     feature = max(features, key=list(_FIRST_SYSTEMS).index, default=None)
     ios, macos = _FIRST_SYSTEMS[feature] if feature else (15, 12)
     needed, target = f"ios{ios}", options.target or f"ios{ios}"
+    if feature == "--fixed-batches" and needed not in known:
+        raise OptionError("--fixed-batches needs coremltools 8 or newer")
     for name in (needed, target):
         if name not in known:
             version = frameworks.load("coremltools").__version__
@@ -65,7 +67,11 @@ def choose_target(options: CoreMLOptions, features: Iterable[str]) -> tuple[str,
     ) if is_raised else ()
 
 
-def features_of(precision: str, is_compressed: bool) -> list[str]:
+def features_of(precision: str, is_compressed: bool, is_multifunction: bool = False) -> list[str]:
     """What a package has that needs a newer system."""
-    has = {"compression": is_compressed, "precision int8": precision == "int8"}
+    has = {
+        "compression": is_compressed,
+        "precision int8": precision == "int8",
+        "--fixed-batches": is_multifunction,
+    }
     return [feature for feature, is_there in has.items() if is_there]

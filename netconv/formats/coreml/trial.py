@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from netconv.errors import warn
+from netconv.errors import NetconvError, warn
 from netconv.formats.coreml import device
 from netconv.formats.coreml.load import simulate
 from netconv.formats.coreml.package import Package
@@ -37,10 +37,15 @@ class DeviceReport:
     # These two are by choice of compute units.
     positions_per_second: dict[str, float] = field(default_factory=dict)
     errors: dict[str, Errors] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)  # why a choice could not load or run the package
+
+    @property
+    def wrong_units(self) -> list[str]:
+        return [*(units for units, errors in self.errors.items() if not errors.passed), *self.failures]
 
 
 def try_on_device(package: Package, planes: Array, expected: Outputs[Array] | None) -> DeviceReport:
-    """Raises if Core ML refuses the package, and only warns if the Mac is too old.
+    """Raises if Core ML refuses the package on all units, and only warns if the Mac is too old.
 
     Without `expected`, as for a package that netconv cannot simulate, the processor's results stand in.
     """
@@ -49,11 +54,22 @@ def try_on_device(package: Package, planes: Array, expected: Outputs[Array] | No
         expected = expected or replace(model, compute=device.load_in_core_ml(package, "CPU_ONLY")).run(planes)
         for units in device.compute_units():
             progress.report(f"trying {units}")
-            model = replace(model, compute=device.load_in_core_ml(package, units))
-            report.errors[units] = _errors(model, planes, expected)
-            report.positions_per_second[units] = _positions_per_second(model, planes)
-        report.placements = device.placements(package)
+            try:
+                model = replace(model, compute=device.load_in_core_ml(package, units))
+                errors, speed = _errors(model, planes, expected), _positions_per_second(model, planes)
+                report.errors[units], report.positions_per_second[units] = errors, speed
+            except device.Unavailable:
+                raise
+            except NetconvError as error:
+                report.failures[units] = str(error)
     except device.Unavailable as error:
+        warn(f"{package.path}: {error}")
+        return report
+    if not report.errors:
+        raise NetconvError(report.failures["ALL"])
+    try:
+        report.placements = device.placements(package)
+    except NetconvError as error:
         warn(f"{package.path}: {error}")
     return report
 

@@ -5,10 +5,12 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from netconv.errors import NetconvError, explained
+from netconv.errors import NetconvError, explained, warn
 from netconv.formats.coreml.compress import compress
+from netconv.formats.coreml.functions import fix_batches
 from netconv.formats.coreml.options import CoreMLOptions
 from netconv.formats.coreml.package import Package, spec_path
+from netconv.formats.coreml.rules import BIASED_ATTENTION, BIASED_ATTENTION_ADVICE, biased_attention
 from netconv.formats.coreml.systems import choose_target, features_of, targets
 from netconv.formats.format import Job, Written
 from netconv.formats.tensorflow.model import TensorFlowModel
@@ -31,7 +33,9 @@ def write_package(job: Job, options: CoreMLOptions) -> Written:
     ct, path = frameworks.load("coremltools"), job.path
     through = as_tensorflow(job) if job.route == "tensorflow" else None
     left_to_compress = options.compress if through else None
-    features = features_of(job.metadata.precision, bool(left_to_compress or job.metadata.compression))
+    features = features_of(
+        job.metadata.precision, bool(left_to_compress or job.metadata.compression), options.is_multifunction
+    )
     target, notes = choose_target(options, features)
     batches = options.batch or (1,)
     shapes = [(batch, *PLANES_SHAPE) for batch in batches]
@@ -58,6 +62,11 @@ def write_package(job: Job, options: CoreMLOptions) -> Written:
             progress.report("compressing")
             spec = compress(path, left_to_compress)
             _require_whole(path)
+    package = Package(path)
+    if options.is_multifunction:
+        fix_batches(spec, package)
+    if any(biased_attention(package)):
+        warn(f"{BIASED_ATTENTION}; {BIASED_ATTENTION_ADVICE}")
     _finish(path, spec, job.metadata, job.source.license)
     return Written(notes)
 
@@ -109,8 +118,9 @@ def _finish(path: Path, spec: Any, metadata: Metadata, license: str) -> None:
     stored.shortDescription, stored.license = metadata.description, license
     stored.userDefined.update(metadata.entries())
     stored.userDefined.pop(_DATE_KEY, None)
-    for feature in (*spec.description.input, *spec.description.output):
-        feature.shortDescription = _DESCRIPTIONS[feature.name]
+    for described in (spec.description, *getattr(spec.description, "functions", ())):
+        for feature in (*described.input, *described.output):
+            feature.shortDescription = _DESCRIPTIONS[feature.name]
     spec_path(path).write_bytes(spec.SerializeToString(deterministic=True))
 
     manifest_path = path / "Manifest.json"
