@@ -17,8 +17,10 @@ SWITCHES = "verify rescale"
 BUDGET = "positions max_kl max_value_error"
 FUNCTIONS = {
     "load": "path policy_head value_head",
-    "to_coreml": f"net output precision batch compress target via input_format {SWITCHES} {BUDGET} force",
-    "to_swift": f"nets output precision batch compress target via input_format {SWITCHES} {BUDGET} force",
+    "to_coreml": f"net output precision batch compress target via input_format {SWITCHES} {BUDGET} force "
+    "fixed_batches",
+    "to_swift": f"nets output precision batch compress target via input_format {SWITCHES} {BUDGET} force "
+    "fixed_batches",
     "to_coreai": f"net output precision batch compress input_format {SWITCHES} {BUDGET} force",
     "to_onnx": "net output precision batch opset interface via input_format "
     f"{SWITCHES} compress {BUDGET} force",
@@ -40,14 +42,14 @@ CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale --force -
 TRAINER = "--cfg -e --ignore-errors --start"
 MEASURED = "--positions --max-kl --max-value-error"
 FLAGS = {
-    "coreml": f"{CONVERTER} --batch --compress --target --via --input-format {TRAINER} {MEASURED}",
+    "coreml": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {TRAINER} {MEASURED}",
     "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
     "coreai": f"{CONVERTER} --batch --compress --input-format {MEASURED}",
     "savedmodel": CONVERTER,
     "keras": CONVERTER,
     "wrap": f"{CONVERTER} --input-format {MEASURED}",
     "lc0": CONVERTER,
-    "swift": f"{CONVERTER} --batch --compress --target --via --input-format {MEASURED}",
+    "swift": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
     "info": HEADS,
     "eval": f"--fen --moves --positions --summary {HEADS} --input-format",

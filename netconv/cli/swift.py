@@ -17,7 +17,7 @@ from netconv.formats.coreml.options import CoreMLOptions
 @command(
     "swift",
     """netconv swift maia-1100.pb.gz -o ChessNets
-    netconv swift maia-*.pb.gz -o ChessNets --compress auto --batch 1,16""",
+    netconv swift maia-*.pb.gz -o ChessNets --compress auto --batch 1,8""",
 )
 @nets_argument
 @click.option("-o", "--output", type=PATH, required=True, metavar="FOLDER", help="The package's folder.")

@@ -4,19 +4,19 @@ import coremltools as ct
 import pytest
 
 import netconv
+from helpers import SE
 from netconv.formats.coreml.check import check_package
 from netconv.formats.coreml.package import Package, spec_path
 
-NET = "examples/untrained.pb.gz"
 pytestmark = pytest.mark.skipif(not hasattr(ct.target, "iOS18"), reason="needs coremltools 8")
 
 
 def test_each_size_is_a_proved_function_on_one_copy_of_the_weights(tmp_path):
     fixed, again, listed = (tmp_path / f"{name}.mlpackage" for name in ("fixed", "again", "listed"))
     options = {"batch": [1, 3], "compress": "int8", "verify": False}
-    netconv.to_coreml(NET, fixed, fixed_batches=True, **options)
-    netconv.to_coreml(NET, again, fixed_batches=True, **options)
-    netconv.to_coreml(NET, listed, target="ios18", **options)
+    netconv.to_coreml(SE, fixed, fixed_batches=True, **options)
+    netconv.to_coreml(SE, again, fixed_batches=True, **options)
+    netconv.to_coreml(SE, listed, target="ios18", **options)
     assert spec_path(fixed).read_bytes() == spec_path(again).read_bytes()
     [weights], [one_copy] = fixed.rglob("weight.bin"), listed.rglob("weight.bin")
     assert weights.read_bytes() == one_copy.read_bytes()
@@ -25,7 +25,7 @@ def test_each_size_is_a_proved_function_on_one_copy_of_the_weights(tmp_path):
     assert package.functions == {1: "main", 3: "batch_3"}
     assert not any(None in x.shape for op in package.at(3).operations for x in op.outputs)
     assert not check_package(fixed).findings
-    assert netconv.verify(NET, fixed).passed
+    assert netconv.verify(SE, fixed).passed
 
     # coremltools infers every shape anew as it reads the functions.
     merged = ct.utils.MultiFunctionDescriptor(str(fixed))
@@ -36,4 +36,4 @@ def test_each_size_is_a_proved_function_on_one_copy_of_the_weights(tmp_path):
     operations = function.block_specializations[function.opset].operations
     next(op for op in operations if op.type == "add").type = "sub"
     spec_path(fixed).write_bytes(package.spec.SerializeToString())
-    assert not netconv.verify(NET, fixed).passed
+    assert not netconv.verify(SE, fixed).passed

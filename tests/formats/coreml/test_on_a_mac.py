@@ -4,7 +4,9 @@ coremltools' Python code runs as it is. The stand-in answers it as that code exp
 netconv's simulator, so these tests say nothing about Core ML itself.
 """
 
+import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,7 +34,7 @@ def mac(monkeypatch, tmp_path_factory):
     def become(version, newest_specification=10, spoil=lambda units, policy: policy):
         class Proxy:
             def __init__(self, filename, units, function, hints, asset):
-                self.package, self.units = Package(Path(filename)), units
+                self.package, self.units = Package(Path(filename), function or "main"), units
                 if self.package.spec.specificationVersion > newest_specification:
                     raise RuntimeError("Error compiling model: unable to parse the ML Program")
 
@@ -41,6 +43,7 @@ def mac(monkeypatch, tmp_path_factory):
                 return 10  # that of the library's build, whatever the system
 
             def predict(self, data, state):
+                assert self.package.inputs[0].shape[0] in (None, len(data["input_planes"]))
                 [outputs] = Simulator(self.package)([data["input_planes"]])
                 return outputs | {"output_policy": spoil(self.units, outputs["output_policy"])}
 
@@ -127,3 +130,42 @@ def test_check_does_what_macos_12_can(mac, package):
     mac("12.7", newest_specification=6)
     assert list(call_json("check", package)["device"]["errors"]) == ["ALL", "CPU_AND_GPU", "CPU_ONLY"]
     assert "only from macOS 14.4" in call("check", package).stderr
+
+
+@pytest.mark.skipif(not hasattr(ct.target, "iOS18"), reason="needs coremltools 8")
+def test_each_fixed_batch_goes_to_its_function(mac, tmp_path):
+    mac("15.1")
+    result = netconv.to_coreml(SE, tmp_path, batch=[2, 1], fixed_batches=True)
+    assert (result.verification.runtime, result.verification.verdict) == ("Core ML", "pass")
+    assert call_json("check", result.path)["passed"]
+
+
+def test_check_goes_on_after_a_unit_fails(mac, package):
+    def spoil(units, policy):
+        if units == "CPU_AND_NE":
+            raise RuntimeError("no plan")
+        return policy
+
+    mac("15.1", spoil=spoil)
+    report = call_json("check", package)
+    assert list(report["device"]["errors"]) == ["ALL", "CPU_AND_GPU", "CPU_ONLY"]
+    assert "no plan" in report["device"]["failures"]["CPU_AND_NE"] and not report["passed"]
+
+
+def test_without_the_native_library_it_simulates(mac, package, monkeypatch):
+    mac("15.1")
+    monkeypatch.setattr(ct.models.model, "_MLModelProxy", None)
+    result = call("verify", SE, package)
+    assert result.exit_code == 0 and "lacks the native library" in result.stderr
+
+
+def test_native_messages_stay_out_of_json():
+    script = """
+import atexit, ctypes, os
+from netconv.cli.main import main
+ctypes.CDLL(None).printf(b"buffered")
+atexit.register(os.write, 1, b"at exit")
+main()
+"""
+    result = subprocess.run([sys.executable, "-c", script, "info", SE, "--json"], capture_output=True)
+    assert result.returncode == 0 and json.loads(result.stdout)
