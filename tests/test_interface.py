@@ -42,7 +42,8 @@ CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale --force -
 TRAINER = "--cfg -e --ignore-errors --start"
 MEASURED = "--positions --max-kl --max-value-error"
 FLAGS = {
-    "coreml": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {TRAINER} {MEASURED}",
+    "coreml": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format "
+    f"{TRAINER} {MEASURED}",
     "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
     "coreai": f"{CONVERTER} --batch --compress --input-format {MEASURED}",
     "savedmodel": CONVERTER,

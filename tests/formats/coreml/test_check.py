@@ -2,6 +2,7 @@
 
 import re
 import sys
+from types import SimpleNamespace
 
 import coremltools as ct
 import numpy as np
@@ -27,6 +28,20 @@ from netconv.formats.coreml.rules import RULES
 from netconv.formats.coreml.simulator import Simulator
 
 half = np.float16
+
+
+@pytest.fixture(autouse=True)
+def without_core_ml(request, monkeypatch):
+    """The packages here are faulty on purpose, so a Mac would refuse them or add findings of its own."""
+    if "in_core_ml" not in request.fixturenames:
+        for module in ("check", "load"):
+            monkeypatch.setattr(f"netconv.formats.coreml.{module}.sys", SimpleNamespace(platform="linux"))
+
+
+@pytest.fixture
+def in_core_ml():
+    if sys.platform != "darwin":
+        pytest.skip("needs Core ML")
 
 
 def package_with(step, path, batch=1):
@@ -120,7 +135,10 @@ def test_shape_range_rule(tmp_path):
     ],
 )
 def test_rules_about_batches(name, batch, rules, tmp_path):
-    report = call_json("check", netconv.to_coreml(net_path(name), tmp_path, batch=batch, verify=False).path)
+    sizes = ",".join(map(str, np.ravel(batch)))
+    result = call_json("coreml", net_path(name), "-o", tmp_path, "--batch", sizes, "--no-verify")
+    assert any("added bias" in text for text in result["warnings"]) == ("biased-attention" in rules)
+    report = call_json("check", result["output"])
     assert [x["rule"] for x in report["findings"]] == rules and report["passed"]
 
 
@@ -155,9 +173,7 @@ def test_report(tmp_path):
     assert re.fullmatch(
         r"Least fp16 headroom, on \d+ positions:(\n +\w+ +\w+ +peak \S+ of \S+ +\S+x)+", headroom
     )
-    assert [part.splitlines()[0] for part in on_device] == (
-        ["On this Mac:"] if sys.platform == "darwin" else []
-    )
+    assert not on_device
     assert verdict == f"{path}: no known blocker\n"
     assert (report["operations"]["gather"], report["operations"]["softmax"]) == (1, 2)
     tightest = report["headroom"][0]
@@ -176,15 +192,13 @@ def test_another_converters_softplus(tmp_path):
     assert "softplus fault" in call("verify", net_path(case.name), path).stderr
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="macOS runs the package in Core ML")
 def test_elsewhere_than_on_a_mac_the_report_says_simulated(tmp_path):
     path = netconv.to_coreml(SE, tmp_path).path
     assert "simulated" in call("verify", SE, path).stdout
     assert call_json("check", path)["device"] is None
 
 
-@pytest.mark.skipif(sys.platform != "darwin", reason="needs Core ML")
-def test_on_a_mac_core_ml_itself_runs_the_package(tmp_path):
+def test_on_a_mac_core_ml_itself_runs_the_package(in_core_ml, tmp_path):
     result = netconv.to_coreml(SE, tmp_path, batch=[1, 4])
     report = result.verification
     assert (report.runtime, report.simulated, report.passed) == ("Core ML", False, True)

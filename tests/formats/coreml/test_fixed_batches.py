@@ -11,6 +11,7 @@ from netconv.formats.coreml.package import Package, spec_path
 pytestmark = pytest.mark.skipif(not hasattr(ct.target, "iOS18"), reason="needs coremltools 8")
 
 
+@pytest.mark.repeat
 def test_each_size_is_a_proved_function_on_one_copy_of_the_weights(tmp_path):
     fixed, again, listed = (tmp_path / f"{name}.mlpackage" for name in ("fixed", "again", "listed"))
     options = {"batch": [1, 3], "compress": "int8", "verify": False}

@@ -163,9 +163,11 @@ def test_native_messages_stay_out_of_json():
     script = """
 import atexit, ctypes, os
 from netconv.cli.main import main
-ctypes.CDLL(None).printf(b"buffered")
+from netconv.cli import terminal
+say_json = terminal.say_json
+terminal.say_json = lambda result: (ctypes.CDLL(None).printf(b"from C"), say_json(result))
 atexit.register(os.write, 1, b"at exit")
 main()
 """
     result = subprocess.run([sys.executable, "-c", script, "info", SE, "--json"], capture_output=True)
-    assert result.returncode == 0 and json.loads(result.stdout)
+    assert result.returncode == 0 and json.loads(result.stdout) and b"from C" in result.stderr
