@@ -23,19 +23,26 @@ def as_stored(layer: Layer) -> Layer:
     if not packed or packed.scales is None or (factors := packed.result_scales) is None:
         return layer
     weight = layer.weight.stored_as(replace(packed, scales=packed.scales / factors))
-    return replace(layer, weight=weight, bias=layer.bias and layer.bias.map(lambda bias: bias / factors))  # type: ignore[arg-type]
+    return replace(layer, weight=weight, bias=layer.bias and layer.bias.map(lambda bias: bias / factors))
 
 
 @dataclass
 class IntegerActivations:
     _steps_of: dict[Var, Steps] = field(default_factory=dict)  # of each value that came from bytes
+    _rounded: dict[tuple[Var, Steps], Var] = field(default_factory=dict)  # inputs that several layers share
     _after_relu: dict[Var, Steps] = field(default_factory=dict)  # of results whose ReLU is yet to come
 
     def into(self, layer: Conv | Dense, x: Var, name: str) -> Var:
         steps = layer.weight.packed and layer.weight.packed.input_steps
         if not steps or self._steps_of.get(x) == steps:
             return x
-        return self._through_bytes(x, steps, f"{name}_input")
+        if x.op.op_type == "reshape" and self._steps_of.get(x.op.x) == steps:  # then the bytes are reshaped
+            codes = mb.reshape(x=x.op.x.op.input, shape=x.op.shape, name=f"{x.name}_bytes")
+            x.op.enclosing_block.remove_ops([x.op.x.op, x.op])  # a flattened value has no other reader
+            return self._from_bytes(codes, steps, x.name)
+        if (x, steps) not in self._rounded:
+            self._rounded[x, steps] = self._through_bytes(x, steps, f"{name}_input")
+        return self._rounded[x, steps]
 
     def out_of(self, layer: Conv | Dense, y: Var) -> Var:
         packed = layer.weight.packed
@@ -54,8 +61,14 @@ class IntegerActivations:
         return self._through_bytes(y, self._after_relu[x], name) if x in self._after_relu else y
 
     def _through_bytes(self, x: Var, steps: Steps, name: str) -> Var:
-        grid = {"scale": np.float16(steps.size), "zero_point": np.uint8(steps.zero)}
-        codes = mb.quantize(input=x, output_dtype="uint8", name=f"{name}_bytes", **grid)
-        y = mb.dequantize(input=codes, name=f"{name}_rounded", **grid)
+        codes = mb.quantize(input=x, output_dtype="uint8", name=f"{name}_bytes", **_grid(steps))
+        return self._from_bytes(codes, steps, name)
+
+    def _from_bytes(self, codes: Var, steps: Steps, name: str) -> Var:
+        y = mb.dequantize(input=codes, name=f"{name}_rounded", **_grid(steps))
         self._steps_of[y] = steps
         return y
+
+
+def _grid(steps: Steps) -> dict[str, Any]:
+    return {"scale": np.float16(steps.size), "zero_point": np.uint8(steps.zero)}

@@ -141,7 +141,7 @@ def _dequantize(input: Array, scale: Array, zero_point: Any = 0, axis: Any = Non
     return (input.astype(np.float32) - _along(zero_point, axis, input)) * _along(scale, axis, input)
 
 
-def _along(numbers: Any, axis: Any, x: Array) -> Array:
+def _along(numbers: Any, axis: Any, x: Array) -> Any:
     """One number, or one for each index of an axis of `x`."""
     numbers = np.asarray(numbers, np.float32)
     return numbers.reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim)) if numbers.ndim else numbers
