@@ -60,9 +60,8 @@ def patterns(path, layers):
 def test_the_pattern_is_that_of_coremltools(package, tmp_path, monkeypatch):
     plain = ct.models.MLModel(str(netconv.to_coreml(SE, tmp_path, target="ios17").path), skip_model_load=True)
     # Only a Mac could measure the ranges, and the pattern does not depend on them.
-    ranges = {
-        x.name: {"rmin": -1.0, "rmax": 3.0} for op in Package(package.path).operations for x in op.outputs
-    }
+    operations = Package(tmp_path / f"{SE.name}.mlpackage").operations
+    ranges = {x.name: {"rmin": -1.0, "rmax": 3.0} for op in operations for x in op.outputs}
     monkeypatch.setattr(apple, "_get_activation_calibration_stats", lambda *_: ranges)
     config = ct.optimize.coreml.OpLinearQuantizerConfig(mode="linear", dtype="uint8")
     layers = ct.optimize.coreml.OptimizationConfig(
