@@ -15,6 +15,7 @@ from netconv.chess.positions import (
     path_or_position,
     read_positions,
 )
+from netconv.chess.ratings import Ratings
 from netconv.convert.pipeline import convert, fit_fp16
 from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about
@@ -193,25 +194,42 @@ def to_keras(
 
 
 @overload
-def evaluate(model: SourceLike, positions: PositionLike, *, input_format: int | None = ...) -> Evaluation: ...  # type: ignore[overload-overlap]
+def evaluate(  # type: ignore[overload-overlap]
+    model: SourceLike,
+    positions: PositionLike,
+    *,
+    input_format: int | None = ...,
+    rating: float | None = ...,
+    opponent_rating: float | None = ...,
+) -> Evaluation: ...
 @overload
 def evaluate(
     model: SourceLike,
     positions: Iterable[PositionLike] | os.PathLike[str],
     *,
     input_format: int | None = ...,
+    rating: float | None = ...,
+    opponent_rating: float | None = ...,
 ) -> Iterator[Evaluation]: ...
 def evaluate(
-    model: SourceLike, positions: Positions, *, input_format: int | None = None
+    model: SourceLike,
+    positions: Positions,
+    *,
+    input_format: int | None = None,
+    rating: float | None = None,
+    opponent_rating: float | None = None,
 ) -> Evaluation | Iterator[Evaluation]:
-    """Evaluates a board or a FEN with a net or any model. Several, or a file's `Path`, give an iterator."""
+    """Evaluates a board or a FEN with a net or any model. Several, or a file's `Path`, give an iterator.
 
+    The ratings are for Maia-3. Without them, a PGN's own are used, and otherwise 1500.
+    """
     boards = (
-        (board for board, _ in read_positions(positions))
+        (x for x, _ in read_positions(positions))
         if isinstance(positions, os.PathLike)
         else as_boards(positions)
     )
-    results = (result for _, result in evaluate_boards(open_source(model), boards, input_format))
+    ratings = Ratings(rating, opponent_rating)
+    results = (result for _, result in evaluate_boards(open_source(model), boards, input_format, ratings))
     return next(results) if isinstance(positions, PositionLike) else results
 
 

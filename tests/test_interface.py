@@ -28,10 +28,10 @@ FUNCTIONS = {
     "to_lc0": "net output verify force",
     "to_savedmodel": f"net output precision {SWITCHES} force",
     "to_keras": "net precision rescale",
-    "evaluate": "model positions input_format",
+    "evaluate": "model positions input_format rating opponent_rating",
     "verify": "net model positions max_kl max_value_error",
     "read_positions": "path player",
-    "encode": "board input_format history_fill",
+    "encode": "board input_format history_fill rating opponent_rating",
     "move_to_index": "board move input_format",
     "index_to_move": "board index input_format",
 }
@@ -53,7 +53,7 @@ FLAGS = {
     "swift": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
     "info": HEADS,
-    "eval": f"--fen --moves --positions --summary {HEADS} --input-format",
+    "eval": f"--fen --moves --positions --summary --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",
     "check": "-q --quiet",
 }

@@ -12,7 +12,7 @@ is a square (a1 is bit 0, h1 is bit 7).
     111      all ones
 
 "We" are the side to move now, in every slot. Everything is gathered as White sees it, and then turned
-once: see `orientation`.
+once: see `orientation`. Maia-3 reads fewer planes: see `maia3_planes`.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,9 +24,10 @@ import numpy as np
 
 from netconv.chess.history import Bitboard, BoardState, backwards
 from netconv.chess.notation import as_board, parse_move, plain
+from netconv.chess.ratings import HIGHEST_RATING, Ratings
 from netconv.errors import NetconvError, OptionError, require_choice
 from netconv.model import moves
-from netconv.model.contract import INPUT_FORMATS, PLANES_SHAPE
+from netconv.model.contract import INPUT_FORMATS, MAIA3, PLANES_SHAPE, RATING_PLANES
 from netconv.model.tensor import Array
 
 Turn = Callable[[Bitboard], Bitboard]
@@ -49,15 +50,26 @@ mirror_files: Turn = chess.flip_horizontal  # a1 and h1
 reflect: Turn = chess.flip_anti_diagonal  # a1 and h8
 
 
-def encode(board: chess.Board | str, input_format: int = 1, *, history_fill: str = "fen_only") -> Array:
+def encode(
+    board: chess.Board | str,
+    input_format: int = 1,
+    *,
+    history_fill: str = "fen_only",
+    rating: float | None = None,
+    opponent_rating: float | None = None,
+) -> Array:
     """The planes of a position, as float32 of shape (112, 8, 8). Its history is the board's move stack.
 
     `history_fill` says what stands in for positions before the first known one: `fen_only` repeats that
     one unless it is the standard start, `always` repeats it in any case, and `no` leaves the slots empty.
+    Maia-3 always repeats it, and alone takes ratings: by default 1500, and for the opponent the mover's.
     """
     require_choice("history_fill", history_fill, HISTORY_FILLS)
     board = as_board(board)
-    turns = orientation(board, input_format)
+    turns, ratings = orientation(board, input_format), Ratings(rating, opponent_rating)
+    ratings.require_use_in(input_format)
+    if input_format == MAIA3:
+        return maia3_planes(board, ratings)
     us, them = board.turn, not board.turn
     shown = list(islice(slots(board, input_format, history_fill), SLOTS))
 
@@ -79,6 +91,23 @@ def encode(board: chess.Board | str, input_format: int = 1, *, history_fill: str
     planes: Array = bits.take(shown_squares(*turns), axis=1).reshape(PLANES_SHAPE).astype(np.float32)
     # Never divide by 99, as the trainer does: a net's stored weights already allow for that.
     planes[109] = board.halfmove_clock / (100 if input_format in COUNT_IN_HUNDREDS else 1)
+    return planes
+
+
+def maia3_planes(board: chess.Board, ratings: Ratings) -> Array:
+    """Only the pieces and the ratings. Unlike for Lc0, each slot is seen by the side that was to move in it."""
+    history = [position for position, _ in islice(backwards(board), SLOTS)]
+    history += history[-1:] * (SLOTS - len(history))
+    bitboards = [[*x.pieces(x.turn), *x.pieces(not x.turn), EMPTY] for x in history]
+    bits = np.unpackbits(np.array(bitboards, "<u8").view(np.uint8), bitorder="little").reshape(
+        SLOTS, -1, 8, 8
+    )
+    planes = np.zeros(PLANES_SHAPE, np.float32)
+    planes[: SLOTS * PLANES_PER_SLOT] = np.concatenate(
+        [slot if x.turn == chess.WHITE else slot[:, ::-1] for slot, x in zip(bits, history, strict=True)]
+    )
+    for plane, rating in zip(RATING_PLANES, ratings.settled(), strict=True):
+        planes[plane] = min(max(rating / HIGHEST_RATING, 0), 1)
     return planes
 
 

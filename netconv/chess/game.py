@@ -1,5 +1,6 @@
 """A game, and a position that knows its place in one."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import chess
 
 from netconv.chess.history import snapshot
+from netconv.chess.ratings import Ratings
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +21,14 @@ class Game:
     number: int | None = None  # from 1, counting the games that are passed over; None outside a PGN
     clocks: dict[int, float] = field(default_factory=dict)  # the mover's seconds after the move of each ply
 
-    def positions(self) -> Iterator["Position"]:
-        """Before each move, and after the last."""
+    def first_position(self) -> "Position":
         position = Position(None)
         vars(position).update(vars(self.start.copy()), game=self)
+        return position
+
+    def positions(self) -> Iterator["Position"]:
+        """Before each move, and after the last."""
+        position = self.first_position()
         for move in self.moves:
             yield snapshot(position)
             position.push(move)
@@ -52,6 +58,13 @@ class Position(chess.Board):
     def clock(self) -> float | None:
         """The mover's seconds before the move, if the game has recorded them by now."""
         return self.game.clocks.get(self.plies - 2)
+
+    @property
+    def ratings(self) -> Ratings:
+        """From the game's tags. A file writes ?, - or 0 for a rating that it does not know."""
+        tags = (self.game.tags.get(f"{chess.COLOR_NAMES[x]}elo", "") for x in (self.turn, not self.turn))
+        found = (re.fullmatch(r"\s*([0-9]{1,5}(\.[0-9]*)?)\??\s*", tag) for tag in tags)
+        return Ratings(*((float(match[1]) or None) if match else None for match in found))
 
     @property
     def player(self) -> str:

@@ -8,7 +8,9 @@ from typing import TypeVar
 
 import chess
 
+from netconv.chess.game import Game
 from netconv.chess.history import snapshot
+from netconv.chess.ratings import sample_tags
 
 Moves = tuple[str, ...]
 T = TypeVar("T")
@@ -31,7 +33,7 @@ def measuring_positions(count: int | None = None) -> list[chess.Board]:
     return _boards(_parts()[1][:count])
 
 
-def _parts() -> list[list[tuple[Moves, int]]]:
+def _parts() -> list[list[tuple[int, Moves, int]]]:
     """Each position as its game and its ply, in an order in which any first few are a fair sample."""
     text = resources.files(__package__).joinpath("builtin_games.txt").read_text()
     games = [tuple(line.split()) for line in text.splitlines() if not line.startswith("#")]
@@ -44,7 +46,7 @@ def _parts() -> list[list[tuple[Moves, int]]]:
         seen.update(game[:ply] for ply in plies)
         # Start each game at a different ply, or the first positions would all be openings.
         first = number // 2 % max(len(plies), 1)
-        picks.append([(game, ply) for ply in plies[first:] + plies[:first]])
+        picks.append([(number, game, ply) for ply in plies[first:] + plies[:first]])
     return [in_turns(part) for part in (picks[0::4], picks[1::2], picks[2::4])]
 
 
@@ -53,15 +55,16 @@ def in_turns(games: Iterable[Sequence[T]]) -> list[T]:
     return [pick for turn in zip_longest(*games) for pick in turn if pick is not None]
 
 
-def _boards(picks: list[tuple[Moves, int]]) -> list[chess.Board]:
+def _boards(picks: list[tuple[int, Moves, int]]) -> list[chess.Board]:
     wanted = defaultdict(set)
-    for game, ply in picks:
-        wanted[game].add(ply)
-    boards = {}
-    for game, plies in wanted.items():
-        board = chess.Board()
+    for number, moves, ply in picks:
+        wanted[number, moves].add(ply)
+    boards: dict[tuple[int, int], chess.Board] = {}
+    for (number, moves), plies in wanted.items():
+        game = Game(chess.Board(), list(map(chess.Move.from_uci, moves)), sample_tags(number), number + 1)
+        board = game.first_position()
         for ply in range(max(plies) + 1):
             if ply in plies:
-                boards[game, ply] = snapshot(board)
-            board.push(chess.Move.from_uci(game[ply]))
-    return [boards[pick] for pick in picks]
+                boards[number, ply] = snapshot(board)
+            board.push(game.moves[ply])
+    return [boards[number, ply] for number, _, ply in picks]

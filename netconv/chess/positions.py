@@ -14,6 +14,7 @@ from netconv.chess.history import snapshot
 from netconv.chess.notation import NumberedLines, as_board, is_blank, parse_position, require_legal
 from netconv.chess.pgn import read_games
 from netconv.chess.pgn_tokens import TAG_START
+from netconv.chess.ratings import sample_tags
 from netconv.errors import NetconvError, OptionError, about, warn
 
 _PGN_START = re.compile(rf"{TAG_START.pattern}|\{{|\d+\s*\.|1\s+[a-hN]|\*$")
@@ -27,7 +28,8 @@ OnFault = Callable[[NetconvError], None]
 def builtin_positions(count: int | None = None) -> list[chess.Board]:
     """The first few cover both colours, castling, en passant, promotion, repetition and the 50-move rule."""
     text = resources.files(__package__).joinpath("builtin_positions.txt").read_text()
-    return list(islice(_read_lines(enumerate(text.splitlines(), start=1)), count))
+    boards = islice(_read_lines(enumerate(text.splitlines(), start=1)), count)
+    return [Game(board, tags=sample_tags(number)).first_position() for number, board in enumerate(boards)]
 
 
 def read_positions(

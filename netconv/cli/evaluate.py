@@ -34,6 +34,7 @@ _BEST_MOVES = 5
     "eval",
     """netconv eval maia-1100.pb.gz --moves "e4 e5 Nf3"
     netconv eval maia-1100.pb.gz.mlpackage --fen "8/8/8/4k3/8/8/4P3/4K3 w - - 0 1"
+    netconv eval maia3-5m.pt --moves "e4" --rating 1200
     netconv eval net.onnx --positions games.pgn --json
     netconv eval maia-1100.pb.gz --positions games.pgn.zst --summary""",
 )
@@ -42,6 +43,10 @@ _BEST_MOVES = 5
 @click.option("--moves", metavar="MOVES", help="Moves to play from there, in UCI or SAN.")
 @positions_option
 @click.option("--summary", is_flag=True, help="Print only how well the net predicts a PGN's moves.")
+@click.option(
+    "--rating", type=float, metavar="N", help="For Maia-3: the mover's.  [default: a PGN's own, or 1500]"
+)
+@click.option("--opponent-rating", type=float, metavar="N", help="[default: a PGN's own, or the mover's]")
 @head_options
 @input_format_option
 @json_option("Print one line of JSON for each position, with all legal moves.")
@@ -51,6 +56,8 @@ def evaluate(
     moves: str | None,
     positions: Path | None,
     summary: bool,
+    rating: float | None,
+    opponent_rating: float | None,
     policy_head: str | None,
     value_head: str | None,
     input_format: int | None,
@@ -60,6 +67,7 @@ def evaluate(
     from netconv.chess.game import Game
     from netconv.chess.notation import parse_position, play
     from netconv.chess.positions import read_file
+    from netconv.chess.ratings import Ratings
     from netconv.formats.opening import open_source
     from netconv.verification.evaluation import evaluate as evaluate_boards
 
@@ -84,7 +92,7 @@ def evaluate(
         source = open_source(model, policy_head, value_head)
         with about(model):
             source.runnable.metadata.require_heads(policy_head, value_head)
-        results = evaluate_boards(source, boards, input_format)
+        results = evaluate_boards(source, boards, input_format, Ratings(rating, opponent_rating))
         if summary:
             _print_summary(results, positions, as_json)
             return

@@ -84,7 +84,7 @@ def _net_rows(net: "Architecture", file: "File") -> dict[str, str]:
     encoders = f" with {net.policy_encoders} encoder(s)" if net.policy_encoders else ""
     return {
         "Architecture": net.architecture,
-        "Activation": {"relu": "ReLU", "mish": "Mish"}[net.activation],
+        "Activation": {"relu": "ReLU", "mish": "Mish", "gelu": "GELU"}[net.activation],
         "Relative positions": ", ".join(net.relative_positions),
         "Policy": net.policy + encoders + named(net.policy_heads),
         "Value": _VALUES[file.value] + named(values),

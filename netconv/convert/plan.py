@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from netconv.errors import NetconvError
 from netconv.formats.format import Format, Route
 from netconv.formats.options import Options
 from netconv.formats.source import NetSource, Source, WrappedSource
 from netconv.model.budget import Budget
-from netconv.model.contract import Metadata
+from netconv.model.contract import LC0_INPUT_FORMATS, Metadata
 from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.thresholds import is_lossy
 
@@ -37,6 +38,8 @@ def settle(format: Format, source: Source, options: Options) -> Plan:
     if isinstance(source, WrappedSource) and format.name == "onnx":
         return Plan("extract", source.wrapped.precision, Metadata(), options.budget)
     metadata = source.metadata_for(options)
+    if format.is_for_the_engine and int(metadata.input_format) not in LC0_INPUT_FORMATS:
+        raise NetconvError("Lc0 cannot play a Maia-3, since it cannot make its input, with the ratings")
     route: Route = "direct" if source.net and options.via == "direct" else "tensorflow"
     format.backend.check(source, route, options)
 

@@ -67,6 +67,7 @@ class Format:
     # What is wrong with a path that is only a part of such a model, or a form that netconv does not read.
     fragment: Callable[[Path], str | None] | None = None
     folder_entries: frozenset[str] = frozenset()  # if a model is a folder, the paths of its files
+    is_for_the_engine: bool = False  # which makes the input itself
     needs_suffix: str = ""  # the library, if there is one, that opens a model only under the suffix
 
     @property

@@ -9,7 +9,7 @@ from netconv.lc0.decoding import LINEAR16
 from netconv.lc0.fields import Fields
 from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message
-from netconv.model.contract import INPUT_FORMATS, PLANES_SHAPE
+from netconv.model.contract import LC0_INPUT_FORMATS, PLANES_SHAPE
 from netconv.model.layers import Activation
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ def read_settings(net: Message, payloads: Payloads) -> Settings:
     weights = Fields(net.weights, "weights", payloads)
     token_size = weights.size("ip_emb_w") / max(weights.size("ip_emb_b"), 1)
     return Settings(
-        input=meaning("input", "input format", {number: number for number in INPUT_FORMATS}),
+        input=meaning("input", "input format", {number: number for number in LC0_INPUT_FORMATS}),
         policy=meaning("policy", "policy format", {number: number for number in (1, 2, 3)}),
         has_wdl=meaning("value", "value format", {ONE_NUMBER: False, WDL: True}),
         has_moves_left=meaning("moves_left", "moves left format", {0: False, 1: True}),

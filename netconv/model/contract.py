@@ -15,7 +15,10 @@ PLANES_SHAPE = (112, 8, 8)
 FIFTY_MOVE_PLANE = 109
 POLICY_SIZE = 1858
 
-INPUT_FORMATS = {
+MAIA3 = 1003  # netconv's own number, far from the engine's
+RATING_PLANES = (104, 105)  # of Maia-3: the mover's, and the opponent's
+
+LC0_INPUT_FORMATS = {
     1: "classical",
     2: "castling planes",
     3: "canonical",
@@ -24,6 +27,7 @@ INPUT_FORMATS = {
     132: "canonical, hectoplies, Armageddon",
     133: "canonical v2, Armageddon",
 }
+INPUT_FORMATS = LC0_INPUT_FORMATS | {MAIA3: "Maia-3"}
 
 
 class Outputs(NamedTuple, Generic[T]):
@@ -151,7 +155,7 @@ class Metadata:
 
     @property
     def description(self) -> str:
-        return f"Lc0 converted from {self.source}"
+        return f"{'Maia-3' if self.input_format == str(MAIA3) else 'Lc0'} converted from {self.source}"
 
 
 def value_meaning(has_wdl: bool, softmaxed: bool) -> str:

@@ -6,6 +6,7 @@ from netconv.model.layers import (
     ConvPolicy,
     Encoder,
     FeedForward,
+    PairPolicy,
     Policy,
     Tower,
     Transformer,
@@ -19,7 +20,7 @@ def describe_body(net: Net) -> str:
         parts.append(_tower(net.tower))
     if net.transformer:
         parts.append(_transformer(net.transformer, on_tower=net.tower is not None))
-    return ", then ".join(parts)
+    return ("Maia-3, a " if isinstance(net.policy, PairPolicy) else "") + ", then ".join(parts)
 
 
 def body_kind(net: Net) -> str:
@@ -29,7 +30,7 @@ def body_kind(net: Net) -> str:
 
 
 def policy_kind(policy: Policy) -> str:
-    if isinstance(policy, AttentionPolicy):
+    if isinstance(policy, AttentionPolicy | PairPolicy):
         return "attention"
     return "convolution" if isinstance(policy, ConvPolicy) else "dense"
 
@@ -71,14 +72,14 @@ def _transformer(body: Transformer, on_tower: bool) -> str:
         f"FFN of {feed_forward.hidden.outputs} with {feed_forward.activation.value}",
     ]
     if attention.smolgen:
-        features.append("smolgen")
+        features.append("smolgen" if attention.smolgen.compress else "smolgen from the squares' mean")
     if tables := relative_positions(body.encoders):
         features.append(f"relative positions for {'/'.join(tables)}")
     if not body.encoders[0].attention.norm.beta:
         features.append("RMS norm")
     if not attention.query.bias:
         features.append("no q/k/v biases")
-    if not on_tower:
+    if not on_tower and not body.final_norm:
         plain = "fixed position map" if body.embedding.has_square_bias else "the planes alone as a token"
         features.append("dense embedding" if body.preprocess else plain)
     if body.gates:

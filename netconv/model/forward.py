@@ -17,7 +17,9 @@ from netconv.model.layers import (
     Encoder,
     FeedForward,
     Norm,
+    PairPolicy,
     Policy,
+    PooledValue,
     Readout,
     Smolgen,
     Sublayer,
@@ -38,12 +40,12 @@ def forward(ops: Ops[T], net: Net, planes: T) -> Outputs[T]:
     if net.transformer:
         x = run.transformer(ops.to_tokens(x, "squares"), net.transformer)
 
-    value = run.readout(x, net.value)
+    value = run.readout(x, net.value) if isinstance(net.value, Readout) else run.pooled_value(x, net.value)
     moves_left = run.readout(x, net.moves_left) if net.moves_left else None
     if isinstance(net.policy, AttentionPolicy) and not net.transformer:
         x = ops.to_tokens(x, "policy_squares")
     # The policy comes last because it ends in a gather, which leaves the Neural Engine.
-    return Outputs(run.policy(x, net.policy), value, moves_left)
+    return Outputs(run.policy(x, net.policy, planes), value, moves_left)
 
 
 def activated(layer: Conv | Dense) -> str:
@@ -91,14 +93,15 @@ class _Pass(Generic[T]):
             pieces = self.ops.first_channels(x, PIECE_PLANES, "pieces")
             runs = self.ops.dense(self.ops.flatten_tokens(pieces, "pieces_flat"), body.preprocess)
             x = self.ops.append_runs(x, runs, "embedding_input")
-        x = self.layer(x, body.embedding)
+        x = self.layer(x, body.embedding, body.embedding_activation)
         if body.embedding_norm:
             x = self.norm(x, body.embedding_norm)
         if body.gates:
             x = self.ops.gate(x, body.gates)
         if body.embedding_feed_forward:
             x = self.sublayer(x, body.embedding_feed_forward)
-        return self.encoders(x, body.encoders)
+        x = self.encoders(x, body.encoders)
+        return self.norm(x, body.final_norm) if body.final_norm else x
 
     def encoders(self, x: T, encoders: tuple[Encoder, ...]) -> T:
         for encoder in encoders:
@@ -126,23 +129,44 @@ class _Pass(Generic[T]):
         return self.ops.attention(query, key, value, layer.heads, bias, layer.relative_value, layer.name)
 
     def smolgen(self, x: T, smolgen: Smolgen, heads: int) -> T:
-        x = self.ops.flatten_tokens(self.ops.dense(x, smolgen.compress), f"{smolgen.name}_flat")
+        if smolgen.compress:
+            x = self.ops.flatten_tokens(self.ops.dense(x, smolgen.compress), f"{smolgen.name}_flat")
+        else:
+            x = self.ops.token_mean(x, f"{smolgen.name}_mean")
         x = self.norm(self.layer(x, smolgen.dense1, smolgen.activation), smolgen.norm1)
         x = self.norm(self.layer(x, smolgen.dense2, smolgen.activation), smolgen.norm2)
         return self.ops.attention_bias(x, heads, smolgen.shared, smolgen.name)
 
-    def policy(self, x: T, head: Policy) -> T:
+    def policy(self, x: T, head: Policy, planes: T) -> T:
         if isinstance(head, Readout):
             return self.readout(x, head)
         if isinstance(head, ConvPolicy):
-            planes = self.ops.conv(self.layer(x, head.hidden), head.output)
-            scores, table = self.ops.flatten_board(planes, "policy_flat"), moves.convolution_table()
-        else:
+            board = self.ops.conv(self.layer(x, head.hidden), head.output)
+            scores, table = self.ops.flatten_board(board, "policy_flat"), moves.convolution_table()
+        elif isinstance(head, AttentionPolicy):
             x = self.encoders(self.layer(x, head.embedding, head.activation), head.encoders)
-            query, key = self.query(x, head.query, depth=head.query.outputs), self.ops.dense(x, head.key)
-            scores = self.ops.move_scores(query, key, self.ops.dense(key, head.promotion), "policy_scores")
-            table = moves.attention_table()
+            scores, table = self.move_scores(x, head), moves.attention_table()
+        else:
+            scores, table = self.with_board_moves(self.move_scores(x, head), planes), moves.pair_table()
         return self.ops.pick(scores, table, "policy_moves")
+
+    def move_scores(self, x: T, head: AttentionPolicy | PairPolicy) -> T:
+        query, key = self.query(x, head.query, depth=head.query.outputs), self.ops.dense(x, head.key)
+        return self.ops.move_scores(query, key, self.ops.dense(key, head.promotion), "policy_scores")
+
+    def with_board_moves(self, scores: T, planes: T) -> T:
+        """Appends the scores of the indices whose move depends on the board: see `moves.BoardMoves`."""
+        ops, runs = self.ops, moves.board_moves()
+        usual = ops.take_runs(scores, runs.usual, "policy_usual")
+        special = ops.take_runs(scores, runs.special, "policy_special")
+        is_special = ops.take_runs(ops.flatten_board(planes, "planes_flat"), runs.pieces, "policy_pieces")
+        difference = ops.add(special, ops.scale(usual, -1.0, "policy_usual_negated"), "policy_difference")
+        chosen = ops.add(usual, ops.multiply(is_special, difference, "policy_change"), "policy_chosen")
+        return ops.join(scores, chosen, "policy_all_scores")
+
+    def pooled_value(self, x: T, head: PooledValue) -> T:
+        x = self.norm(self.ops.token_mean(x, f"{head.name}_mean"), head.norm)
+        return self.ops.dense(self.layer(x, head.hidden, Activation.RELU), head.output)
 
     def readout(self, x: T, head: Readout) -> T:
         flatten = self.ops.flatten_board if isinstance(head.embedding, Conv) else self.ops.flatten_tokens

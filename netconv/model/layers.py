@@ -17,6 +17,7 @@ class Activation(Enum):
     SELU = "SELU"
     TANH = "tanh"
     SIGMOID = "sigmoid"
+    GELU = "GELU"  # the exact one, with erf
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Smolgen:
     """Makes a 64x64 attention bias for each head from the whole position."""
 
     name: str
-    compress: Dense
+    compress: Dense | None  # without it, the mean of the squares is taken
     dense1: Dense
     norm1: Norm
     dense2: Dense
@@ -167,6 +168,18 @@ class Transformer:
     gates: Gates | None
     embedding_feed_forward: Sublayer | None
     encoders: tuple[Encoder, ...]
+    embedding_activation: Activation | None = None  # if it is not the net's own
+    final_norm: Norm | None = None
+
+
+@dataclass(frozen=True)
+class PooledValue:
+    """Maia-3's value head, which reads the mean of the squares."""
+
+    name: str
+    norm: Norm
+    hidden: Dense  # followed by ReLU
+    output: Dense
 
 
 @dataclass(frozen=True)
@@ -196,4 +209,13 @@ class AttentionPolicy:
     promotion: Dense  # from a key to what a queen, a rook and a bishop add to a pawn's move
 
 
-Policy = Readout | ConvPolicy | AttentionPolicy
+@dataclass(frozen=True)
+class PairPolicy:
+    """Maia-3's policy head, in which castling is the king's step of two, and a knight is promoted to as well."""
+
+    query: Dense
+    key: Dense
+    promotion: Dense  # from a key to what a queen, a rook, a bishop and a knight add to a pawn's move
+
+
+Policy = Readout | ConvPolicy | AttentionPolicy | PairPolicy

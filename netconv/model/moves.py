@@ -3,6 +3,7 @@
 A square is `8 * rank + file`, seen by the side to move.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -70,6 +71,51 @@ def attention_table() -> Array:
         return 64 * move.origin + move.destination
 
     return np.array([place(move) for move in all_moves()], np.int32)
+
+
+class BoardMoves(NamedTuple):
+    """The indices that mean another move when a certain piece stands on their first square.
+
+    With our pawn there, a step onto rank 8 is a promotion to a knight. With our king there, e1a1 and e1h1 are
+    castling, which Maia-3 scores as e1c1 and e1g1. Each field has a place for each such index, in runs.
+    """
+
+    usual: list[range]  # in the result of `Ops.move_scores`
+    special: list[range]  # likewise
+    pieces: list[range]  # in the flattened planes
+
+
+PAIR_SCORES = 64 * 64 + 4 * 64  # the size of `Ops.move_scores` with four promotions
+
+
+def board_moves() -> BoardMoves:
+    def run(start: int, count: int = 1, step: int = 1) -> range:
+        return range(start, start + step * (count - 1) + 1, step)
+
+    e1, king_plane, knights = 4, 5, 64 * 64 + 3 * 64
+    found = BoardMoves([], [], [])
+    for file, to_file, count in ((1, 0, 7), (0, 0, 8), (0, 1, 7)):  # to the left, straight on, to the right
+        found.usual.append(run(64 * RANK_7[file] + RANK_8[to_file], count, 64 + 1))
+        found.special.append(run(knights + 8 * file + to_file, count, 8 + 1))
+        found.pieces.append(run(RANK_7[file], count))
+    for rook, destination in ((0, 2), (7, 6)):
+        found.usual.append(run(64 * e1 + rook))
+        found.special.append(run(64 * e1 + destination))
+        found.pieces.append(run(64 * king_plane + e1))
+    return found
+
+
+def places(runs: Sequence[range]) -> Array:
+    return np.array([place for run in runs for place in run], np.int32)
+
+
+@cache
+def pair_table() -> Array:
+    """As `attention_table`, but the scores of `board_moves` are those that follow the others."""
+    table = np.arange(PAIR_SCORES, dtype=np.int32)
+    usual = places(board_moves().usual)
+    table[usual] = PAIR_SCORES + np.arange(len(usual))
+    return np.take(table, attention_table())
 
 
 @cache

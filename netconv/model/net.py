@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from netconv.model.layers import Activation, Conv, Dense, Policy, Readout, Tower, Transformer
+from netconv.model.layers import Activation, Conv, Dense, Policy, PooledValue, Readout, Tower, Transformer
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class NetFile:
 
 @dataclass(frozen=True, repr=False)
 class Net:
-    """An Lc0 net with one policy head and one value head chosen.
+    """An Lc0 net or a Maia-3, with one policy head and one value head chosen.
 
     `input_format`, `policy_head` and `value_head` are public; the other fields may change.
     """
@@ -39,7 +39,7 @@ class Net:
     tower: Tower | None
     transformer: Transformer | None
     policy: Policy
-    value: Readout
+    value: Readout | PooledValue
     moves_left: Readout | None
 
     @property

@@ -4,6 +4,7 @@ A value is a *board* (channels on 8x8), *tokens* (channels on 64 squares) or a *
 position of the batch. How these are laid out is up to each implementation.
 """
 
+from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 from netconv.model.layers import Activation, Conv, Dense, Gates, Norm, Relative
@@ -28,10 +29,15 @@ class Ops(Protocol[T]):
 
     def add(self, x: T, y: T, name: str) -> T: ...
 
+    def multiply(self, x: T, y: T, name: str) -> T: ...
+
     def scale(self, x: T, factor: float, name: str) -> T: ...
 
     def board_mean(self, board: T, name: str) -> T:
         """A vector of each channel's mean."""
+
+    def token_mean(self, tokens: T, name: str) -> T:
+        """Likewise."""
 
     def excite(self, board: T, gate: T, shift: T, name: str) -> T:
         """`board * gate + shift`, with two vectors."""
@@ -63,9 +69,15 @@ class Ops(Protocol[T]):
         """`softmax(query · key + bias) · (value + relative)` for each head. The query is already scaled."""
 
     def move_scores(self, query: T, key: T, promotion: T, name: str) -> T:
-        """A vector of 64x64 products (from, to), and then 3x8x8 promotions (piece, from file, to file).
+        """A vector of 64x64 products (from, to), and then 8x8 promotions for each piece (from file, to file).
 
         A promotion is the product of a square on rank 7 and one on rank 8, plus the latter's `promotion`.
         """
+
+    def take_runs(self, vector: T, runs: Sequence[range], name: str) -> T:
+        """A vector of some evenly spaced numbers. Unlike `pick`, slices can do this on the Neural Engine."""
+
+    def join(self, first: T, second: T, name: str) -> T:
+        """Two vectors, one after the other."""
 
     def pick(self, vector: T, indices: Array, name: str) -> T: ...

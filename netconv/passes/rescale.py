@@ -18,6 +18,7 @@ from netconv.model.layers import (
     Encoder,
     FeedForward,
     Norm,
+    PooledValue,
     Smolgen,
     Sublayer,
     Transformer,
@@ -47,6 +48,8 @@ def rescale(net: Net, peaks: Mapping[str, float]) -> Rescaled:
         net = replace(net, transformer=scaler.transformer(net.transformer, net.activation))
     if isinstance(net.policy, AttentionPolicy):
         net = replace(net, policy=replace(net.policy, encoders=scaler.encoders(net.policy.encoders)))
+    if isinstance(value := net.value, PooledValue):
+        net = replace(net, value=replace(value, norm=scaler.scaled_input(f"{value.name}_mean", value.norm)))
     at_risk = {
         name: peak
         for name, peak in peaks.items()
@@ -85,7 +88,19 @@ class _Scaler:
             body = replace(body, embedding=embedding, embedding_norm=norm)
         if body.embedding_feed_forward:
             body = replace(body, embedding_feed_forward=self.sublayer(body.embedding_feed_forward))
-        return replace(body, encoders=self.encoders(body.encoders))
+        encoders = self.encoders(body.encoders)
+        if body.final_norm:
+            body = replace(
+                body, final_norm=self.scaled_input(encoders[-1].feed_forward.norm.name, body.final_norm)
+            )
+        return replace(body, encoders=encoders)
+
+    def scaled_input(self, source: str, norm: Norm) -> Norm:
+        """For a norm whose input is a result that fits fp16, but whose square may not."""
+        factor = self.fit(source, NORM_LIMIT)
+        self.handled.discard(source)
+        self.note(norm.name, factor)
+        return replace(norm, input_scale=norm.input_scale * factor, epsilon=norm.epsilon * factor**2)
 
     def encoders(self, encoders: tuple[Encoder, ...]) -> tuple[Encoder, ...]:
         return tuple(Encoder(self.sublayer(x.attention), self.sublayer(x.feed_forward)) for x in encoders)

@@ -15,8 +15,8 @@ from netconv.model.layers import (
 from netconv.model.net import Net
 from netconv.passes.rescale import DEGREES, scaled
 
-# All that Lc0's norms have. None is another times a power of two, so a rescaled one shows its origin.
-EPSILONS = (1e-3, 1e-5, 1e-6)
+# All that the nets' norms have. None is another times a power of two, so a rescaled one shows its origin.
+EPSILONS = (1e-3, 1e-5, 1e-6, 2**-23)
 
 
 def undo_rescaling(net: Net) -> Net:

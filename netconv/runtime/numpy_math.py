@@ -8,6 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from netconv.model.tensor import Array
 
+_CACHED_NUMBERS = 2**15
+
 
 def sigmoid(x: Array) -> Array:
     result: Array = 1 / (1 + np.exp(-x))
@@ -26,6 +28,28 @@ def mish(x: Array) -> Array:
     n /= n + 2
     n *= x
     return n
+
+
+def erf(x: Array) -> Array:
+    """NumPy has none. This is formula 7.1.26 of Abramowitz and Stegun, which is off by at most 1.5e-7."""
+    t = 1 / (1 + np.float32(0.3275911) * np.abs(x))
+    tail = t * np.float32(1.061405429)
+    for coefficient in (-1.453152027, 1.421413741, -0.284496736, 0.254829592):
+        tail += np.float32(coefficient)
+        tail *= t
+    tail *= np.exp(-np.square(x))
+    result: Array = np.copysign(1 - tail, x)
+    return result
+
+
+def gelu(x: Array) -> Array:
+    """In pieces that stay in the processor's cache, since erf takes many passes."""
+    numbers = np.array(x, order="K")
+    flat = numbers.ravel(order="K")
+    for start in range(0, flat.size, _CACHED_NUMBERS):
+        piece = flat[start : start + _CACHED_NUMBERS]
+        piece *= (1 + erf(piece * np.float32(0.5**0.5))) / 2
+    return numbers
 
 
 def elu(x: Array, alpha: float) -> Array:

@@ -3,18 +3,19 @@
 A board is (batch, channels, 8, 8), tokens are (batch, 64, channels), a vector is (batch, channels).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from netconv.model.contract import Outputs
 from netconv.model.forward import forward
 from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.moves import places
 from netconv.model.net import Net
 from netconv.model.relative import OFFSETS, SIDE
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
-from netconv.runtime.numpy_math import convolve, elu, mish, sigmoid, softmax, standardize
+from netconv.runtime.numpy_math import convolve, elu, gelu, mish, sigmoid, softmax, standardize
 from netconv.support import progress
 
 _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
@@ -25,6 +26,7 @@ _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
     Activation.SELU: lambda x: SELU_SCALE * elu(x, SELU_ALPHA),
     Activation.TANH: np.tanh,
     Activation.SIGMOID: sigmoid,
+    Activation.GELU: gelu,
 }
 
 # The offset from each square to each other. The reference looks them up, unlike the formats, which it checks.
@@ -82,11 +84,17 @@ class NumpyOps:
     def add(self, x: Array, y: Array, name: str) -> Array:
         return self.result(x + y, name)
 
+    def multiply(self, x: Array, y: Array, name: str) -> Array:
+        return self.result(x * y, name)
+
     def scale(self, x: Array, factor: float, name: str) -> Array:
         return x * np.float32(factor)
 
     def board_mean(self, board: Array, name: str) -> Array:
         return np.asarray(board.mean((2, 3)))
+
+    def token_mean(self, tokens: Array, name: str) -> Array:
+        return self.result(tokens.mean(1), name)
 
     def excite(self, board: Array, gate: Array, shift: Array, name: str) -> Array:
         return self.result(board * gate[:, :, None, None] + shift[:, :, None, None], name)
@@ -143,6 +151,12 @@ class NumpyOps:
         promotions = scores[:, None, 48:56, 56:] + promotion[:, 56:].swapaxes(1, 2)[:, :, None]
         flat = [part.reshape(len(part), -1) for part in (scores, promotions)]
         return self.result(np.concatenate(flat, axis=1), name)
+
+    def take_runs(self, vector: Array, runs: Sequence[range], name: str) -> Array:
+        return self.pick(vector, places(runs), name)
+
+    def join(self, first: Array, second: Array, name: str) -> Array:
+        return np.concatenate([first, second], axis=1)
 
     def pick(self, vector: Array, indices: Array, name: str) -> Array:
         return np.take(vector, indices, axis=1)

@@ -10,6 +10,7 @@ import chess
 
 from netconv.chess.batch import Batch, in_batches
 from netconv.chess.history import AnyBoard
+from netconv.chess.ratings import Ratings
 from netconv.errors import NetconvError, about
 from netconv.formats.source import Source, settle_input_format
 from netconv.model.contract import Outputs
@@ -43,14 +44,17 @@ class Evaluation:
 
 
 def evaluate(
-    source: Source, boards: Iterable[AnyBoard], input_format: int | None = None
+    source: Source,
+    boards: Iterable[AnyBoard],
+    input_format: int | None = None,
+    ratings: Ratings | None = None,
 ) -> Iterator[tuple[AnyBoard, Evaluation]]:
     """A model that cannot be loaded raises at once; the positions are read as the results are."""
-    model = source.runnable
+    model, ratings = source.runnable, ratings or Ratings()
     with about(source.name):
-        batches = in_batches(
-            boards, settle_input_format(model.metadata, input_format, source.name), model.batches
-        )
+        input_format = settle_input_format(model.metadata, input_format, source.name)
+        ratings.require_use_in(input_format)
+        batches = in_batches(boards, input_format, model.batches, ratings)
     return cast(Iterator[tuple[AnyBoard, Evaluation]], _evaluate_batches(model, batches, source.name))
 
 

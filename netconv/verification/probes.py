@@ -6,8 +6,8 @@ gives the old slots little weight. A probe is a real position with noise added t
 
 import numpy as np
 
-from netconv.chess.encoding import ARMAGEDDON, CASTLING_AS_SQUARES
-from netconv.model.contract import PLANES_SHAPE
+from netconv.chess.encoding import ARMAGEDDON, CASTLING_AS_SQUARES, PLANES_PER_SLOT, SLOTS
+from netconv.model.contract import MAIA3, PLANES_SHAPE, RATING_PLANES
 from netconv.model.forward import PIECE_PLANES
 from netconv.model.net import Net
 from netconv.model.tensor import Array
@@ -18,6 +18,11 @@ _MOST_GAIN = 32
 
 
 def settable_planes(input_format: int) -> list[int]:
+    if input_format == MAIA3:
+        return [
+            *(plane for plane in range(SLOTS * PLANES_PER_SLOT) if plane % PLANES_PER_SLOT < PIECE_PLANES),
+            *RATING_PLANES,
+        ]
     always_empty = [106, 107] if input_format in CASTLING_AS_SQUARES else []
     always_empty += [] if input_format in ARMAGEDDON else [110]
     return [plane for plane in range(PLANES_SHAPE[0]) if plane not in always_empty]

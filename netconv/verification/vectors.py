@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 import chess
 import numpy as np
 
-from netconv.chess.batch import Batch, in_batches
+from netconv.chess.batch import Batch, in_batches, ratings_of
 from netconv.errors import NetconvError, about
 from netconv.formats.source import Source, settle_input_format
-from netconv.model.contract import FIFTY_MOVE_PLANE, Outputs
+from netconv.model.contract import FIFTY_MOVE_PLANE, MAIA3, Outputs
 from netconv.model.tensor import Array
 from netconv.model.thresholds import THRESHOLDS
 from netconv.runtime.numpy_math import peak, softmax
@@ -29,12 +29,12 @@ def vector_lines(source: Source, boards: Iterable[chess.Board], input_format: in
                 raise NetconvError("gives numbers that are not finite")
             largest_logit = max(largest_logit, peak(outputs.policy))
             for row in range(len(batch.boards)):
-                yield f"{separator or opening}\n{json.dumps(_vector(batch, outputs, row))}"
+                yield f"{separator or opening}\n{json.dumps(_vector(batch, outputs, row, input_format))}"
                 separator = ","
     yield f'\n], "tolerances": {json.dumps(_tolerances(largest_logit))}}}\n'
 
 
-def _vector(batch: Batch, outputs: Outputs[Array], row: int) -> dict[str, object]:
+def _vector(batch: Batch, outputs: Outputs[Array], row: int, input_format: int) -> dict[str, object]:
     board, planes = batch.boards[row], batch.planes[row]
     logits, value = outputs.policy[row], list(map(_short, outputs.value[row]))
     legal = sorted(batch.legal_moves[row].items(), key=lambda pair: (-logits[pair[1]], pair[1]))
@@ -56,6 +56,8 @@ def _vector(batch: Batch, outputs: Outputs[Array], row: int) -> dict[str, object
             for (move, index), p in zip(legal, probabilities, strict=True)
         ],
     }
+    if input_format == MAIA3:
+        vector |= dict(zip(("rating", "opponent_rating"), ratings_of(board).settled(), strict=True))
     vector |= {"wdl": value} if len(value) == 3 else {"value": value[0]}
     return vector | ({} if outputs.moves_left is None else {"moves_left": _short(outputs.moves_left[row, 0])})
 

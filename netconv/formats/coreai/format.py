@@ -42,7 +42,7 @@ COREAI = Format(
     suffix=".aimodel",
     help="""Convert to a Core AI model, for OS 27 (experimental).
 
-    NET is an Lc0 net, or a .keras file that netconv can read back into one.""",
+    NET is an Lc0 net, a Maia-3, or a .keras file that netconv can read back into one.""",
     examples="""netconv coreai maia-1100.pb.gz
         netconv coreai net.pb.gz --batch 1,16 --compress auto""",
     options=CoreAIOptions,

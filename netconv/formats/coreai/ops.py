@@ -5,7 +5,7 @@ A board is (batch, channels, 8, 8), tokens are (batch, channels, 1, 64) and a ve
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,6 +69,8 @@ class CoreAIOps:
             return ai.divide(x, self._plus(ratio, 1))
         if activation is Activation.SWISH:  # `silu` would compute in float32, and leave the Neural Engine
             return ai.mul(x, ai.sigmoid(x))
+        if activation is Activation.GELU:
+            return ai.gelu(x)
         if activation is Activation.SIGMOID:
             return ai.sigmoid(x)
         if activation is Activation.TANH:  # by a sigmoid for the same reason
@@ -82,11 +84,17 @@ class CoreAIOps:
     def add(self, x: Value, y: Value, name: str) -> Value:
         return ai.add(x, y)
 
+    def multiply(self, x: Value, y: Value, name: str) -> Value:
+        return ai.mul(x, y)
+
     def scale(self, x: Value, factor: float, name: str) -> Value:
         return ai.broadcasting_mul(x, self._number(factor))
 
     def board_mean(self, board: Value, name: str) -> Value:
         return ai.reduce_mean(board, self._integers(2, 3))
+
+    def token_mean(self, tokens: Value, name: str) -> Value:
+        return self.board_mean(tokens, name)
 
     def excite(self, board: Value, gate: Value, shift: Value, name: str) -> Value:
         return ai.broadcasting_add(ai.broadcasting_mul(board, gate), shift)
@@ -154,8 +162,19 @@ class CoreAIOps:
     def move_scores(self, query: Value, key: Value, promotion: Value, name: str) -> Value:
         pairs = ai.batch_matmul(self._transpose(query, 2, 3, 1), self.reshape(key, 1, -1, 64))
         pawn_moves = self._slice(pairs, (0, 48, 56), (1, 56, 64))
-        promotions = ai.broadcasting_add(pawn_moves, self._slice(promotion, (0, 0, 56), (3, 1, 64)))
+        promotions = ai.broadcasting_add(
+            pawn_moves, self._slice(promotion, (0, 0, 56), _shape(promotion)[1:])
+        )
         return ai.concat(self._integer(3), [self.reshape(x, 1, 1, -1) for x in (pairs, promotions)])
+
+    def take_runs(self, vector: Value, runs: Sequence[range], name: str) -> Value:
+        row = self.reshape(vector, 1, 1, -1)
+        return ai.concat(
+            self._integer(3), [self._slice(row, (0, 0, x.start), (1, 1, x.stop), x.step) for x in runs]
+        )
+
+    def join(self, first: Value, second: Value, name: str) -> Value:
+        return ai.concat(self._integer(3), [self.reshape(x, 1, 1, -1) for x in (first, second)])
 
     def pick(self, vector: Value, indices: Array, name: str) -> Value:
         table = self.weights.numbers(
@@ -184,9 +203,9 @@ class CoreAIOps:
     def _transpose(self, x: Value, *axes: int) -> Value:
         return ai.transpose(x, self._sizes(0, *axes))
 
-    def _slice(self, x: Value, begin: tuple[int, ...], end: tuple[int, ...]) -> Value:
+    def _slice(self, x: Value, begin: tuple[int, ...], end: tuple[int, ...], last_step: int = 1) -> Value:
         return ai.slice_(
-            x, self._integers(0, *begin), self._integers(self.batch, *end), self._integers(1, 1, 1, 1)
+            x, self._integers(0, *begin), self._integers(self.batch, *end), self._integers(1, 1, 1, last_step)
         )
 
     def _plus(self, x: Value, number: float) -> Value:

@@ -7,7 +7,7 @@ import numpy as np
 from netconv.model.tensor import Array
 
 _ELEMENTWISE = {"add", "cast", "elu", "exp", "identity", "mul", "real_div", "relu", "rsqrt", "sigmoid"}
-_ELEMENTWISE |= {"silu", "softplus", "sqrt", "square", "sub", "tanh"}
+_ELEMENTWISE |= {"erf", "gelu", "silu", "softplus", "sqrt", "square", "sub", "tanh"}
 _AXES_PARAMETER = {"layer_norm": "axes", "reduce_mean": "axes", "reduce_sum": "axes", "softmax": "axis"}
 
 

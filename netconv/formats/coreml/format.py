@@ -40,7 +40,7 @@ COREML = Format(
     suffix=".mlpackage",
     help="""Convert to a Core ML package for Macs and iPhones.
 
-    NET is an Lc0 net, a .keras file or a SavedModel.""",
+    NET is an Lc0 net, a Maia-3, a .keras file or a SavedModel.""",
     examples="""netconv coreml maia-1100.pb.gz
         netconv coreml net.pb.gz --batch 1,8 --fixed-batches --compress auto
         netconv coreml nets/*.pb.gz -o build/ --jobs 2""",

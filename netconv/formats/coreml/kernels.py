@@ -12,7 +12,7 @@ import numpy as np
 from netconv.errors import NetconvError
 from netconv.model.packed import unpack_bits
 from netconv.model.tensor import Array
-from netconv.runtime.numpy_math import convolve, elu, sigmoid, softmax, softplus, standardize
+from netconv.runtime.numpy_math import convolve, elu, erf, gelu, sigmoid, softmax, softplus, standardize
 
 Kernel = Callable[..., Any]
 
@@ -57,6 +57,12 @@ def _linear(x: Array, weight: Array, bias: Any = 0) -> Any:
 
 def _matmul(x: Array, y: Array, transpose_x: bool = False, transpose_y: bool = False) -> Any:
     return (x.swapaxes(-1, -2) if transpose_x else x) @ (y.swapaxes(-1, -2) if transpose_y else y)
+
+
+def _gelu(x: Array, mode: str = "EXACT") -> Array:
+    if mode != "EXACT":
+        raise NetconvError(f"netconv's simulator does not know the {mode} of gelu")
+    return gelu(x)
 
 
 def _einsum(values: list[Array], equation: str) -> Any:
@@ -205,9 +211,11 @@ KERNELS: dict[str, Kernel] = EXACT | {
     "dequantize": _dequantize,
     "einsum": _einsum,
     "elu": lambda x, alpha=1.0: elu(x, alpha),
+    "erf": erf,
     "exp": lambda x: np.exp(x),
     "fill": lambda shape, value=0.0: np.full(shape, value),
     "floor_div": lambda x, y: x // y,
+    "gelu": _gelu,
     "greater": lambda x, y: x > y,
     "greater_equal": lambda x, y: x >= y,
     "inverse": lambda x, epsilon=1e-4: 1 / (x + epsilon),

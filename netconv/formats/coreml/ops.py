@@ -6,7 +6,7 @@ no shape is ever computed.
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,8 @@ class MilOps:
             return mb.mul(x=positive, y=positive, name=name)
         if activation is Activation.SELU:
             return self.scale(mb.elu(x=x, alpha=self.dtype(SELU_ALPHA), name=f"{name}_elu"), SELU_SCALE, name)
+        if activation is Activation.GELU:
+            return mb.gelu(x=x, mode="EXACT", name=name)
         if activation is Activation.SWISH:
             return mb.silu(x=x, name=name)
         plain = {
@@ -113,11 +115,17 @@ class MilOps:
     def add(self, x: Var, y: Var, name: str) -> Var:
         return mb.add(x=x, y=y, name=name)
 
+    def multiply(self, x: Var, y: Var, name: str) -> Var:
+        return mb.mul(x=x, y=y, name=name)
+
     def scale(self, x: Var, factor: float, name: str) -> Var:
         return mb.mul(x=x, y=self.dtype(factor), name=name)
 
     def board_mean(self, board: Var, name: str) -> Var:
         return mb.reduce_mean(x=board, axes=[2, 3], keep_dims=True, name=name)
+
+    def token_mean(self, tokens: Var, name: str) -> Var:
+        return self.board_mean(tokens, name)
 
     def excite(self, board: Var, gate: Var, shift: Var, name: str) -> Var:
         return mb.add(x=mb.mul(x=board, y=gate, name=f"{name}_gated"), y=shift, name=name)
@@ -193,10 +201,22 @@ class MilOps:
         query, key = (self._reshape(x, (1, x.shape[1], 64), f"{x.name}_rows") for x in (query, key))
         pairs = mb.matmul(x=query, y=key, transpose_x=True, name=f"{name}_pairs")  # (batch, 1, from, to)
         pawn_moves = self._slice(pairs, [0, 48, 56], [1, 56, 64], f"{name}_pawn_moves")
-        offsets = self._slice(promotion, [0, 0, 56], [3, 1, 64], f"{name}_offsets")
+        offsets = self._slice(promotion, [0, 0, 56], [promotion.shape[1], 1, 64], f"{name}_offsets")
         promotions = mb.add(x=pawn_moves, y=offsets, name=f"{name}_promotions")
         parts = [self.flatten_board(x, f"{x.name}_flat") for x in (pairs, promotions)]
         return mb.concat(values=parts, axis=1, name=name)
+
+    def take_runs(self, vector: Var, runs: Sequence[range], name: str) -> Var:
+        parts = [
+            self._slice(
+                vector, [run.start, 0, 0], [run.stop, 1, 1], f"{name}_{index}", stride=[1, run.step, 1, 1]
+            )
+            for index, run in enumerate(runs)
+        ]
+        return mb.concat(values=parts, axis=1, name=name)
+
+    def join(self, first: Var, second: Var, name: str) -> Var:
+        return mb.concat(values=[first, second], axis=1, name=name)
 
     def pick(self, vector: Var, indices: Array, name: str) -> Var:
         row = self._reshape(vector, (vector.shape[1],), f"{name}_all")
@@ -221,9 +241,11 @@ class MilOps:
         constant = self._shared("shape_" + "x".join(map(str, shape)), [-1, *shape])
         return mb.reshape(x=x, shape=constant, name=name)
 
-    def _slice(self, x: Var, begin: list[int], end: list[int], name: str) -> Var:
+    def _slice(self, x: Var, begin: list[int], end: list[int], name: str, **settings: Any) -> Var:
         whole_batch = [True, False, False, False]
-        return mb.slice_by_index(x=x, begin=[0, *begin], end=[0, *end], end_mask=whole_batch, name=name)
+        return mb.slice_by_index(
+            x=x, begin=[0, *begin], end=[0, *end], end_mask=whole_batch, name=name, **settings
+        )
 
     def _table(self, layer: Relative) -> Var:
         return mb.const(val=self._array(layer.weight)[None], name=layer.name)

@@ -68,6 +68,8 @@ def _local_folder(path: str, name: str) -> str:
 
 
 def warn_of_disagreements(model: Mapping[str, object], net: Net) -> None:
+    if net.input_format not in _INPUT_TYPES:  # that trainer cannot have made it
+        return
     for key, actual in _settings_of(net).items():
         stated = model.get(key)
         if isinstance(stated, str) and _normalized(stated) != _normalized(str(actual)):
@@ -98,7 +100,7 @@ def _settings_of(net: Net) -> dict[str, object]:
         settings["filters"] = tower.input.outputs
         if se := next((block.se for block in tower.blocks if block.se), None):
             settings["se_ratio"] = tower.input.outputs // se.squeeze.outputs
-    if body:
+    if body and isinstance(net.value, Readout):
         attention, feed_forward = encoder_parts(body.encoders[0])
         settings |= {
             "embedding_size": body.embedding.outputs,
@@ -110,7 +112,7 @@ def _settings_of(net: Net) -> dict[str, object]:
             "use_smolgen": attention.smolgen is not None,
             "value_embedding_size": net.value.embedding.outputs,
         }
-        if smolgen := attention.smolgen:
+        if (smolgen := attention.smolgen) and smolgen.compress:
             settings |= {
                 "smolgen_hidden_channels": smolgen.compress.outputs,
                 "smolgen_hidden_sz": smolgen.dense1.outputs,

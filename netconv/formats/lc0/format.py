@@ -43,5 +43,6 @@ NATIVE = Format(
     module="lc0.backend",
     libraries=(),
     recognises=_is_native,
+    is_for_the_engine=True,
     is_own=_is_own,
 )

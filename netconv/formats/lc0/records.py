@@ -13,6 +13,7 @@ from netconv.model.describe import encoder_parts, encoders_of
 from netconv.model.layers import (
     Activation,
     Attention,
+    AttentionPolicy,
     Conv,
     ConvPolicy,
     Dense,
@@ -45,6 +46,7 @@ def message_of(net: Net) -> Parsed:
                 weights.child("value_heads").child("winner"),
             )
     _policy(policy, net.policy, weights)
+    assert isinstance(net.value, Readout)
     _readout(value, net.value, "val")
     if net.moves_left:
         _readout(weights, net.moves_left, "mov")
@@ -145,7 +147,7 @@ def _attention(mha: Slots, layer: Attention) -> None:
         mha.store("rpe_k", table.weight.array().transpose(2, 1, 0) * table.weight.shape[1] ** 0.5)
     if table := layer.relative_value:
         mha.store("rpe_v", table.weight.array().transpose(1, 2, 0)[::-1])
-    if smolgen := layer.smolgen:
+    if (smolgen := layer.smolgen) and smolgen.compress:
         slots = mha.child("smolgen")
         slots.store("compress", smolgen.compress.weight.array())
         _dense(slots, "dense1", smolgen.dense1)
@@ -168,7 +170,7 @@ def _policy(head: Slots, policy: Policy, weights: Slots) -> None:
         head.child("policy1").store_conv(policy.hidden)
         head.child("policy").store("weights", policy.output.weight.array())  # no net has a batch norm here
         head.child("policy").store("biases", policy.output.bias.array())
-    else:
+    elif isinstance(policy, AttentionPolicy):
         _dense(weights if head is weights else weights.child("policy_heads"), "ip_pol", policy.embedding)
         _encoders(head, "pol_encoder", "pol_headcount", policy.encoders, weights)
         _dense(head, "ip2_pol", policy.query)

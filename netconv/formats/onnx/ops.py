@@ -4,6 +4,7 @@ A board is (batch, channels, 8, 8), a vector is (batch, channels), and tokens ar
 so that a dense layer is one Gemm on the weights as the net stores them.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from netconv.formats.onnx.packed import add_unpacking
 from netconv.formats.onnx.proto import proto
 from netconv.model.half import fitted_epsilon
 from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.moves import places
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
 
@@ -101,6 +103,8 @@ class OnnxOps(Graph):
             self._selu(x.name, name)
         elif activation is Activation.RELU_SQUARED:
             self.node("Mul", [self.node("Relu", [x.name], f"{name}_relu")] * 2, name)
+        elif activation is Activation.GELU:
+            self._gelu(x.name, name)
         elif activation is Activation.SWISH:
             self.node("Mul", [x.name, self.node("Sigmoid", [x.name], f"{name}_sigmoid")], name)
         else:
@@ -116,6 +120,16 @@ class OnnxOps(Graph):
         ratio = self.node("Div", [self.number(2), product], f"{name}_ratio")
         self.node("Div", [x, self.node("Add", [ratio, self.number(1)], f"{name}_divisor")], name)
 
+    def _gelu(self, x: str, name: str) -> None:
+        """In the order that ONNX Runtime fuses into one operator. ONNX has its own only from opset 20."""
+        erf = self.node(
+            "Erf", [self.node("Div", [x, self.number(2**0.5)], f"{name}_narrowed")], f"{name}_erf"
+        )
+        product = self.node(
+            "Mul", [x, self.node("Add", [erf, self.number(1)], f"{name}_gate")], f"{name}_twice"
+        )
+        self.node("Mul", [product, self.number(0.5)], name)
+
     def _selu(self, x: str, name: str) -> None:
         positive = self.node("Relu", [x], f"{name}_positive")
         e = self.node("Exp", [self.node("Sub", [x, positive], f"{name}_negative")], f"{name}_exp")
@@ -126,6 +140,9 @@ class OnnxOps(Graph):
     def add(self, x: Value, y: Value, name: str) -> Value:
         return Value(self.node("Add", [x.name, y.name], name), x.channels)
 
+    def multiply(self, x: Value, y: Value, name: str) -> Value:
+        return Value(self.node("Mul", [x.name, y.name], name), x.channels)
+
     def scale(self, x: Value, factor: float, name: str) -> Value:
         return Value(self.node("Mul", [x.name, self.number(factor)], name), x.channels)
 
@@ -134,6 +151,10 @@ class OnnxOps(Graph):
             # ONNX Runtime puts the channels last for integer convolutions, and a pool would undo that.
             return Value(self._mean(board.name, [2, 3], name, keepdims=0), board.channels)
         return self._rows(self.node("GlobalAveragePool", [board.name], f"{name}_pool"), board.channels, name)
+
+    def token_mean(self, tokens: Value, name: str) -> Value:
+        squares = self._reshape(tokens.name, [64, tokens.channels], f"{name}_squares")
+        return Value(self._mean(squares, [1], name, keepdims=0), tokens.channels)
 
     def excite(self, board: Value, gate: Value, shift: Value, name: str) -> Value:
         factor, offset = (self._reshape(x.name, [x.channels, 1, 1], f"{x.name}_board") for x in (gate, shift))
@@ -221,8 +242,19 @@ class OnnxOps(Graph):
         rank_8 = self._slice(squares(promotion), [56], [64], [2], f"{name}_rank_8")
         offsets = self.node("Transpose", [rank_8], f"{name}_offsets", perm=[0, 3, 1, 2])
         promotions = self.node("Add", [pawn_moves, offsets], f"{name}_promotions")
-        parts = [self._reshape(x, [size], f"{x}_flat") for x, size in ((pairs, 4096), (promotions, 192))]
-        return Value(self.node("Concat", parts, name, axis=1), 4096 + 192)
+        parts = [
+            self._reshape(x, [size], f"{x}_flat")
+            for x, size in ((pairs, 4096), (promotions, 64 * promotion.channels))
+        ]
+        return Value(self.node("Concat", parts, name, axis=1), 4096 + 64 * promotion.channels)
+
+    def take_runs(self, vector: Value, runs: Sequence[range], name: str) -> Value:
+        return self.pick(vector, places(runs), name)
+
+    def join(self, first: Value, second: Value, name: str) -> Value:
+        return Value(
+            self.node("Concat", [first.name, second.name], name, axis=1), first.channels + second.channels
+        )
 
     def pick(self, vector: Value, indices: Array, name: str) -> Value:
         table = self.constant(f"{name}_table", indices.astype("<i8"))

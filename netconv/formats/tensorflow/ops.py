@@ -4,7 +4,7 @@ A board is (batch, 8, 8, channels), tokens are (batch, 64, channels), a vector i
 A step that takes several weightless layers is a nested model, and so one line of `summary()`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -97,11 +97,17 @@ class KerasOps:
     def add(self, x: KerasTensor, y: KerasTensor, name: str) -> KerasTensor:
         return self.apply(layers.Add, [x, y], name)
 
+    def multiply(self, x: KerasTensor, y: KerasTensor, name: str) -> KerasTensor:
+        return self.apply(layers.Multiply, [x, y], name)
+
     def scale(self, x: KerasTensor, factor: float, name: str) -> KerasTensor:
         return self.apply(layers.Rescaling, x, name, scale=factor)
 
     def board_mean(self, board: KerasTensor, name: str) -> KerasTensor:
         return self.apply(layers.GlobalAveragePooling2D, board, name, data_format="channels_last")
+
+    def token_mean(self, tokens: KerasTensor, name: str) -> KerasTensor:
+        return self.apply(layers.GlobalAveragePooling1D, tokens, name, data_format="channels_last")
 
     def excite(self, board: KerasTensor, gate: KerasTensor, shift: KerasTensor, name: str) -> KerasTensor:
         def compute(board: KerasTensor, gate: KerasTensor, shift: KerasTensor) -> KerasTensor:
@@ -182,12 +188,23 @@ class KerasOps:
             pairs = compat.matmul(query, self._permute(key, (2, 1), "key_columns"))
             pawn_moves = self._reshape(pairs[:, 48:56, 56:], (1, 8, 8), "pawn_moves")
             offsets = self._reshape(
-                self._permute(promotion[:, 56:], (2, 1), "by_piece"), (3, 1, 8), "offsets"
+                self._permute(promotion[:, 56:], (2, 1), "by_piece"), (promotion.shape[-1], 1, 8), "offsets"
             )
             promotions = self._flatten(self.add(pawn_moves, offsets, "promotions"), "promotions_flat")
             return self.apply(layers.Concatenate, [self._flatten(pairs, "pairs_flat"), promotions], "scores")
 
         return self._nested(name, compute, query=query, key=key, promotion=promotion)
+
+    def take_runs(self, vector: KerasTensor, runs: Sequence[range], name: str) -> KerasTensor:
+        def compute(vector: KerasTensor) -> KerasTensor:
+            return self.apply(
+                layers.Concatenate, [vector[:, x.start : x.stop : x.step] for x in runs], "runs"
+            )
+
+        return self._nested(name, compute, vector=vector)
+
+    def join(self, first: KerasTensor, second: KerasTensor, name: str) -> KerasTensor:
+        return self.apply(layers.Concatenate, [first, second], name)
 
     def pick(self, vector: KerasTensor, indices: Array, name: str) -> KerasTensor:
         return self._nested(name, lambda scores: compat.take_columns(scores, indices), scores=vector)

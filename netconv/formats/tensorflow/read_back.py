@@ -19,7 +19,7 @@ from netconv.formats.tensorflow.ops import build_model
 from netconv.formats.tensorflow.same_graph import changed, missing, require_same_graph
 from netconv.lc0.heads import HEAD_NAMES
 from netconv.lc0.reader import file_sha256
-from netconv.model.contract import INPUT_FORMATS, POLICY_SIZE
+from netconv.model.contract import INPUT_FORMATS, MAIA3, POLICY_SIZE
 from netconv.model.layers import (
     Activation,
     Attention,
@@ -32,7 +32,9 @@ from netconv.model.layers import (
     FeedForward,
     Gates,
     Norm,
+    PairPolicy,
     Policy,
+    PooledValue,
     Readout,
     Relative,
     Smolgen,
@@ -46,6 +48,9 @@ from netconv.model.net import Net, NetFile
 from netconv.model.tensor import Tensor
 from netconv.passes.unscale import EPSILONS, is_rescaled
 from netconv.support import frameworks, progress
+
+# The fields of a `Net`, from its activation on.
+_Parts = tuple[Activation, Tower | None, Transformer | None, Policy, Readout | PooledValue, Readout | None]
 
 _ONE_LAYER_ACTIVATIONS = set(Activation) - {Activation.NONE, Activation.RELU_SQUARED}
 
@@ -71,6 +76,39 @@ class _Reader:
         formats = [number for number in INPUT_FORMATS if FORMAT_NAME.format(number) in self.layers]
         if not formats:
             raise missing(FORMAT_NAME.format("N"))
+        parts = self.maia3_parts() if formats[0] == MAIA3 else self.lc0_parts(model)
+        # A renamed model no longer says which heads it has.
+        policy_head = model.metadata.policy_head or HEAD_NAMES["policy"][0]
+        value_head = model.metadata.value_head or HEAD_NAMES["value"][0]
+        file = NetFile(
+            path or Path(UNSAVED_MODEL),
+            file_sha256(path) if path else "",
+            license="",
+            min_version=None,
+            training={},
+            parameters=model.parameters,
+            policy_heads=(policy_head,),
+            value_heads=(value_head,),
+            one_number_heads=() if model.has_wdl else (value_head,),
+        )
+        return Net(file, formats[0], policy_head, value_head, *parts)
+
+    def maia3_parts(self) -> _Parts:
+        encoders = self.encoders("encoder", Activation.GELU, 1.0)
+        embedding, norm = self.dense("embedding"), self.norm("final_norm")
+        body = Transformer(None, embedding, None, None, None, encoders, Activation.NONE, norm)
+        query, key, promotion = (
+            self.dense(f"policy_{x}", has_bias=False) for x in ("query", "key", "promotion")
+        )
+        value = PooledValue(
+            "value",
+            self.norm("value_norm"),
+            self.dense("value_hidden"),
+            self.dense("value_output", outputs=3),
+        )
+        return Activation.GELU, None, body, PairPolicy(query, key, promotion), value, None
+
+    def lc0_parts(self, model: TensorFlowModel) -> _Parts:
         activation = self.usual_activation("input_conv|block\\d+|embedding|value_(embedding|hidden)")
         if activation is Activation.NONE:
             raise missing("value_hidden_activation")
@@ -86,23 +124,7 @@ class _Reader:
         value = readout("value", 3, Activation.NONE) if has_wdl else readout("value", 1, Activation.TANH)
         moves_left = readout("moves_left", 1, Activation.RELU) if model.has_moves_left else None
         policy = self.attention_policy(activation) if transformer else self.tower_policy()
-
-        # A renamed model no longer says which heads it has.
-        policy_head = model.metadata.policy_head or HEAD_NAMES["policy"][0]
-        value_head = model.metadata.value_head or HEAD_NAMES["value"][0]
-        file = NetFile(
-            path or Path(UNSAVED_MODEL),
-            file_sha256(path) if path else "",
-            license="",
-            min_version=None,
-            training={},
-            parameters=model.parameters,
-            policy_heads=(policy_head,),
-            value_heads=(value_head,),
-            one_number_heads=() if has_wdl else (value_head,),
-        )
-        heads = (policy_head, value_head)
-        return Net(file, formats[0], *heads, activation, tower, transformer, policy, value, moves_left)
+        return activation, tower, transformer, policy, value, moves_left
 
     # The parts of a net
 
@@ -163,7 +185,7 @@ class _Reader:
     def smolgen(self, name: str) -> Smolgen:
         return Smolgen(
             name,
-            self.dense(f"{name}_compress", has_bias=False),
+            None if f"{name}_mean" in self.layers else self.dense(f"{name}_compress", has_bias=None),
             self.dense(f"{name}_dense1"),
             self.norm(f"{name}_norm1"),
             self.dense(f"{name}_dense2"),
