@@ -20,6 +20,7 @@ from netconv.formats.opening import SourceLike, open_source, path_of
 from netconv.formats.options import Options
 from netconv.support import progress
 from netconv.swift.manifest import commit_kit, digests, require_replaceable_kit
+from netconv.swift.systems import declare_systems
 from netconv.verification.vectors import vector_lines
 
 _SOURCES = Path(__file__).with_name("package")
@@ -55,6 +56,7 @@ class Draft:
     def finish(self, conversions: Sequence[Conversion], options: Options) -> SwiftPackage:
         root, converted = self.staging.path, dict(zip(self.nets, conversions, strict=True))
         shutil.copytree(_SOURCES, root, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        declare_systems(root, (_specification_version(x.path) for x in conversions))
         (root / _VECTORS).mkdir()
         for name, conversion in converted.items():
             self._write_vectors(name, conversion, options)
@@ -104,6 +106,12 @@ def drafted(nets: Sequence[SourceLike], folder: Path, options: Options) -> Itera
     require_replaceable_kit(folder, _inputs(nets, options), options.force)
     with staged(folder, "") as staging:
         yield Draft(folder, _named(nets), staging, start)
+
+
+def _specification_version(model: Path) -> int:
+    from netconv.formats.coreml.package import Package
+
+    return int(Package(model).spec.specificationVersion)
 
 
 def _inputs(nets: Iterable[SourceLike], options: Options) -> list[Path | None]:

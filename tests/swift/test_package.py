@@ -21,6 +21,7 @@ from helpers import (
     reference_positions,
 )
 from netconv.convert import staging
+from netconv.swift.systems import declare_systems
 
 MODELS, VECTORS = "Sources/Lc0Kit/Models", "Sources/Lc0Proof/Vectors"
 
@@ -198,3 +199,10 @@ def test_vectors_replace_no_input_and_appear_whole(tmp_path):
         before = contents(tmp_path)
         assert_refused(call("vectors", net, "--positions", positions, "-o", output))
         assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(("versions", "ios", "macos"), [([6], 15, 12), ([6, 9, 7], 18, 15), ([10], 26, 26)])
+def test_it_declares_what_its_newest_model_needs(versions, ios, macos, package):
+    declare_systems(package, versions)
+    assert f'[.iOS("{ios}.0"), .macOS("{macos}.0")]' in (package / "Package.swift").read_text()
+    assert f"iOS {ios} or macOS {macos} and later" in (package / "README.md").read_text()

@@ -3,7 +3,7 @@ import PackageDescription
 
 let package = Package(
     name: "Lc0Kit",
-    platforms: [.iOS(.v15), .macOS(.v12)],
+    platforms: [.iOS("15.0"), .macOS("12.0")],
     products: [
         .library(name: "Lc0Kit", targets: ["Lc0Kit"]),
         // A library of its own, because only an app can run tests on an iPhone.

@@ -13,6 +13,9 @@
             if #available(iOS 16, macOS 13, tvOS 16, watchOS 9, *) {
                 choices.append(("CPU and Neural Engine", .cpuAndNeuralEngine))
             }
+            #if targetEnvironment(simulator)
+                choices = [("the iOS Simulator's CPU", .cpuOnly)]
+            #endif
             var allPassed = true
             for net in nets {
                 let vectors = try Vectors(of: net)

@@ -4,6 +4,7 @@ import Lc0Kit
 /// How near a predictor comes to the vectors, and how fast it is.
 public struct Trial: Sendable, CustomStringConvertible {
     public let label: String
+    private let precision: String
     public let tolerance: Vectors.Tolerance
     // The largest errors in any position and at any batch size.
     public private(set) var logitError = 0.0
@@ -19,7 +20,8 @@ public struct Trial: Sendable, CustomStringConvertible {
 
     /// Tries each batch size by itself, because Core ML prepares each one separately.
     public init(_ label: String, predictor: any Predictor, vectors: Vectors) throws {
-        guard let tolerance = vectors.tolerances[predictor.metadata["netconv.precision"] ?? "fp16"] else {
+        precision = predictor.metadata["netconv.precision"] ?? "fp16"
+        guard let tolerance = vectors.tolerances[precision] else {
             throw Lc0Error.unusableModel(cause: "has a precision for which the vectors give no tolerance")
         }
         self.label = label
@@ -64,7 +66,7 @@ public struct Trial: Sendable, CustomStringConvertible {
             \(passed ? "PASS" : "FAIL") \(label)
               errors: logit \(figure(logitError, tolerance.logit)), value \(figure(valueError, tolerance.value)), \
             moves left \(figure(movesLeftError, tolerance.movesLeft))
-              positions per second: \(speeds.joined(separator: ", "))
+              positions per second in \(precision): \(speeds.joined(separator: ", "))
             """
     }
 }

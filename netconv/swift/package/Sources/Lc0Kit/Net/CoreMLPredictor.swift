@@ -1,4 +1,4 @@
-// netconv's authors have not compiled this file against Core ML.
+// netconv's authors have compiled this file only against a stand-in for Core ML.
 #if canImport(CoreML)
     import CoreML
     import Foundation
@@ -15,28 +15,58 @@
     public final class CoreMLPredictor: Predictor, @unchecked Sendable {
         public let metadata: [String: String]
         public let batchSizes: [Int]
-        private let model: MLModel
+        private let models: [Int: MLModel]  // by batch size
         private let lock = NSLock()
 
+        /// In the iOS Simulator it always uses the CPU: other units are reported to fail or give zeros there.
         public convenience init(_ net: BundledNet, computeUnits: MLComputeUnits = .all) throws {
-            let configuration = MLModelConfiguration()
-            configuration.computeUnits = computeUnits
-            try self.init(model: MLModel(contentsOf: Self.compiled(net), configuration: configuration))
+            #if targetEnvironment(simulator)
+                let computeUnits = MLComputeUnits.cpuOnly
+            #endif
+            try self.init(functions: Self.withCompiled(net) { try Self.functions(at: $0, on: computeUnits) })
         }
 
         /// For a model of netconv's that you have loaded yourself, such as a downloaded one.
-        public init(model: MLModel) throws {
-            let description = model.modelDescription
-            guard let input = description.inputDescriptionsByName["input_planes"]?.multiArrayConstraint else {
-                throw Lc0Error.unusableModel(cause: "has no input called input_planes")
+        public convenience init(model: MLModel) throws { try self.init(functions: [model]) }
+
+        private init(functions: [MLModel]) throws {
+            var models: [Int: MLModel] = [:]
+            for model in functions {
+                let inputs = model.modelDescription.inputDescriptionsByName
+                guard let input = inputs["input_planes"]?.multiArrayConstraint else {
+                    throw Lc0Error.unusableModel(cause: "has no input called input_planes")
+                }
+                let shapes = [input.shape] + input.shapeConstraint.enumeratedShapes
+                for size in shapes.compactMap({ $0.first?.intValue }) { models[size] = model }
             }
-            let shapes = [input.shape] + input.shapeConstraint.enumeratedShapes
-            self.batchSizes = Set(shapes.compactMap { $0.first?.intValue }).sorted()
-            self.metadata = description.metadata[.creatorDefinedKey] as? [String: String] ?? [:]
-            self.model = model
+            self.batchSizes = models.keys.sorted()
+            self.metadata = Self.metadata(of: functions[0])
+            self.models = models
+        }
+
+        private static func metadata(of model: MLModel) -> [String: String] {
+            model.modelDescription.metadata[.creatorDefinedKey] as? [String: String] ?? [:]
+        }
+
+        /// Loads the default function, and those that `--fixed-batches` adds for the further sizes.
+        private static func functions(at url: URL, on units: MLComputeUnits) throws -> [MLModel] {
+            func load(_ function: String?) throws -> MLModel {
+                let configuration = MLModelConfiguration()
+                configuration.computeUnits = units
+                if #available(iOS 18, macOS 15, tvOS 18, watchOS 11, visionOS 2, *) {
+                    configuration.functionName = function
+                }
+                return try MLModel(contentsOf: url, configuration: configuration)
+            }
+            let main = try load(nil)
+            let sizes = metadata(of: main)["netconv.fixed_batches"]?.split(separator: ",") ?? []
+            return try [main] + sizes.dropFirst().map { try load("batch_\($0)") }
         }
 
         public func predict(planes: [Float], count: Int) throws -> Prediction {
+            guard let model = models[count] else {
+                throw Lc0Error.unusableModel(cause: "takes batches of \(batchSizes), not of \(count)")
+            }
             lock.lock()
             defer { lock.unlock() }
             // Without a pool, the buffers of a long loop of predictions would pile up until it ends.
@@ -48,6 +78,10 @@
                 guard let policy = try Self.rows("output_policy", in: outputs),
                     let value = try Self.rows("output_value", in: outputs)
                 else { throw Lc0Error.unusableModel(cause: "lacks output_policy or output_value") }
+                // Core ML can fail without an error, and leave zeros. Later rows may be padding.
+                guard policy.prefix(MoveTable.moves.count).contains(where: { $0 != 0 }) else {
+                    throw Lc0Error.unusableModel(cause: "gives a policy of only zeros; try other compute units")
+                }
                 return Prediction(
                     policy: policy, value: value, movesLeft: try Self.rows("output_moves_left", in: outputs))
             }
@@ -69,15 +103,19 @@
             }
         }
 
-        /// Compiles once. A lasting path also lets Core ML keep what it has prepared for the Neural Engine.
-        private static func compiled(_ net: BundledNet) throws -> URL {
+        /// Loads the compiled model from the cache. If it is missing or does not load, compiles it, once.
+        /// A lasting path also lets Core ML keep what it has prepared for the Neural Engine.
+        private static func withCompiled(_ net: BundledNet, load: (URL) throws -> [MLModel]) throws -> [MLModel] {
             let files = FileManager.default
             let folder = try files.url(
                 for: .cachesDirectory, in: .userDomainMask, appropriateFor: nil, create: true
             )
             .appendingPathComponent("\(Bundle.main.bundleIdentifier ?? "tools")/Lc0Kit/\(net.name)")
             let cached = folder.appendingPathComponent("\(net.fingerprint).mlmodelc")
-            if files.fileExists(atPath: cached.path) { return cached }
+            if files.fileExists(atPath: cached.path) {
+                if let models = try? load(cached) { return models }
+                try? files.removeItem(at: cached)
+            }
 
             let temporary = try MLModel.compileModel(at: net.url)
             defer { try? files.removeItem(at: temporary) }
@@ -92,7 +130,7 @@
                 // Another thread may have been quicker, which is no fault.
                 if !files.fileExists(atPath: cached.path) { throw error }
             }
-            return cached
+            return try load(cached)
         }
     }
 #endif

@@ -1,0 +1,125 @@
+"""Runs the kit's two files that call Core ML against the stand-in in `CoreML.swift`."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import chess
+import pytest
+
+import netconv
+
+pytestmark = [
+    pytest.mark.skipif(not os.environ.get("NETCONV_SWIFT"), reason="run `make test-swift`"),
+    pytest.mark.skipif(sys.platform != "linux", reason="a Mac has the real Core ML"),
+]
+
+SOURCES = Path(netconv.__file__).parent / "swift/package/Sources"
+BUNDLE = """import Foundation
+extension Bundle { static let module = Bundle(path: ProcessInfo.processInfo.environment["HOME"]!)! }
+"""
+NETS = 'extension BundledNet { public static let all = [BundledNet(name: "net", fingerprint: "0")] }\n'
+MAIN = "import Lc0Proof\ntry DeviceProof.run()\n"
+
+
+MANIFEST = """// swift-tools-version: 6.0
+import PackageDescription
+let strict: [SwiftSetting] = [.enableExperimentalFeature("MemberImportVisibility")]
+let package = Package(name: "proof", targets: [
+    .target(name: "CoreML"),
+    .target(name: "Lc0Kit", dependencies: ["CoreML"], swiftSettings: strict),
+    .target(name: "Lc0Proof", dependencies: ["Lc0Kit"], swiftSettings: strict),
+    .executableTarget(name: "proof", dependencies: ["Lc0Proof"]),
+])
+"""
+
+
+def build(folder, in_simulator):
+    files = {str(path.relative_to(SOURCES)): path.read_text() for path in SOURCES.rglob("*.swift")} | {
+        "CoreML/CoreML.swift": Path(__file__).with_name("CoreML.swift").read_text(),
+        "Lc0Kit/Nets.swift": BUNDLE + NETS,
+        "Lc0Proof/Bundle.swift": BUNDLE,
+        "proof/main.swift": MAIN,
+    }
+    for name, text in files.items():
+        path = folder / "Sources" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.replace("targetEnvironment(simulator)", str(in_simulator).lower()))
+    (folder / "Package.swift").write_text(MANIFEST)
+    subprocess.run(["swift", "build"], cwd=folder, check=True)
+    return ["swift", "run", "--skip-build", "--package-path", str(folder), "proof"]
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("app"), in_simulator=False)
+
+
+def prove(app, folder, logit="1", functions=None, **metadata):
+    """What the device proof prints for a model that gives `logit`, where the vectors expect 1."""
+    metadata = {f"netconv.{key}": text for key, text in (metadata | {"input_format": "1"}).items()}
+    move = {"uci": "e2e4", "index": 322, "logit": 1, "probability": 1}
+    position = {"fen": chess.STARTING_FEN, "moves": [], "chess960": False, "planes": [], "value": 0.5}
+    files = {
+        "Models/net.mlpackage": {
+            "functions": functions or {"main": [1, 4]},
+            "metadata": metadata,
+            "logit": logit,
+        },
+        "Vectors/net.json": {
+            "input_format": 1,
+            "tolerances": {
+                name: {"logit": limit, "value": 0, "moves_left": 0}
+                for name, limit in [("fp16", 0.1), ("int8", 1)]
+            },
+            "positions": [position | {"fifty_move_value": 0, "legal_moves": [move]}],
+        },
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    home = {"CFFIXED_USER_HOME": str(folder), "HOME": str(folder), "XDG_CACHE_HOME": str(folder / "cache")}
+    return subprocess.check_output(app, cwd=folder, env=os.environ | home, text=True)
+
+
+def test_padded_rows_are_read_on_every_unit_after_one_compilation(app, tmp_path):
+    output = prove(app, tmp_path)
+    assert output.count("PASS") == 4 and output.count("compiled") == 1 and "at batch 4" in output
+    assert "loaded main on cpuAndNeuralEngine" in output
+
+
+def test_fixed_batches_use_their_functions(app, tmp_path):
+    output = prove(app, tmp_path, functions={"main": [8], "batch_1": [1]}, fixed_batches="8,1")
+    assert output.count("PASS") == 4 and "at batch 1," in output and "at batch 8" in output
+
+
+@pytest.mark.parametrize(
+    ("logit", "words"), [("0", "only zeros"), ("nan", "not finite"), ("inf", "not finite")]
+)
+def test_a_dead_policy_is_an_error(logit, words, app, tmp_path):
+    assert prove(app, tmp_path, logit).count(words) == 4
+
+
+@pytest.mark.parametrize(("precision", "verdict"), [("fp16", "FAIL"), ("int8", "PASS")])
+def test_each_precision_has_its_tolerance(precision, verdict, app, tmp_path):
+    output = prove(app, tmp_path, "1.5", precision=precision)
+    assert output.count(verdict) == 4 and f"positions per second in {precision}" in output
+
+
+def test_a_damaged_cache_is_compiled_again(app, tmp_path):
+    prove(app, tmp_path)
+    next(tmp_path.rglob("0.mlmodelc")).write_text("damaged")
+    output = prove(app, tmp_path)
+    assert output.count("PASS") == 4 and output.count("compiled") == 1
+
+
+def test_a_model_that_never_loads_is_compiled_once_for_each_try(app, tmp_path):
+    output = prove(app, tmp_path, functions={"other": [1]})
+    assert output.count("FAIL") == output.count("compiled") == 4
+
+
+def test_the_ios_simulator_uses_the_cpu(tmp_path):
+    output = prove(build(tmp_path, in_simulator=True), tmp_path)
+    assert output.count("loaded") == output.count("on cpuOnly") == output.count("PASS") == 1
