@@ -95,7 +95,7 @@ def encode(
 
 
 def maia3_planes(board: chess.Board, ratings: Ratings) -> Array:
-    """Only the pieces and the ratings. Unlike for Lc0, each slot is seen by the side that was to move in it."""
+    """Only pieces and ratings. Unlike for Lc0, each slot is seen by the side that was to move in it."""
     history = [position for position, _ in islice(backwards(board), SLOTS)]
     history += history[-1:] * (SLOTS - len(history))
     bitboards = [[*x.pieces(x.turn), *x.pieces(not x.turn), EMPTY] for x in history]

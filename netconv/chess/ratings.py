@@ -30,7 +30,7 @@ class Ratings:
             raise OptionError("only Maia-3 takes ratings; an Lc0 net, and so the first Maia, has one level")
 
     def over(self, tagged: "Ratings") -> "Ratings":
-        """These in place of a game's own. A given mover's rating is the opponent's too, unless that is given."""
+        """These in place of a game's own. If the mover's is given, neither of the game's counts."""
         if self.mover is not None:
             return self
         return Ratings(tagged.mover, tagged.opponent if self.opponent is None else self.opponent)

@@ -211,7 +211,7 @@ class AttentionPolicy:
 
 @dataclass(frozen=True)
 class PairPolicy:
-    """Maia-3's policy head, in which castling is the king's step of two, and a knight is promoted to as well."""
+    """Maia-3's policy head, in which castling is the king's step of two, and knights have a promotion."""
 
     query: Dense
     key: Dense
