@@ -31,11 +31,10 @@ from netconv.formats.onnx.options import (
     OnnxOptions,
     WrapOptions,
 )
-from netconv.formats.opening import PathLike, SourceLike, open_source
+from netconv.formats.opening import PathLike, SourceLike, open_source, read_any_net
 from netconv.formats.options import Options, Via
 from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
 from netconv.formats.tensorflow.model import build_keras
-from netconv.lc0.reader import read_net
 from netconv.model.net import Net
 from netconv.swift.write import SwiftPackage, drafted
 from netconv.verification.evaluation import Evaluation
@@ -48,8 +47,8 @@ _SomeOptions = TypeVar("_SomeOptions", bound=Options)
 
 
 def load(path: PathLike, policy_head: str | None = None, value_head: str | None = None) -> Net:
-    """Reads and checks any Lc0 net. The default heads are `vanilla` and `winner`."""
-    return read_net(Path(path), policy_head, value_head)
+    """Reads and checks any Lc0 net or Maia-3. The default heads are `vanilla` and `winner`."""
+    return read_any_net(Path(path), policy_head, value_head)
 
 
 def to_coreml(

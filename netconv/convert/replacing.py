@@ -9,6 +9,7 @@ from netconv.convert.staging import added_entries
 from netconv.errors import NetconvError, about
 from netconv.formats.format import Format
 from netconv.formats.registry import format_of
+from netconv.maia3.archive import is_checkpoint
 
 
 def require_replaceable(
@@ -57,6 +58,8 @@ def why_keep_model(path: Path, format: Format, new: Path | None = None) -> str |
 
 
 def describe_foreign(path: Path, wanted: Format | None = None) -> str:
+    if is_checkpoint(path):
+        return "is a PyTorch checkpoint"
     found = format_of(path)
     if found is None:
         return f"is a {'folder' if path.is_dir() else 'file'} that netconv does not know as its own"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from netconv.errors import NetconvError, damage
 from netconv.formats.options import MAX_BATCH
-from netconv.lc0.signatures import LFS_POINTER
 from netconv.model.contract import PLANES_SHAPE
+from netconv.support.signatures import LFS_POINTER
 
 
 def require_part(file: Path, name: str, size: int = 1) -> None:

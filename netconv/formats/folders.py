@@ -8,9 +8,10 @@ from netconv.errors import NetconvError, about, warn
 from netconv.formats.opening import refuse_fragment
 from netconv.formats.registry import FORMATS, format_of
 from netconv.lc0.reader import net_kind
+from netconv.maia3.reader import is_checkpoint
 
 # Such a file is taken whatever it holds, so that a failed download gets its error.
-_NAMED_LIKE_A_NET = re.compile(r".*\.(pb|txt)\.gz|[0-9a-f]{64}")
+_NAMED_LIKE_A_NET = re.compile(r".*\.(pb|txt)\.gz|.*\.pt|[0-9a-f]{64}")
 
 
 def is_folder_of_nets(path: Path) -> bool:
@@ -39,7 +40,9 @@ def _nets_in(folder: Path) -> list[Path]:
         for path in files:
             if path.name in outputs:
                 continue
-            if (kind := net_kind(path)) == "wrapped":
+            if is_checkpoint(path):
+                nets.append(path)
+            elif (kind := net_kind(path)) == "wrapped":
                 warn(f"{path}: passed over, since it wraps ONNX and has no weights of its own")
             elif kind or _NAMED_LIKE_A_NET.fullmatch(path.name):
                 nets.append(path)

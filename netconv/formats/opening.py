@@ -11,6 +11,7 @@ from netconv.formats.registry import FORMATS, model_format_of
 from netconv.formats.source import UNSAVED_MODEL, NetSource, Source
 from netconv.formats.tensorflow.source import open_keras_model
 from netconv.lc0.reader import read_net
+from netconv.maia3.reader import is_checkpoint, read_maia3
 from netconv.model.net import Net
 from netconv.runtime.runnable import Runnable
 
@@ -53,7 +54,12 @@ def open_source(given: SourceLike, policy_head: str | None = None, value_head: s
         if path.is_dir():
             titles = " nor a ".join(format.title for format in FORMATS if format.folder_entries)
             raise NetconvError(f"a folder that is neither a {titles}")
-        return _source_of(read_net(path, policy_head, value_head))
+        return _source_of(read_any_net(path, policy_head, value_head))
+
+
+def read_any_net(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
+    """Reads an Lc0 net or a checkpoint of Maia-3, whichever the file holds."""
+    return (read_maia3 if is_checkpoint(path) else read_net)(path, policy_head, value_head)
 
 
 def _source_of(net: Net) -> Source:

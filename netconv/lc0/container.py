@@ -15,8 +15,8 @@ from isal import igzip, isal_zlib
 from netconv.errors import NetconvError
 from netconv.lc0.limits import MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_MEMBERS, MAX_UNPACKED_BYTES
 from netconv.lc0.schema import SIGNATURE
-from netconv.lc0.signatures import EMPTY_ZIP, GZIP, LFS_POINTER, ONNX_START, ZIP
 from netconv.support import progress
+from netconv.support.signatures import EMPTY_ZIP, GZIP, LFS_POINTER, ONNX_START, ZIP
 
 TEXT_NET = re.compile(rb"\d[ \t]*\r?\n")
 TOO_LARGE = "unpacks to more than 2 GiB, the most that a net can have"

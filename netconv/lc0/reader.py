@@ -1,6 +1,5 @@
 """Reads any Lc0 file into a `Net`, or says why not."""
 
-import hashlib
 import io
 import math
 import zipfile
@@ -24,6 +23,7 @@ from netconv.lc0.schema import SIGNATURE, Message
 from netconv.lc0.text import parse_text
 from netconv.lc0.wrapped import WrappedNet, read_wrapped
 from netconv.model.net import Net, NetFile
+from netconv.support.digest import file_sha256
 
 _NEWEST_VERSION = (0, 33, 0)
 _JUNK_VERSION = (97, 98, 99)  # "abc" as numbers: some published files have it, and Lc0 accepts it
@@ -86,15 +86,6 @@ def net_kind(path: Path) -> str | None:
 
 def _is_binary(stream: io.BufferedReader) -> bool:
     return stream.peek(len(SIGNATURE)).startswith(SIGNATURE)
-
-
-def file_sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        # In big pieces, since this runs beside the parser and needs the GIL once for each.
-        while piece := file.read(2**22):
-            digest.update(piece)
-    return digest.hexdigest()
 
 
 def build_net(

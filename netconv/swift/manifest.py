@@ -8,7 +8,7 @@ from pathlib import Path
 from netconv.convert.replacing import describe_foreign, is_placeholder, require_no_input, require_replaceable
 from netconv.convert.staging import Staging, added_entries
 from netconv.errors import about
-from netconv.lc0.reader import file_sha256
+from netconv.support.digest import file_sha256
 from netconv.version import VERSION
 
 _MANIFEST = "netconv.json"

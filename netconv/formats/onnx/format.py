@@ -8,7 +8,7 @@ from netconv.formats.format import Format
 from netconv.formats.lc0.format import kind_of_net
 from netconv.formats.onnx import marks
 from netconv.formats.onnx.options import OnnxOptions, WrapOptions
-from netconv.lc0.signatures import GZIP, ONNX_START
+from netconv.support.signatures import GZIP, ONNX_START
 
 
 def _is_onnx(path: Path) -> bool:

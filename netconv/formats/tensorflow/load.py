@@ -12,10 +12,10 @@ from netconv.errors import NetconvError, explained
 from netconv.formats.damage import damaged, require_part, require_planes
 from netconv.formats.tensorflow.marks import KERAS_METADATA, SAVED_MODEL_METADATA
 from netconv.formats.tensorflow.model import TensorFlowModel, describe, from_keras
-from netconv.lc0.signatures import LFS_POINTER
 from netconv.model.contract import CONTRACT, Metadata
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
+from netconv.support.signatures import LFS_POINTER
 
 
 def load_tensorflow(path: Path) -> TensorFlowModel:

@@ -18,7 +18,6 @@ from netconv.formats.tensorflow.model import FORMAT_NAME, GraphChanged, TensorFl
 from netconv.formats.tensorflow.ops import build_model
 from netconv.formats.tensorflow.same_graph import changed, missing, require_same_graph
 from netconv.lc0.heads import HEAD_NAMES
-from netconv.lc0.reader import file_sha256
 from netconv.model.contract import INPUT_FORMATS, MAIA3, POLICY_SIZE
 from netconv.model.layers import (
     Activation,
@@ -48,6 +47,7 @@ from netconv.model.net import Net, NetFile
 from netconv.model.tensor import Tensor
 from netconv.passes.unscale import EPSILONS, is_rescaled
 from netconv.support import frameworks, progress
+from netconv.support.digest import file_sha256
 
 # The fields of a `Net`, from its activation on.
 _Parts = tuple[Activation, Tower | None, Transformer | None, Policy, Readout | PooledValue, Readout | None]

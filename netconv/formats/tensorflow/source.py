@@ -9,13 +9,13 @@ from netconv.formats.options import Options
 from netconv.formats.source import Source, settle_input_format
 from netconv.formats.tensorflow.format import KERAS
 from netconv.formats.tensorflow.model import GraphChanged, TensorFlowModel, build_keras, from_keras
-from netconv.lc0.reader import file_sha256
 from netconv.model.contract import CONTRACT, Metadata, storable, value_meaning
 from netconv.model.describe import encoders_of
 from netconv.model.layers import Norm
 from netconv.model.net import Net
 from netconv.model.walk import layers_of
 from netconv.runtime.runnable import Runnable
+from netconv.support.digest import file_sha256
 from netconv.version import VERSION
 
 _BYTES_PER_PARAMETER = 90  # that TensorFlow's converters need

@@ -1,0 +1,1 @@
+"""Reads the PyTorch checkpoints of Maia-3, without PyTorch."""

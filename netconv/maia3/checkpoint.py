@@ -1,0 +1,145 @@
+"""Finds a model's tensors in what `torch.save` wrote. It knows PyTorch's format, and nothing of Maia-3."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netconv.errors import NetconvError
+from netconv.maia3.archive import Archive, damaged
+from netconv.maia3.pickles import Global, Object, parse_pickle
+from netconv.model.tensor import Array
+
+MAX_PICKLE_BYTES = 64 * 2**20
+MAX_DIMENSIONS = 8
+
+_TENSOR = re.compile(r"torch\._utils\._rebuild_tensor(_v2)?")
+_PARAMETER = re.compile(r"torch\._utils\._rebuild_parameter(_with_state)?")
+# What trainers save beside the weights, such as settings and the optimizer. It is passed over, never built.
+_USUAL_GLOBALS = re.compile(
+    r"torch\.(_utils\._rebuild_\w+|_tensor\._rebuild_\w+|storage\.UntypedStorage|torch_version\.TorchVersion)"
+    r"|torch\.(\w+Storage|Tensor|Size|device|b?float\w+|u?int\d+|bool|serialization\._get_layout)"
+    r"|numpy\.(dtype|ndarray|_?core\.(multiarray\.(scalar|_reconstruct)|numeric\._frombuffer))"
+    r"|(builtins|__builtin__)\.(set|frozenset|dict|list|tuple|int|long|float|complex|bytes|bytearray|x?range)"
+    r"|collections\.(OrderedDict|defaultdict|Counter|deque)|argparse\.Namespace|types\.SimpleNamespace"
+    r"|pathlib\.(_local\.)?\w*Path|datetime\.\w+|_codecs\.encode|__main__\.\w+"
+)
+_BFLOAT16 = "u2"  # NumPy has no such type: it is the upper half of a float32
+_FLOAT_TYPES = {
+    "torch.FloatStorage": "f4",
+    "torch.HalfStorage": "f2",
+    "torch.BFloat16Storage": _BFLOAT16,
+    "torch.DoubleStorage": "f8",
+}
+_WEIGHT_KEYS = ("model_state_dict", "state_dict", "model")
+# DistributedDataParallel and torch.compile put these before each name.
+_WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")
+
+
+@dataclass(frozen=True)
+class View:
+    """A tensor as PyTorch stores it: where its numbers lie in a storage, which others may share."""
+
+    archive: Archive
+    member: str
+    dtype: np.dtype[Any]
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def span(self) -> int:
+        """How many of the storage's numbers lie from its first to its last."""
+        return 1 + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
+
+    def rows(self, start: int, stop: int) -> "View":
+        offset, shape = self.offset + start * self.strides[0], (stop - start, *self.shape[1:])
+        return View(self.archive, self.member, self.dtype, offset, shape, self.strides)
+
+    def values(self) -> Array:
+        step = self.dtype.itemsize
+        data = self.archive.read(self.member, self.offset * step, self.span * step)
+        strides = [stride * step for stride in self.strides]
+        values = np.ndarray(self.shape, self.dtype, data, strides=strides)
+        if self.dtype.str.endswith(_BFLOAT16):
+            return (values.astype(np.uint32) << 16).view(np.float32)
+        with np.errstate(all="ignore"):  # a double that is too large becomes infinite, and is refused as such
+            return values.astype(np.float32, copy=False)
+
+
+class Checkpoint:
+    """The model's tensors by name. One is checked only when it is asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self._archive = Archive(path)
+        if "constants.pkl" in self._archive:
+            raise NetconvError("a TorchScript program, not a checkpoint; save the model's state_dict()")
+        self._byte_order = ">" if "byteorder" in self._archive and self._whole("byteorder") == b"big" else "<"
+        self.entries = _state_dict(parse_pickle(self._whole("data.pkl"), _require_usual))
+
+    def _whole(self, name: str) -> bytes:
+        if (size := self._archive.size(name)) > MAX_PICKLE_BYTES:
+            raise NetconvError(f"its {name} is larger than {MAX_PICKLE_BYTES >> 20} MiB, the limit")
+        return self._archive.read(name, 0, size).tobytes()
+
+    def view(self, name: str) -> View:
+        entry = self.entries[name]
+        if _is_made_by(entry, _PARAMETER) and entry.arguments:
+            entry = entry.arguments[0]
+        if not _is_made_by(entry, _TENSOR):
+            raise NetconvError(f"{name} is not a plain tensor; sparse and quantized ones are not supported")
+        match entry.arguments:
+            case (
+                Object("persistent", ("storage", Global(kind), str(key), _, int(count))),
+                int(offset),
+                tuple(shape),
+                tuple(strides),
+                *rest,
+            ) if len(shape) == len(strides) <= MAX_DIMENSIONS and all(
+                type(number) is int and 0 <= number < 2**48 for number in (count, offset, *shape, *strides)
+            ):
+                pass
+            case _:
+                raise damaged(f"{name} has no valid storage, shape or strides")
+        if any(isinstance(flags, Object) and flags.items for flags in rest[2:]):
+            raise NetconvError(f"{name} is a negated or conjugated view, which is not supported")
+        if kind not in _FLOAT_TYPES:
+            raise NetconvError(f"{name} is stored as {kind}; weights must be fp32, fp16, bf16 or fp64")
+        dtype = np.dtype(self._byte_order + _FLOAT_TYPES[kind])
+        view = View(self._archive, f"data/{key}", dtype, offset, shape, strides)
+        if not view.size:
+            raise NetconvError(f"{name} is empty")
+        if self._archive.size(view.member) != count * dtype.itemsize:
+            raise damaged(f"the storage of {name} does not have the {count:,} numbers that it should")
+        if offset + view.span > count:
+            raise damaged(f"{name} reaches beyond its storage")
+        return view
+
+
+def _require_usual(name: str) -> None:
+    if not _USUAL_GLOBALS.fullmatch(name):
+        raise NetconvError(
+            f"the checkpoint asks for {name[:80]!r}, which is code and not a tensor, and netconv runs none; "
+            "if you trust the file, save only the model's state_dict()"
+        )
+
+
+def _is_made_by(entry: Any, maker: re.Pattern[str]) -> bool:
+    return isinstance(entry, Object) and bool(maker.fullmatch(entry.maker))
+
+
+def _state_dict(top: Any) -> dict[str, Any]:
+    items = top.items if isinstance(top, Object) else {}
+    inner = (items[key].items for key in _WEIGHT_KEYS if isinstance(items.get(key), Object))
+    items = next(filter(None, inner), items)
+    entries = {_WRAPPERS.sub("", name): entry for name, entry in items.items()}
+    if len(entries) < len(items):
+        raise NetconvError("the checkpoint has tensors of the same name, with and without a wrapper's prefix")
+    return entries

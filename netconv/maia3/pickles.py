@@ -1,0 +1,132 @@
+"""Reads a pickle as a description of data. Nothing that it names is imported or called.
+
+`pickle.Unpickler` calls what `find_class` returns, lets the file set attributes on it, and allocates as much
+as the file asks for. So `pickletools` splits the pickle into instructions, and they only build records here.
+"""
+
+import pickletools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from netconv.errors import NetconvError, summarize
+
+MAX_INSTRUCTIONS = 2_000_000
+
+_LITERALS = {
+    *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "FLOAT", "BINFLOAT", "NONE"),
+    *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8", "BINSTRING", "SHORT_BINSTRING"),
+    *("BINBYTES", "SHORT_BINBYTES", "BINBYTES8", "BYTEARRAY8"),
+}
+
+
+@dataclass(frozen=True)
+class Global:
+    """The name of a class or a function."""
+
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class Object:
+    """A dictionary, or what calling `maker` would have returned. `items` has the entries with text keys."""
+
+    maker: str
+    arguments: tuple[Any, ...] = ()
+    items: dict[str, Any] = field(default_factory=dict)
+
+
+def parse_pickle(data: bytes, require_allowed: Callable[[str], None]) -> Any:
+    """`require_allowed` gets each global's name. A persistent id becomes an object made by "persistent"."""
+    machine = _Machine(require_allowed)
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+            if count == MAX_INSTRUCTIONS:
+                raise NetconvError(f"its pickle has more than {MAX_INSTRUCTIONS:,} instructions, the limit")
+            machine.step(opcode.name, argument)
+        return machine.stack.pop()
+    except (ValueError, LookupError, DeprecationWarning) as error:  # the warning is about a bad escape
+        raise NetconvError(f"the checkpoint is damaged: its pickle is broken ({summarize(error)})") from error
+
+
+class _Machine:
+    def __init__(self, require_allowed: Callable[[str], None]) -> None:
+        self.require_allowed = require_allowed
+        self.stack: list[Any] = []
+        self.below_marks: list[list[Any]] = []
+        self.memo: dict[int, Any] = {}
+
+    def step(self, opcode: str, argument: Any) -> None:
+        match opcode:
+            case "PROTO" | "FRAME" | "STOP":
+                pass
+            case "MARK":
+                self.below_marks.append(self.stack)
+                self.stack = []
+            case "PUT" | "BINPUT" | "LONG_BINPUT":
+                self.memo[argument] = self.stack[-1]
+            case "MEMOIZE":
+                self.memo[len(self.memo)] = self.stack[-1]
+            case "POP" | "BUILD" | "APPEND":  # no tensor needs an object's attributes or a list's entries
+                self.stack.pop()
+            case "POP_MARK" | "APPENDS" | "ADDITEMS":
+                self._since_mark()
+            case "SETITEM":
+                self._set_items(self._top(2))
+            case "SETITEMS":
+                self._set_items(self._since_mark())
+            case _:
+                value = self._value(opcode, argument)
+                self.stack.append(value)
+
+    def _value(self, opcode: str, argument: Any) -> Any:
+        match opcode:
+            case _ if opcode in _LITERALS:
+                return argument
+            case "NEWTRUE" | "NEWFALSE":
+                return opcode == "NEWTRUE"
+            case "GET" | "BINGET" | "LONG_BINGET":
+                return self.memo[argument]
+            case "EMPTY_TUPLE":
+                return ()
+            case "TUPLE1" | "TUPLE2" | "TUPLE3":
+                return self._top(int(opcode[-1]))
+            case "TUPLE" | "FROZENSET":
+                return self._since_mark()
+            case "EMPTY_DICT" | "EMPTY_LIST" | "EMPTY_SET":
+                return Object(opcode.removeprefix("EMPTY_").lower())
+            case "GLOBAL" | "INST":
+                return self._global(*argument.split(" ", 1))
+            case "STACK_GLOBAL":
+                return self._global(*self._top(2))
+            case "BINPERSID":
+                return self._object(Global("persistent"), self.stack.pop())
+            case "REDUCE" | "NEWOBJ":
+                return self._object(*self._top(2))
+            case "NEWOBJ_EX":
+                return self._object(*self._top(3)[:2])
+        raise ValueError(f"torch.save does not write {opcode}")
+
+    def _global(self, *parts: Any) -> Global:
+        if not all(isinstance(part, str) for part in parts):
+            raise ValueError("a name is no text")
+        self.require_allowed(name := ".".join(parts))
+        return Global(name)
+
+    def _object(self, maker: Any, arguments: Any) -> Object:
+        if not isinstance(maker, Global) or not isinstance(arguments, tuple):
+            raise ValueError("a call has no name or no arguments")
+        return Object(maker.name, arguments)
+
+    def _set_items(self, flat: tuple[Any, ...]) -> None:
+        if not isinstance(owner := self.stack[-1], Object):
+            raise ValueError("entries belong to no dictionary")
+        pairs = zip(flat[::2], flat[1::2], strict=True)
+        owner.items.update((key, value) for key, value in pairs if isinstance(key, str))
+
+    def _top(self, count: int) -> tuple[Any, ...]:
+        return tuple(self.stack.pop() for _ in range(count))[::-1]
+
+    def _since_mark(self) -> tuple[Any, ...]:
+        values, self.stack = self.stack, self.below_marks.pop()
+        return tuple(values)
