@@ -76,7 +76,8 @@ bench: $(VENV)/.installed
 	$(VENV)/bin/python benchmarks/run.py $(if $(LC0),--lc0 "$(LC0)") $(BENCH)
 
 fuzz: $(VENV)/.installed
-	NETCONV_FUZZ_EXAMPLES=100000 $(VENV)/bin/python -m pytest -n 2 tests/lc0/test_fuzzing.py
+	NETCONV_FUZZ_EXAMPLES=100000 $(VENV)/bin/python -m pytest -n 2 tests/lc0/test_fuzzing.py \
+	    tests/maia3/test_checkpoint_fuzzing.py
 
 clean:
 	rm -rf build dist *.egg-info $(VENV) $(LIGHT_VENV) $(UV_VENV) $(LEGACY_VENV) $(COREAI_VENV)

@@ -7,7 +7,7 @@ import argparse
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from processes import Command, side_by_side
@@ -27,15 +27,23 @@ class Benchmark:
     runs: int
     maia: Path | None
     coreai: Path | None
+    maia3_code: Path | None
+    maia3_python: Path | None
 
     @property
     def scratch(self) -> Path:
         return self.folder / "scratch"
 
     def net(self, size: str) -> Path:
-        path = self.folder / f"{size}.pb.gz"
+        return self._generated(f"{size}.pb.gz", "random_nets.py", size)
+
+    def checkpoint(self, size: str) -> Path:
+        return self._generated(f"maia3-{size}.pt", "random_maia3.py", size)
+
+    def _generated(self, name: str, script: str, size: str) -> Path:
+        path = self.folder / name
         if not path.exists():
-            subprocess.run([sys.executable, HERE / "random_nets.py", size, f"{path}.part"], check=True)
+            subprocess.run([sys.executable, HERE / script, size, f"{path}.part"], check=True)
             Path(f"{path}.part").rename(path)
         return path
 
@@ -141,6 +149,33 @@ class Benchmark:
             label = net.name.removesuffix(".pb.gz")
             subprocess.run([sys.executable, HERE / "inference.py", label, *models], check=True)
 
+    def maia3(self) -> None:
+        header("Net", "Command", "Seconds", "Peak MB", "Time ratio", "Memory ratio")
+        for kind in ("onnx", "coreml"):
+            nets = {"bt4": self.net("bt4"), "Maia-3 79M": self.checkpoint("79m")}
+            commands = {name: self.netconv(kind, net) for name, net in nets.items()}
+            costs = side_by_side(commands, self.scratch, self.runs)
+            for name, cost in costs.items():
+                ratios = (f"{ours / bt4:.2f} |" for ours, bt4 in zip(cost, costs["bt4"], strict=True))
+                print(
+                    f"| {name} | `{kind}` | {cost.seconds:.2f} | {cost.megabytes:,.0f} |", *ratios, flush=True
+                )
+
+    def pytorch(self) -> None:
+        if not (self.maia3_python and self.maia3_code):
+            return
+        header(
+            "Maia-3", "Batch", "PyTorch, ms", "netconv, ms", "Speed-up", "`--precision int8`, ms", "Speed-up"
+        )
+        self.scratch.mkdir(exist_ok=True)
+        for size in ("5m", "79m"):
+            net, models = self.checkpoint(size), [self.scratch / "fp32.onnx", self.scratch / "int8.onnx"]
+            for model in models:
+                options = (f"--precision={model.stem}", f"--output={model}", *UNCHECKED)
+                subprocess.run(self.netconv("onnx", net, *options), check=True, capture_output=True)
+            peer = (self.maia3_python, self.maia3_code, size, net)
+            subprocess.run([sys.executable, HERE / "maia3_inference.py", *peer, *models], check=True)
+
     def compression(self) -> None:
         header("Net", "Command", "Seconds", "Peak MB")
         for net in (self.maia or self.net("64x6"), self.net("bt4")):
@@ -154,11 +189,14 @@ def header(*columns: str) -> None:
 
 def main() -> None:
     tables = ["convert", "startup", "inference", "scoring", "compression", "tensorflow", "swift", "depth"]
+    tables += ["maia3", "pytorch"]
     parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")
     parser.add_argument("--maia", type=Path, help="a real Maia net, in place of a random one of its shape")
     parser.add_argument("--coreai", type=Path, help="a `netconv` program that has the extra for Core AI")
+    parser.add_argument("--maia3-code", type=Path, help="a checkout of CSSLab/maia3, the peer for Maia-3")
+    parser.add_argument("--maia3-python", type=Path, help="a Python with PyTorch, NumPy and chess, to run it")
     parser.add_argument("--sizes", type=lambda text: text.split(","), default=SIZES)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--folder", type=Path, default=Path("build/bench"), help="for nets and outputs")
@@ -166,9 +204,7 @@ def main() -> None:
     if unknown := set(arguments.tables) - set(tables):
         parser.error(f"no such table: {', '.join(unknown)}")
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    benchmark = Benchmark(
-        arguments.folder, arguments.lc0, arguments.sizes, arguments.runs, arguments.maia, arguments.coreai
-    )
+    benchmark = Benchmark(**{field.name: getattr(arguments, field.name) for field in fields(Benchmark)})
     for table in arguments.tables:
         getattr(benchmark, table)()
 

@@ -121,6 +121,9 @@ class _Unpacker:
         self.members_seen += len(archive.infolist())
         if self.members_seen > MAX_ARCHIVE_MEMBERS:
             raise NetconvError(f"the zip archive has more than {MAX_ARCHIVE_MEMBERS} files, the limit")
+        if any(name.endswith("/data.pkl") for name in archive.namelist()):
+            # Its file `version` would pass for a text net.
+            raise NetconvError("a PyTorch checkpoint inside another archive; unpack it first")
         nets = []
         for member in archive.infolist():
             try:

@@ -16,8 +16,7 @@ from netconv.model.tensor import Array
 MAX_PICKLE_BYTES = 64 * 2**20
 MAX_DIMENSIONS = 8
 
-_TENSOR = re.compile(r"torch\._utils\._rebuild_tensor(_v2)?")
-_PARAMETER = re.compile(r"torch\._utils\._rebuild_parameter(_with_state)?")
+_TENSORS = ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
 # What trainers save beside the weights, such as settings and the optimizer. It is passed over, never built.
 _USUAL_GLOBALS = re.compile(
     r"torch\.(_utils\._rebuild_\w+|_tensor\._rebuild_\w+|storage\.UntypedStorage|torch_version\.TorchVersion)"
@@ -90,11 +89,9 @@ class Checkpoint:
         return self._archive.read(name, 0, size).tobytes()
 
     def view(self, name: str) -> View:
-        entry = self.entries[name]
-        if _is_made_by(entry, _PARAMETER) and entry.arguments:
-            entry = entry.arguments[0]
-        if not _is_made_by(entry, _TENSOR):
-            raise NetconvError(f"{name} is not a plain tensor; sparse and quantized ones are not supported")
+        entry = _unwrapped(self.entries[name])
+        if not isinstance(entry, Object) or entry.maker not in _TENSORS:
+            raise NetconvError(f"{name} is not a plain tensor with numbers in it")
         match entry.arguments:
             case (
                 Object("persistent", ("storage", Global(kind), str(key), _, int(count))),
@@ -131,8 +128,18 @@ def _require_usual(name: str) -> None:
         )
 
 
-def _is_made_by(entry: Any, maker: re.Pattern[str]) -> bool:
-    return isinstance(entry, Object) and bool(maker.fullmatch(entry.maker))
+def _unwrapped(entry: Any) -> Any:
+    """The tensor inside a parameter, or inside a tensor that was given attributes."""
+    match entry:
+        case Object(
+            "torch._utils._rebuild_parameter" | "torch._utils._rebuild_parameter_with_state", (x, *_)
+        ):
+            return x
+        case Object(
+            "torch._tensor._rebuild_from_type_v2", (Global(maker), Global("torch.Tensor"), tuple(x), _)
+        ):
+            return Object(maker, x)
+    return entry
 
 
 def _state_dict(top: Any) -> dict[str, Any]:
