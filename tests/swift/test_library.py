@@ -14,12 +14,12 @@ import pytest
 import netconv
 from helpers import DATA, SE, net_path, reference_positions
 from netconv.chess.encoding import policy_indices
-from netconv.model.contract import INPUT_FORMATS
+from netconv.model.contract import LC0_INPUT_FORMATS
 from swift_app import build_app
 
 pytestmark = pytest.mark.skipif(not os.environ.get("NETCONV_SWIFT"), reason="run `make test-swift`")
 
-ENCODINGS = [*((number, "fen_only") for number in INPUT_FORMATS), (1, "no"), (1, "always")]
+ENCODINGS = [*((number, "fen_only") for number in LC0_INPUT_FORMATS), (1, "no"), (1, "always")]
 
 
 @pytest.fixture(scope="module")

@@ -76,6 +76,9 @@ class _Editor:
             self._mish(node)
         elif node.op == "Selu":
             self._selu(node)
+        elif node.op == "Erfc":  # in GELU; neither converter knows it
+            erf = self.add("Erf", f"{node.name}/erf", node.input[0])
+            self._become(node, "Sub", self._constant(f"{node.name}/one", 1.0), erf)
         elif node.op == "Reshape":
             self._constant_shape(node)
         elif node.op == "Einsum":

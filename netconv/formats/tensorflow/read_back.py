@@ -179,7 +179,9 @@ class _Reader:
             for table in (f"{query.name}_relative", f"{key.name}_relative")
         ]
         tables.append(inner.relative(f"{value.name}_relative"))
-        branch = Attention(name, query, key, value, self.dense(f"{name}_output"), heads, smolgen, *tables)
+        branch = Attention(
+            name, query, key, value, self.dense(f"{name}_output", has_bias=None), heads, smolgen, *tables
+        )
         return self.sublayer(name, branch, alpha)
 
     def smolgen(self, name: str) -> Smolgen:
