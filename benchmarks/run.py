@@ -153,6 +153,7 @@ class Benchmark:
         header("Net", "Command", "Seconds", "Peak MB", "Time ratio", "Memory ratio")
         for kind in ("onnx", "coreml"):
             nets = {"bt4": self.net("bt4"), "Maia-3 79M": self.checkpoint("79m")}
+            nets["Maia-3 3M"] = self.checkpoint("3m")
             commands = {name: self.netconv(kind, net) for name, net in nets.items()}
             costs = side_by_side(commands, self.scratch, self.runs)
             for name, cost in costs.items():

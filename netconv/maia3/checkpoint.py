@@ -17,6 +17,7 @@ MAX_PICKLE_BYTES = 64 * 2**20
 MAX_DIMENSIONS = 8
 
 _TENSORS = ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
+_PARAMETERS = ("torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state")
 # What trainers save beside the weights, such as settings and the optimizer. It is passed over, never built.
 _USUAL_GLOBALS = re.compile(
     r"torch\.(_utils\._rebuild_\w+|_tensor\._rebuild_\w+|storage\.UntypedStorage|torch_version\.TorchVersion)"
