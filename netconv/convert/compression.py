@@ -15,7 +15,7 @@ from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.walk import layers_of, tensors_of
-from netconv.passes.quantize.candidates import SMALLEST, Candidate, find_candidates, quantize
+from netconv.passes.quantize.candidates import Candidate, find_candidates, quantize
 from netconv.passes.quantize.choice import cheapest_first
 from netconv.passes.quantize.cost import ValidationSet, limits_of
 from netconv.verification.comparison import Comparison
@@ -23,8 +23,8 @@ from netconv.verification.reference import Original
 
 _INTEGER_TIME = 0.3  # of the same layer in float32
 _BYTES_OF_AN_OPERATION = 300  # that unpacks a tensor
-# Of the budget. The rest is for games of another kind, such as very short ones, and the model's own rounding.
-_MEASURED_SHARE = 0.9
+# Of the two limits. The rest is for other games: in very short ones, the KL is up to a fifth higher.
+_MEASURED_SHARES = (0.8, 0.9)
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,11 @@ def _compress(net: Net, original: Original, plan: Plan) -> tuple[Compressed | No
             return candidate.packed.bytes + _BYTES_OF_AN_OPERATION
         return candidate.packed.codes.size * (2 if plan.precision == "fp16" else 4)
 
-    smallest = plan.integer_math.smallest_layer if in_integers else SMALLEST
-    candidates = find_candidates(net, plan.packings, planes, smallest, plan.integer_math)
+    candidates = find_candidates(net, plan.packings, planes, math=plan.integer_math)
     choosing = validation_set(samples.choosing(original.affordable(20, 96, 512)))
     for quantized in cheapest_first(net, candidates, price, choosing, plan.budget):
         outputs = measuring.run(quantized)
-        if (measuring.upper_errors(outputs) <= limits_of(plan.budget.times(_MEASURED_SHARE))).all():
+        if (measuring.upper_errors(outputs) <= limits_of(plan.budget.times(*_MEASURED_SHARES))).all():
             return measured(quantized, outputs), samples.notes
     better = "in integers" if in_integers else "smaller"
     return None, (f"nothing {better} keeps the budget, so the model is the plain one",)

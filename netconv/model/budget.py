@@ -26,8 +26,8 @@ class Budget:
             if mean > limit
         ]
 
-    def times(self, share: float) -> "Budget":
-        return Budget(share * self.max_kl, share * self.max_value_error)
+    def times(self, kl_share: float, value_share: float) -> "Budget":
+        return Budget(kl_share * self.max_kl, value_share * self.max_value_error)
 
     @staticmethod
     def of(precision: str, max_kl: float | None = None, max_value_error: float | None = None) -> "Budget":

@@ -82,6 +82,9 @@ def find_candidates(
         rounds_result = isinstance(layer, Conv) or math.rounds_dense_results
         if "integer" in kinds and rounds_result and activation in (Activation.SIGMOID, Activation.TANH):
             rounded = []  # a gate or the value itself: small, and it would be rounded after its activation
+        is_large = weights.size > smallest
+        if "integer" in kinds and math.fewest_products:
+            is_large = products > math.fewest_products
         plane_scales = None
         if layer.name == net.first_layer.name:
             if isinstance(layer, Conv) and "integer" not in kinds:
@@ -89,7 +92,7 @@ def find_candidates(
                 weights, x = weights / plane_scales, x * plane_scales
             else:
                 rounded = []
-        if rounded and weights.size > smallest and peak(x) < _LARGEST_INPUT:
+        if rounded and is_large and peak(x) < _LARGEST_INPUT:
             round_to = partial(round_weights, weights, runs=described(layer, x), math=math)
             for kind, (packed, loss) in zip(rounded, in_parallel(round_to, rounded), strict=True):
                 if kind == "integer":
