@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from netconv.chess.encoding import move_to_index as move_to_index
     from netconv.chess.positions import read_positions as read_positions
     from netconv.convert.result import Conversion as Conversion
+    from netconv.kits.language import SwiftPackage as SwiftPackage
     from netconv.model.net import Net as Net
-    from netconv.swift.write import SwiftPackage as SwiftPackage
     from netconv.verification.evaluation import Evaluation as Evaluation
     from netconv.verification.report import Report as Report
 else:
@@ -30,7 +30,7 @@ else:
         "Evaluation": "verification.evaluation",
         "Net": "model.net",
         "Report": "verification.report",
-        "SwiftPackage": "swift.write",
+        "SwiftPackage": "kits.language",
         "encode": "chess.encoding",
         "index_to_move": "chess.encoding",
         "move_to_index": "chess.encoding",

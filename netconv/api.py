@@ -35,8 +35,10 @@ from netconv.formats.opening import PathLike, SourceLike, open_source, read_any_
 from netconv.formats.options import Options, Via
 from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
 from netconv.formats.tensorflow.model import build_keras
+from netconv.kits.language import SwiftPackage
+from netconv.kits.swift.language import SWIFT
+from netconv.kits.write import write_kit
 from netconv.model.net import Net
-from netconv.swift.write import SwiftPackage, drafted
 from netconv.verification.evaluation import Evaluation
 from netconv.verification.evaluation import evaluate as evaluate_boards
 from netconv.verification.reference import Original, Reference
@@ -93,12 +95,7 @@ def to_swift(
 ) -> SwiftPackage:
     """Writes a Swift package that plays one net or several. The options are those of `to_coreml`."""
     options = _options(CoreMLOptions, locals())
-    several = list(nets) if isinstance(nets, Iterable) and not isinstance(nets, str) else [nets]
-    with drafted(several, Path(output), options) as draft:
-        conversions = [
-            convert(COREML, net, draft.model_path(name), options) for name, net in draft.nets.items()
-        ]
-        return draft.finish(conversions, options)
+    return SwiftPackage(**vars(write_kit(SWIFT, _several(nets), Path(output), options)))
 
 
 def to_coreai(
@@ -248,6 +245,10 @@ def verify(
     positions = path_or_position(positions) if isinstance(positions, str) else positions
     boards = None if positions is None else as_boards(positions)
     return verify_model(net, model, boards, max_kl, max_value_error)
+
+
+def _several(nets: SourceLike | Iterable[SourceLike]) -> list[SourceLike]:
+    return list(nets) if isinstance(nets, Iterable) and not isinstance(nets, str) else [nets]
 
 
 def _options(kind: type[_SomeOptions], arguments: dict[str, Any]) -> _SomeOptions:

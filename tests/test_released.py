@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from helpers import DATA, HAS_CORE_AI, Case, call, call_json, load_runnable, net_path
+from netconv.kits.manifest import require_replaceable_kit
 from netconv.model.contract import Metadata
-from netconv.swift.manifest import require_replaceable_kit
 
 STORED = [
     pytest.param(archive, name, id=f"{archive.stem}-{name}")

@@ -20,7 +20,10 @@ SOURCES = Path(netconv.__file__).parent / "swift/package/Sources"
 BUNDLE = """import Foundation
 extension Bundle { static let module = Bundle(path: ProcessInfo.processInfo.environment["HOME"]!)! }
 """
-NETS = 'extension BundledNet { public static let all = [BundledNet(name: "net", fingerprint: "0")] }\n'
+NETS = """extension BundledNet {
+    public static let all = [BundledNet(name: "net", fileName: "net.pb.gz", fingerprint: "0")]
+}
+"""
 MAIN = "import Lc0Proof\ntry DeviceProof.run()\n"
 
 

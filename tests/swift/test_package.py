@@ -1,5 +1,6 @@
 """What `netconv swift` and `netconv vectors` write, as far as that shows without Swift."""
 
+import hashlib
 import json
 import shutil
 
@@ -16,12 +17,13 @@ from helpers import (
     call,
     call_json,
     contents,
+    edited,
     names_in,
     net_path,
     reference_positions,
 )
 from netconv.convert import staging
-from netconv.swift.systems import declare_systems
+from netconv.kits.swift.systems import declare_systems
 
 MODELS, VECTORS = "Sources/Lc0Kit/Models", "Sources/Lc0Proof/Vectors"
 
@@ -58,10 +60,26 @@ def test_the_same_input_gives_the_same_bytes(package):
 
 
 def test_names_are_plain_and_distinct(tmp_path):
-    names = ['a"); evil(\\(x)\n.pb.gz', "Maia-1900 (1).pb.gz", "maia-1900-1.pb", "象棋.pb.gz"]
+    names = ['a"); evil(\\(x)\n.pb.gz', "Maia-1900 (1).pb.gz", "maia-1900.pb", "象棋.pb.gz"]
     package = netconv.to_swift([shutil.copy(SE, tmp_path / name) for name in names], tmp_path / "Nets")
-    assert list(package.nets) == ["a-evil-x", "Maia-1900-1", "maia-1900-1-2", "net"]
+    assert list(package.nets) == ["a-evil-x", "Maia-1900-1", "maia-1900", "net"]
     assert all(conversion.path.is_dir() for conversion in package.nets.values())
+    code = (package.path / "Sources/Lc0Kit/Nets.swift").read_text()
+    assert r'fileName: "a\u{22}\u{29}\u{3b} evil\u{28}\u{5c}\u{28}x\u{29}\u{a}.pb.gz"' in code
+
+
+def test_two_nets_that_would_share_a_name_are_refused(tmp_path):
+    nets = [shutil.copy(SE, tmp_path / name) for name in ("Maia (1).pb.gz", "maia-1.pb")]
+    assert_refused(call("swift", *nets, "-o", tmp_path / "Nets"), *nets, "both be called maia-1", code=2)
+    assert not (tmp_path / "Nets").exists()
+
+
+def test_the_notice_has_each_nets_source_hash_and_licence(tmp_path):
+    net = edited(SE, tmp_path / "free.pb.gz", lambda net: setattr(net, "license", b"Use it.\n\x1b[2JFreely."))
+    text = (netconv.to_swift([net, SE], tmp_path / "Nets", verify=False).path / "NOTICE.txt").read_text()
+    assert "licence is its own" in text and "    | Use it.\n    | \\x1b[2JFreely.\n" in text
+    for path in (net, SE):
+        assert f"Source file: {path.name}\n  SHA-256: {hashlib.sha256(path.read_bytes()).hexdigest()}" in text
 
 
 def test_a_compressed_model_is_held_to_its_own_results(tmp_path):

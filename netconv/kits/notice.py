@@ -1,0 +1,28 @@
+"""The notice of where a kit's nets come from."""
+
+import textwrap
+from collections.abc import Sequence
+
+from netconv.kits.language import KitNet
+
+NOTICE = "NOTICE.txt"  # plain text, so that nothing from a net's file can become markup
+
+_OPENING = """\
+This kit holds converted copies of the nets below. A net's licence is its own: converting a net does not
+change it, and a file that names none is not thereby free. Check with its authors before you ship it.
+"""
+
+
+def notice(nets: Sequence[KitNet]) -> str:
+    return "\n".join([_OPENING, *map(_entry, nets)])
+
+
+def _entry(net: KitNet) -> str:
+    lines = [
+        f"Source file: {net.metadata.source}",
+        f"SHA-256: {net.metadata.source_sha256 or 'not known'}",
+        "Licence text in the file:" + ("" if net.license else " none"),
+        *(f"  | {line}" for line in net.license.expandtabs().splitlines()),
+    ]
+    printable = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
+    return f"{net.name}\n" + textwrap.indent("\n".join(printable), "  ") + "\n"

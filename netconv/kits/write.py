@@ -1,0 +1,93 @@
+"""Builds a kit aside, and puts it in place whole."""
+
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from netconv.chess.positions import as_boards, builtin_positions
+from netconv.convert.pipeline import convert
+from netconv.convert.result import Conversion
+from netconv.convert.staging import staged
+from netconv.errors import OptionError, about, warn
+from netconv.formats.opening import SourceLike, open_source, path_of
+from netconv.formats.options import Options
+from netconv.formats.source import Source
+from netconv.kits.language import Kit, KitNet, Language
+from netconv.kits.manifest import commit_kit, digests, require_replaceable_kit
+from netconv.kits.names import file_name, named
+from netconv.kits.notice import NOTICE, notice
+from netconv.support import progress
+from netconv.support.digest import file_sha256
+from netconv.verification.vectors import vector_lines
+
+# Converts each net to its path, or raises.
+ConvertAll = Callable[[list[tuple[SourceLike, Path]]], list[Conversion]]
+
+_MOST_VECTORS = 2000
+# Left in the sources by whoever works on them.
+_BUILD_PRODUCTS = shutil.ignore_patterns("node_modules", ".build", "__pycache__")
+
+
+def write_kit(
+    language: Language,
+    nets: Sequence[SourceLike],
+    folder: Path,
+    options: Options,
+    convert_all: ConvertAll | None = None,
+) -> Kit:
+    """Without `convert_all`, the nets are converted here, one after the other."""
+    start = time.perf_counter()
+    if not nets:
+        raise OptionError(f"a {language.title} needs at least one net")
+    if str(folder) == "-":
+        raise OptionError("a package cannot go to standard output; -o must name a folder")
+    for path in [Path(net) for net in nets if isinstance(net, str | os.PathLike)]:
+        with about(path):
+            path.stat()  # a missing input must not leave an empty folder behind
+    by_name, inputs = named(nets), [*map(path_of, nets), *options.input_files]
+    require_replaceable_kit(folder, inputs, options.force)
+    with staged(folder, "") as staging:
+        root = staging.path
+        jobs = [
+            (net, root / language.models / (name + language.format.suffix)) for name, net in by_name.items()
+        ]
+        done = convert_all(jobs) if convert_all else [convert(language.format, *job, options) for job in jobs]
+        shutil.copytree(
+            language.sources, root, ignore=_BUILD_PRODUCTS, copy_function=shutil.copyfile, dirs_exist_ok=True
+        )
+        (root / language.vectors).mkdir(parents=True, exist_ok=True)
+        kit_nets = [
+            _add_net(name, net, conversion.path, root / language.vectors, options)
+            for (name, net), conversion in zip(by_name.items(), done, strict=True)
+        ]
+        (root / NOTICE).write_text(notice(kit_nets), "utf-8")
+        language.complete(root, kit_nets)
+        size = commit_kit(staging, folder, inputs, options.force)
+    in_place = [replace(x, path=folder / x.path.relative_to(root)) for x in done]
+    return Kit(folder, size, time.perf_counter() - start, dict(zip(by_name, in_place, strict=True)))
+
+
+def _add_net(name: str, net: SourceLike, path: Path, vectors: Path, options: Options) -> KitNet:
+    progress.report("writing vectors")
+    source, model = open_source(net, options.policy_head, options.value_head), open_source(path)
+    metadata = model.runnable.metadata
+    # A compressed model is meant to differ from its net, and would pass only at a useless tolerance.
+    reference = model if model.runnable.compression else source
+    _write_vectors(vectors / f"{name}.json", reference, int(metadata.input_format), options)
+    files = digests(path) if path.is_dir() else file_sha256(path)
+    fingerprint = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]
+    return KitNet(name, file_name(net), path, metadata, source.license, fingerprint)
+
+
+def _write_vectors(path: Path, source: Source, input_format: int, options: Options) -> None:
+    boards = iter(builtin_positions()) if options.positions is None else as_boards(options.positions)
+    with path.open("w") as file:
+        file.writelines(vector_lines(source, islice(boards, _MOST_VECTORS), input_format))
+    if next(boards, None) is not None:
+        warn(f"{path.stem}: its vectors hold only the first {_MOST_VECTORS:,} positions")
