@@ -132,14 +132,10 @@ def _require_usual(name: str) -> None:
 def _unwrapped(entry: Any) -> Any:
     """The tensor inside a parameter, or inside a tensor that was given attributes."""
     match entry:
-        case Object(
-            "torch._utils._rebuild_parameter" | "torch._utils._rebuild_parameter_with_state", (x, *_)
-        ):
-            return x
-        case Object(
-            "torch._tensor._rebuild_from_type_v2", (Global(maker), Global("torch.Tensor"), tuple(x), _)
-        ):
-            return Object(maker, x)
+        case Object(maker, (tensor, *_)) if maker in _PARAMETERS:
+            return tensor
+        case Object("torch._tensor._rebuild_from_type_v2", (Global(maker), Global("torch.Tensor"), rest, _)):
+            return Object(maker, rest)
     return entry
 
 
