@@ -1,9 +1,11 @@
 extension Board {
-    var legalMoves: [Move] {
+    var legalMoves: [Move] { legalMoves(from: .max) }
+
+    func legalMoves(from origins: Bitboard) -> [Move] {
         var moves: [Move] = []
         moves.reserveCapacity(64)
         for kind in Piece.Kind.allCases {
-            for from in self[us, kind].squares {
+            for from in (self[us, kind] & origins).squares {
                 for to in (destinations(of: kind, on: from) & ~self[us]).squares {
                     let move = Move(from: from, to: to)
                     guard !after(move, of: kind).isInCheck(us) else { continue }
@@ -15,8 +17,19 @@ extension Board {
                 }
             }
         }
-        moves += (state.castlingRooks & self[us]).squares.compactMap(castling)
+        if self[us, .king] & origins != 0 {
+            moves += (state.castlingRooks & self[us]).squares.compactMap(castling)
+        }
         return moves
+    }
+
+    /// What the rules compare for a repetition. Unlike Lc0, they count an en passant square only if the
+    /// capture is legal.
+    var stateByTheRules: State {
+        guard let skipped = state.enPassant else { return state }
+        var ruled = state
+        if !legalMoves(from: state.pawns).contains(where: { $0.to == skipped }) { ruled.enPassant = nil }
+        return ruled
     }
 
     func isInCheck(_ side: Side) -> Bool { attacks(side.opponent, self[side, .king]) }

@@ -1,7 +1,7 @@
 /// One position without its history, and what a move does to it.
-struct Board: Sendable {
-    /// Two positions repeat each other if this is the same.
-    struct State: Equatable {
+struct Board: Hashable, Sendable {
+    /// For Lc0, two positions repeat each other if this is the same.
+    struct State: Hashable {
         var white: Bitboard = 0, black: Bitboard = 0
         var pawns: Bitboard = 0, knights: Bitboard = 0, bishops: Bitboard = 0
         var rooks: Bitboard = 0, queens: Bitboard = 0, kings: Bitboard = 0
