@@ -6,7 +6,7 @@ extension Position {
     ///   game. What PGN does not allow becomes a space in a value, and an X in a name.
     public func pgn(tags: [String: String] = [:]) -> String {
         var tags = Dictionary(tags.sorted(by: <).map { (tagName($0.key), $0.value) }) { _, last in last }
-        let result = ["1-0", "0-1", "1/2-1/2"].first { $0 == tags["Result"] } ?? resultOnTheBoard
+        let result: String = ["1-0", "0-1", "1/2-1/2"].first { $0 == tags["Result"] } ?? resultOnTheBoard
         let needsFEN = isChess960 || boards[0].fen != Self.startFEN
         tags["Result"] = result
         tags["FEN"] = needsFEN ? boards[0].fen : nil
