@@ -26,7 +26,9 @@ public struct Trial: Sendable, CustomStringConvertible {
         }
         self.label = label
         self.tolerance = tolerance
-        let positions = try vectors.positions.map { try $0.position() }
+        let positions = try vectors.positions.map {
+            (try $0.position(), Ratings(mover: $0.rating, opponent: $0.opponentRating))
+        }
         for size in predictor.batchSizes.isEmpty ? [1] : predictor.batchSizes {
             let net = try Net(predictor: OneSize(predictor: predictor, batchSizes: [size]))
             _ = try net.evaluate(Position.start)  // the first call prepares the device
@@ -34,7 +36,7 @@ public struct Trial: Sendable, CustomStringConvertible {
             let count = (positions.count + size - 1) / size * size
             let filled = (0..<count).map { positions[$0 % positions.count] }
             let start = Date()
-            let evaluations = try net.evaluate(filled)
+            let evaluations = try net.evaluate(filled, beforeEachBatch: {})
             positionsPerSecond[size] = Double(count) / Date().timeIntervalSince(start)
             for (row, evaluation) in evaluations.enumerated() {
                 compare(evaluation, with: vectors.positions[row % positions.count])
@@ -43,6 +45,8 @@ public struct Trial: Sendable, CustomStringConvertible {
     }
 
     private mutating func compare(_ actual: Evaluation, with expected: Vectors.Case) {
+        // At a game's end the vectors hold the net's guess, and an evaluation holds the result.
+        if expected.legalMoves.isEmpty, actual.moves.isEmpty { return }
         for move in expected.legalMoves {
             let logit = actual.moves.first { $0.index == move.index }?.logit
             logitError = max(logitError, distance(logit, Double(move.logit)))

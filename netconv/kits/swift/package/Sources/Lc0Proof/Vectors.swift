@@ -24,6 +24,9 @@ public struct Vectors: Decodable, Sendable {
         /// For each plane, the squares that are not 0, as 16 hexadecimal digits.
         public let planes: [String]
         public let fiftyMoveValue: Float
+        /// For Maia-3 alone.
+        public let rating: Double?
+        public let opponentRating: Double?
         public let legalMoves: [LegalMove]
         public let wdl: [Double]?
         public let value: Double?

@@ -45,11 +45,64 @@ struct NetTests {
         #expect(throws: Lc0Error.invalidTemperature(-1)) { try evaluation.sampleMove(temperature: -1) }
     }
 
-    @Test func aFinishedGameHasNoMove() throws {
-        let mated = try Position(moves: ["f2f3", "e7e5", "g2g4", "d8h4"])
-        let evaluation = try Self.net().evaluate(mated)
-        #expect(mated.isCheck && evaluation.bestMove == nil)
-        #expect(try evaluation.sampleMove() == nil)
+    @Test(arguments: [(0, 20), (0.03, 2), (0.5, 1), (1, 1)]) func aFloor(floor: Double, moves: Int) throws {
+        let evaluation = try Self.net().evaluate(.start)
+        var generator = SeededGenerator()
+        let drawn = try (0..<500).map { _ in
+            try evaluation.chooseMove(temperature: 1000, floor: floor, using: &generator)
+        }
+        #expect(Set(drawn).count == moves && drawn.contains(evaluation.bestMove))
+        #expect(throws: SettingError.self) { try evaluation.chooseMove(floor: .nan) }
+    }
+
+    @Test func aBotVariesButAvoidsRareMoves() throws {
+        var policy = [Float](repeating: log(0.01), count: 1858)
+        (policy[322], policy[293]) = (log(0.6), log(0.22))
+        let answer = Prediction(policy: policy, value: [0])
+        let evaluation = try Net(predictor: StandIn { _, _ in answer }).evaluate(.start)
+        var generator = SeededGenerator()
+        let drawn = try (0..<500).map { _ in try evaluation.chooseMove(using: &generator)?.uci }
+        #expect(Set(drawn) == ["e2e4", "d2d4"])
+    }
+
+    @Test(arguments: [("7k/6Q1/5K2/8/8/8/8/8 b - -", -1), ("7k/8/5KQ1/8/8/8/8/8 b - -", 0)])
+    func aFinishedGameGivesItsResult(fen: String, value: Double) throws {
+        let position = try Position(fen: fen + " 7 60")
+        let evaluation = try Self.net().evaluate(position)
+        let wdl = try #require(evaluation.wdl)
+        #expect([wdl.win, wdl.draw, wdl.loss] == [0, 1 + value, -value])
+        #expect(evaluation.value == value && evaluation.movesLeft == 0 && evaluation.bestMove == nil)
+        #expect(try evaluation.sampleMove() == nil && evaluation.chooseMove() == nil)
+        let old = try Net(predictor: StandIn { _, count in .even(count, value: 0.5) }).evaluate(position)
+        #expect(old.value == value && old.wdl == nil && old.movesLeft == nil)
+    }
+
+    @Test(arguments: [
+        (nil, nil, [0.3, 0.3]), (1000, nil, [0.2, 0.2]), (nil, 2000, [0.3, 0.4]), (-1, 9000, [0, 1]),
+    ] as [(Double?, Double?, [Float])])
+    func ratings(rating: Double?, opponentRating: Double?, expected: [Float]) throws {
+        var net = try Net(
+            predictor: StandIn(metadata: ["netconv.input_format": "1003"]) { planes, count in
+                #expect([planes[104 * 64], planes[105 * 64]] == expected)
+                return .even(count)
+            })
+        (net.rating, net.opponentRating) = (rating, opponentRating)
+        #expect(try net.takesRatings && net.evaluate(.start).moves.count == 20)
+        net.rating = .nan
+        #expect(throws: SettingError.self) { try net.evaluate(.start) }
+    }
+
+    @Test func onlyMaia3TakesRatings() throws {
+        var net = try Self.net()
+        net.rating = 1500
+        #expect(throws: SettingError.self) { try net.evaluate(.start) }
+    }
+
+    @Test(arguments: BundledNet.all) func names(net: BundledNet) throws {
+        #expect(try BundledNet.named(net.name) == net && BundledNet.named(net.fileName) == net)
+        #expect(throws: Lc0Error.unknownNet("no such net", known: BundledNet.all.map(\.name))) {
+            try BundledNet.named("no such net")
+        }
     }
 
     @Test func unusableModels() {
@@ -68,7 +121,6 @@ struct NetTests {
         #expect(throws: Never.self) {
             try Net(predictor: predictors[0], inputFormat: .classical).evaluate(.start)
         }
-        #expect(throws: Lc0Error.self) { try BundledNet.named("no such net") }
     }
 }
 

@@ -8,3 +8,10 @@ struct StandIn: Predictor {
 
     func predict(planes: [Float], count: Int) throws -> Prediction { try answer(planes, count) }
 }
+
+extension Prediction {
+    /// Likes all moves the same.
+    static func even(_ count: Int, value: Float = 0) -> Prediction {
+        Prediction(policy: Array(repeating: 0, count: count * 1858), value: Array(repeating: value, count: count))
+    }
+}

@@ -7,17 +7,18 @@ import Testing
 @Suite(.serialized) struct VectorTests {
     @Test(arguments: BundledNet.all) func planes(net: BundledNet) throws {
         let vectors = try Vectors(of: net)
-        let format = try #require(InputFormat(rawValue: vectors.inputFormat))
         try #require(!vectors.positions.isEmpty)
         for expected in vectors.positions {
-            let planes = try expected.position().planes(for: format)
+            let position = try expected.position()
+            let planes =
+                try InputFormat(rawValue: vectors.inputFormat).map { position.planes(for: $0) }
+                ?? position.maia3Planes(rating: expected.rating, opponentRating: expected.opponentRating)
             try #require(expected.planes.count == 112)
             for (plane, digits) in expected.planes.enumerated() {
                 let values = planes[64 * plane..<64 * (plane + 1)]
                 let squares = values.reversed().reduce(UInt64(0)) { $0 << 1 | ($1 == 0 ? 0 : 1) }
-                let valuesAreRight = values.allSatisfy {
-                    plane == 109 ? $0 == expected.fiftyMoveValue : $0 == 0 || $0 == 1
-                }
+                let number = expected.number(filling: plane)
+                let valuesAreRight = values.allSatisfy { number == nil ? $0 == 0 || $0 == 1 : $0 == number }
                 #expect(
                     squares == UInt64(digits, radix: 16) && valuesAreRight,
                     "plane \(plane) of \(expected.name)")
@@ -36,6 +37,7 @@ import Testing
                 #expect(
                     abs(move.probability - other.probability) <= 1e-9 * other.probability, "\(expected.name)")
             }
+            if expected.legalMoves.isEmpty { continue }  // the result takes the place of the net's chances
             for (chance, other) in zip(
                 actual.wdl.map { [$0.win, $0.draw, $0.loss] } ?? [], expected.wdl ?? [])
             {
@@ -58,6 +60,16 @@ import Testing
 
 extension Vectors.Case {
     var name: String { "\(fen) moves \(moves.joined(separator: " "))" }
+
+    /// Nil for a plane that holds only 0 and 1.
+    func number(filling plane: Int) -> Float? {
+        switch plane {
+        case 104: rating.map { Float(min(max($0 / 5000, 0), 1)) }
+        case 105: opponentRating.map { Float(min(max($0 / 5000, 0), 1)) }
+        case 109: fiftyMoveValue
+        default: nil
+        }
+    }
 
     /// Answers as the net did, with a large logit for every illegal move.
     func replay(_ inputFormat: Int) -> StandIn {

@@ -1,4 +1,5 @@
-/// The ways in which Lc0 nets read a position. Nearly all nets, and all of Maia's, are `classical`.
+/// The ways in which Lc0 nets read a position. Nearly all nets, the first Maia too, are `classical`.
+/// Maia-3 is no Lc0 net: see `Net.takesRatings`.
 public enum InputFormat: Int, CaseIterable, Sendable {
     case classical = 1
     case castlingPlanes = 2

@@ -7,9 +7,12 @@
 //     109      the fifty-move count
 //     110      Black to move, for Armageddon inputs
 //     111      all ones
+//
+// Maia-3 reads fewer planes: see `maia3Planes`.
 
 private let slotCount = 8
 private let planesPerSlot = 13
+private let highestRating = 5000.0
 
 extension Position {
     /// The shape of one position's input: plane, rank, file.
@@ -22,12 +25,8 @@ extension Position {
         var planes = Planes(orientation: Orientation(board, format))
 
         for (slot, (shown, isRepetition)) in slots(format, historyFill).enumerated() {
-            let first = slot * planesPerSlot
-            for (offset, kind) in Piece.Kind.allCases.enumerated() {
-                planes.mark(first + offset, shown[us, kind])
-                planes.mark(first + 6 + offset, shown[them, kind])
-            }
-            planes.fill(first + 12, if: isRepetition)
+            planes.markPieces(of: shown, inSlot: slot, us: us)
+            planes.fill(slot * planesPerSlot + 12, if: isRepetition)
         }
 
         let (ours, theirs) = (board.castlingWings(of: us), board.castlingWings(of: them))
@@ -49,6 +48,25 @@ extension Position {
         planes.fill(109, with: Float(board.fiftyMoveCount) / (format.countsInHundreds ? 100 : 1))
         planes.fill(110, if: format.isArmageddon && us == .black)
         planes.fill(111, with: 1)
+        return planes.values
+    }
+
+    /// Maia-3's input: only pieces and ratings. Each slot is seen by the side that was to move in it.
+    /// The ratings are as in `Net.rating` and `Net.opponentRating`.
+    public func maia3Planes(rating: Double? = nil, opponentRating: Double? = nil) throws -> [Float] {
+        var planes = Planes(orientation: Orientation(board, .classical))
+        let (mover, opponent) = Ratings(mover: rating, opponent: opponentRating).settled
+        for (plane, rating) in [(104, mover), (105, opponent)] {
+            guard rating.isFinite else {
+                throw SettingError("a rating must be a number, such as 1500, not \(rating)")
+            }
+            planes.fill(plane, with: Float(min(max(rating / highestRating, 0), 1)))
+        }
+        for slot in 0..<slotCount {
+            let shown = boards[max(boards.count - 1 - slot, 0)]
+            planes.orientation = Orientation(shown, .classical)
+            planes.markPieces(of: shown, inSlot: slot, us: shown.us)
+        }
         return planes.values
     }
 
@@ -81,8 +99,15 @@ extension Position {
 }
 
 private struct Planes {
-    let orientation: Orientation
+    var orientation: Orientation
     var values = [Float](repeating: 0, count: Position.planesSize)
+
+    mutating func markPieces(of board: Board, inSlot slot: Int, us: Side) {
+        for (offset, kind) in Piece.Kind.allCases.enumerated() {
+            mark(slot * planesPerSlot + offset, board[us, kind])
+            mark(slot * planesPerSlot + 6 + offset, board[us.opponent, kind])
+        }
+    }
 
     /// The squares are as White sees them.
     mutating func mark(_ plane: Int, _ squares: Bitboard) {

@@ -4,8 +4,16 @@
     import Foundation
 
     extension Net {
-        /// Loads a net of this package, by default the first. That can take seconds, so keep the net, and
-        /// stay off the main thread.
+        /// Loads a net of this package, by default the first, away from the caller's actor. That can take
+        /// seconds, so keep the net. Cancelling the task throws `CancellationError` at once, though Core ML
+        /// finishes its work in the background.
+        public static func load(named name: String? = nil, computeUnits: MLComputeUnits = .all) async throws
+            -> Net
+        {
+            try await inBackground { _ in try Net(named: name, computeUnits: computeUnits) }
+        }
+
+        /// Blocks until the net is loaded, unlike `load`.
         public init(named name: String? = nil, computeUnits: MLComputeUnits = .all) throws {
             try self.init(predictor: CoreMLPredictor(BundledNet.named(name), computeUnits: computeUnits))
         }

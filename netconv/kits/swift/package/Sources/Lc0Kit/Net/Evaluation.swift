@@ -17,7 +17,7 @@ public struct WinDrawLoss: Equatable, Sendable {
 
 /// What a net makes of one position, for the side to move.
 public struct Evaluation: Equatable, Sendable {
-    /// Every legal move, the best first. If there is none, the game is over and the rest means nothing.
+    /// Every legal move, the best first. After checkmate or stalemate there is none, and the rest is the result.
     public let moves: [RankedMove]
     /// Nil for an old net that gives only `value`.
     public let wdl: WinDrawLoss?
@@ -28,25 +28,6 @@ public struct Evaluation: Equatable, Sendable {
 
     /// Nil after checkmate or stalemate.
     public var bestMove: Move? { moves.first?.move }
-
-    /// Draws a move. A temperature of 1 follows the net's probabilities, and 0 always gives the best move.
-    public func sampleMove(temperature: Double = 1, using generator: inout some RandomNumberGenerator) throws
-        -> Move?
-    {
-        guard temperature >= 0 else { throw Lc0Error.invalidTemperature(temperature) }
-        guard temperature > 0 else { return bestMove }
-        var rest = Double.random(in: 0..<1, using: &generator)
-        for (ranked, share) in zip(moves, softmax(moves.map(\.logit), temperature: temperature)) {
-            rest -= share
-            if rest < 0 { return ranked.move }
-        }
-        return bestMove  // rounding has left the shares just short of 1
-    }
-
-    public func sampleMove(temperature: Double = 1) throws -> Move? {
-        var generator = SystemRandomNumberGenerator()
-        return try sampleMove(temperature: temperature, using: &generator)
-    }
 
     init(
         _ position: Position, _ format: InputFormat,
@@ -67,14 +48,16 @@ public struct Evaluation: Equatable, Sendable {
             }
             .sorted { ($1.logit, $0.index) < ($0.logit, $1.index) }
 
-        let chances = isSoftmaxed ? value : softmax(value)
+        // No net has been trained to know that a game is over.
+        let (isOver, isMate) = (legal.isEmpty, legal.isEmpty && position.isCheck)
+        let chances = isOver ? [0, isMate ? 0 : 1, isMate ? 1 : 0] : isSoftmaxed ? value : softmax(value)
         wdl = value.count == 3 ? WinDrawLoss(win: chances[0], draw: chances[1], loss: chances[2]) : nil
-        self.value = wdl.map { $0.win - $0.loss } ?? value[0]
-        self.movesLeft = movesLeft
+        self.value = isOver || wdl != nil ? chances[0] - chances[2] : value[0]
+        self.movesLeft = movesLeft.map { isOver ? 0 : $0 }
     }
 }
 
-private func softmax(_ logits: [Double], temperature: Double = 1) -> [Double] {
+func softmax(_ logits: [Double], temperature: Double = 1) -> [Double] {
     let largest = logits.max() ?? 0
     let weights = logits.map { exp(($0 - largest) / temperature) }
     let total = weights.reduce(0, +)
