@@ -1,4 +1,4 @@
-"""Times encoding a position and ranking its moves in Swift and in Python, with the model left out."""
+"""Times encoding a position and ranking its moves in Swift and Python, and a search, without the model."""
 
 import statistics
 import subprocess
@@ -34,16 +34,18 @@ def main() -> None:
             {name: np.tile(x, (len(batch), 1)) for name, x in answer.items()} for batch in batches
         ],
     )
-    in_swift, in_python = [], []
+    in_swift, in_python, in_search = [], [], []
     with tempfile.TemporaryDirectory() as folder:
         app = build_app(HERE / "swift_speed.swift", netconv.to_swift(NET, Path(folder, "Nets")).path)
         for _ in range(RUNS):
-            in_swift.append(float(subprocess.check_output(app, input=games, text=True)))
+            position, node = map(float, subprocess.check_output(app, input=games, text=True).split())
+            in_swift.append(position)
+            in_search.append(node)
             start = time.perf_counter()
             count = sum(1 for _ in evaluate(replace(source, load=lambda: ready), boards))
             in_python.append((time.perf_counter() - start) / count)
-    swift, python = statistics.median(in_swift), statistics.median(in_python)
-    print(f"| {len(boards):,} | {python * 1e6:.0f} | {swift * 1e6:.1f} | {swift / python:.3f} |")
+    swift, python, search = (statistics.median(x) * 1e6 for x in (in_swift, in_python, in_search))
+    print(f"| {len(boards):,} | {python:.0f} | {swift:.1f} | {swift / python:.3f} | {search:.1f} |")
 
 
 if __name__ == "__main__":

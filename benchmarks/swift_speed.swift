@@ -1,4 +1,5 @@
-// Prints the seconds that one position takes to be encoded and to have its moves ranked.
+// Prints the seconds that one position takes to be encoded and to have its moves ranked, and those of one
+// node of a search.
 // Standard input has the moves of a position on each line.
 import Foundation
 import Lc0Kit
@@ -17,3 +18,10 @@ let elapsed = try ContinuousClock().measure {
     for position in positions { _ = try net.evaluate(position) }
 }
 print(elapsed / .seconds(positions.count))
+
+var nodes = 0
+let start = ContinuousClock.now
+for index in stride(from: 0, to: positions.count, by: 100) {
+    nodes += try await net.search(positions[index], nodes: 10_000).nodes
+}
+print((ContinuousClock.now - start) / .seconds(nodes))
