@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from netconv.chess.positions import read_positions as read_positions
     from netconv.convert.result import Conversion as Conversion
     from netconv.kits.language import SwiftPackage as SwiftPackage
+    from netconv.kits.language import WebPackage as WebPackage
     from netconv.model.net import Net as Net
     from netconv.verification.evaluation import Evaluation as Evaluation
     from netconv.verification.report import Report as Report
@@ -31,6 +32,7 @@ else:
         "Net": "model.net",
         "Report": "verification.report",
         "SwiftPackage": "kits.language",
+        "WebPackage": "kits.language",
         "encode": "chess.encoding",
         "index_to_move": "chess.encoding",
         "move_to_index": "chess.encoding",

@@ -35,8 +35,9 @@ from netconv.formats.opening import PathLike, SourceLike, open_source, read_any_
 from netconv.formats.options import Options, Via
 from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
 from netconv.formats.tensorflow.model import build_keras
-from netconv.kits.language import SwiftPackage
+from netconv.kits.language import SwiftPackage, WebPackage
 from netconv.kits.swift.language import SWIFT
+from netconv.kits.web.language import WEB, WebOptions
 from netconv.kits.write import write_kit
 from netconv.model.net import Net
 from netconv.verification.evaluation import Evaluation
@@ -137,6 +138,29 @@ def to_onnx(
 ) -> Conversion:
     """Writes an ONNX model from the same sources as `to_coreml`. Without `batch`, any batch will do."""
     return convert(ONNX, net, output, _options(OnnxOptions, locals()))
+
+
+def to_web(
+    nets: SourceLike | Iterable[SourceLike],
+    output: PathLike,
+    *,
+    precision: Literal["fp32", "fp16", "int8"] = "fp32",
+    batch: int | None = None,
+    opset: int = DEFAULT_OPSET,
+    interface: InterfaceName = "netconv",
+    via: Via = "direct",
+    input_format: int | None = None,
+    verify: bool = True,
+    rescale: bool = True,
+    compress: OnnxCompression | None = None,
+    positions: Positions | None = None,
+    max_kl: float | None = None,
+    max_value_error: float | None = None,
+    force: bool = False,
+) -> WebPackage:
+    """Writes an npm package that plays one net or several. The options are those of `to_onnx`."""
+    options = _options(WebOptions, locals())
+    return WebPackage(**vars(write_kit(WEB, _several(nets), Path(output), options)))
 
 
 def wrap(

@@ -24,6 +24,8 @@ FUNCTIONS = {
     "to_coreai": f"net output precision batch compress input_format {SWITCHES} {BUDGET} force",
     "to_onnx": "net output precision batch opset interface via input_format "
     f"{SWITCHES} compress {BUDGET} force",
+    "to_web": "nets output precision batch opset interface via input_format "
+    f"{SWITCHES} compress {BUDGET} force",
     "wrap": f"net output precision input_format {SWITCHES} {BUDGET} force",
     "to_lc0": "net output verify force",
     "to_savedmodel": f"net output precision {SWITCHES} force",
@@ -35,7 +37,16 @@ FUNCTIONS = {
     "move_to_index": "board move input_format",
     "index_to_move": "board index input_format",
 }
-CLASSES = {"Conversion", "Evaluation", "Net", "NetconvError", "NetconvWarning", "Report", "SwiftPackage"}
+CLASSES = {
+    "Conversion",
+    "Evaluation",
+    "Net",
+    "NetconvError",
+    "NetconvWarning",
+    "Report",
+    "SwiftPackage",
+    "WebPackage",
+}
 
 HEADS = "--policy-head --value-head"
 CONVERTER = f"-o --output --precision {HEADS} --no-verify --no-rescale --force -j --jobs -q --quiet"
@@ -51,6 +62,7 @@ FLAGS = {
     "wrap": f"{CONVERTER} --input-format {MEASURED}",
     "lc0": CONVERTER,
     "swift": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {MEASURED}",
+    "web": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
     "info": HEADS,
     "eval": f"--fen --moves --positions --summary --rating --opponent-rating {HEADS} --input-format",

@@ -12,6 +12,7 @@ from netconv.cli.common import PATH, command, flags_of
 from netconv.cli.convert import batch_options, nets_argument
 from netconv.kits.language import Language
 from netconv.kits.swift.language import SWIFT
+from netconv.kits.web.language import WEB
 
 
 def kit_writer(language: Language) -> click.Command:
@@ -56,4 +57,4 @@ def kit_writer(language: Language) -> click.Command:
     return command(language.command, language.examples)(run)
 
 
-COMMANDS = [kit_writer(SWIFT)]
+COMMANDS = [kit_writer(SWIFT), kit_writer(WEB)]

@@ -44,7 +44,7 @@ def settle(format: Format, source: Source, options: Options) -> Plan:
     format.backend.check(source, route, options)
 
     uses_net = route == "direct" or isinstance(source, NetSource)
-    levels = (options.compress or options.precision, source.as_reference.precision)
+    levels = (options.quantization or options.precision, source.as_reference.precision)
     needs_games = any(map(is_lossy, levels)) or options.positions is not None or options.has_own_budget
     detour = f"converted through TensorFlow, which is slower and cannot rescale: {source.why_no_net()}"
     return Plan(

@@ -41,6 +41,10 @@ class SwiftPackage(Kit):
     """What `to_swift` wrote."""
 
 
+class WebPackage(Kit):
+    """What `to_web` wrote."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Language:
     command: str

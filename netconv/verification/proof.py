@@ -72,7 +72,7 @@ def prove(
     twin = as_compressed(original.net, model) if original.net and model.compression and not wrong else None
     standard = original.with_net(twin) if twin else original
 
-    takes_all = boards is None and budget is None and not is_lossy(level)
+    takes_all = boards is None and budget is None and not is_lossy(level) and not model.compression
     reference = Reference.measure(standard, _ALL_POSITIONS if takes_all else None)
     findings = _test_outputs(reference, model, model.precision if twin else level)
     _add_weights(findings, wrong, compared)

@@ -20,7 +20,7 @@ def load(path: Path) -> Source:
 
 
 def check(source: Source, route: Route, options: Options) -> None:
-    if route == "tensorflow" and options.quantization:
+    if route == "tensorflow" and (options.compress or options.precision == "int8"):
         raise NetconvError(
             f"can be quantized for ONNX only if it is read back into a net: {source.why_no_net()}"
         )

@@ -18,7 +18,7 @@ from netconv.formats.options import (
 
 InterfaceName = Literal["netconv", "lc0"]
 OnnxPrecision = Literal["fp32", "fp16", "int8"]
-OnnxCompression = Literal["int8", "auto"]
+OnnxCompression = Literal["fp16", "int8", "auto"]
 
 OPSETS, DEFAULT_OPSET = range(13, 22), 17
 
@@ -50,6 +50,10 @@ class OnnxOptions(MeasuredOptions):
             raise OptionError("an ONNX model has one batch size; leave the batch out to keep it free")
         if self.via == "keras" and self.quantization:
             raise OptionError("an ONNX model can be quantized only on the direct way, not through Keras")
+        if self.compress == self.precision:
+            raise OptionError(
+                f"precision {self.precision} already stores its layers so; leave out the compression"
+            )
 
     @property
     def packings(self) -> tuple[str, ...]:

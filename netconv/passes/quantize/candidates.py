@@ -39,8 +39,11 @@ class Candidate:
 def quantize(net: Net, kind: str, planes: Array) -> Net:
     """Every layer that is large enough in the one kind."""
     smallest = SMALLEST_FOR_A_PALETTE if kind in PALETTE_BITS else SMALLEST
-    candidates = find_candidates(net, [kind], planes, smallest)
-    candidates.pop(net.first_layer.name, None)  # it is sensitive, so only a measurement may choose it
+    if kind == "fp16":  # plain rounding, which needs no calibration
+        candidates = find_candidates(net, [kind], planes[:1])
+    else:
+        candidates = find_candidates(net, [kind], planes, smallest)
+        candidates.pop(net.first_layer.name, None)  # it is sensitive, so only a measurement may choose it
     return with_packed(net, {name: only.packed for name, [only] in candidates.items()})
 
 

@@ -1,0 +1,65 @@
+"""TypeScript for the browser, as a language of kits."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from netconv.formats.onnx.format import ONNX
+from netconv.formats.onnx.options import OnnxOptions
+from netconv.kits.language import KitNet, Language
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebOptions(OnnxOptions):
+    @property
+    def quantization(self) -> str | None:
+        """By default the download is halved, while the arithmetic stays float32, which WebAssembly has."""
+        is_plain = self.precision == "fp32" and self.via == "direct"
+        return super().quantization or ("fp16" if is_plain else None)
+
+
+def _complete(root: Path, nets: Sequence[KitNet]) -> None:
+    entries = "".join(map(_entry, nets))
+    (root / "src").mkdir(exist_ok=True)
+    (root / "src/nets.ts").write_text(
+        '// Written by netconv.\nimport type { BundledNet } from "./bundled.js";\n\n'
+        f"export const bundledNets: readonly BundledNet[] = [\n{entries}];\n"
+    )
+
+
+def _entry(net: KitNet) -> str:
+    facts = {
+        "name": net.name,
+        "fileName": net.file_name,
+        "fingerprint": net.fingerprint,
+        "bytes": net.model.stat().st_size,
+        "metadata": net.metadata.entries(),
+    }
+    lines = [f"{key}: {_literal(value)}" for key, value in facts.items()]
+    # Bundlers find an asset only by this very form.
+    lines.append(f"url: new URL({_literal(f'../models/{net.model.name}')}, import.meta.url)")
+    return "  {\n" + "".join(f"    {line},\n" for line in lines) + "  },\n"
+
+
+def _literal(value: object) -> str:
+    """Text stays text, also if a bundler puts the code into a page's script element."""
+    return json.dumps(value).replace("<", "\\u003c")
+
+
+WEB = Language(
+    command="web",
+    title="web package",
+    help="""Write an npm package with a page on which one plays the nets.
+
+    It holds the nets as ONNX models, a TypeScript library for a whole game, and tests that prove both.""",
+    examples="""netconv web maia-1100.pb.gz -o chess-web
+        netconv web maia-*.pb.gz maia3-5m.pt -o chess-web --compress auto""",
+    first_step="to play, run `npm install` and `npm run dev` in it",
+    format=ONNX,
+    options=WebOptions,
+    sources=Path(__file__).with_name("package"),
+    models="models",
+    vectors="test/vectors",
+    complete=_complete,
+)
