@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="a Mac has the real Core ML"),
 ]
 
-SOURCES = Path(netconv.__file__).parent / "swift/package/Sources"
+SOURCES = Path(netconv.__file__).parent / "kits/swift/package/Sources"
 BUNDLE = """import Foundation
 extension Bundle { static let module = Bundle(path: ProcessInfo.processInfo.environment["HOME"]!)! }
 """
@@ -35,6 +35,7 @@ let package = Package(name: "proof", targets: [
     .target(name: "Lc0Kit", dependencies: ["CoreML"], swiftSettings: strict),
     .target(name: "Lc0Proof", dependencies: ["Lc0Kit"], swiftSettings: strict),
     .executableTarget(name: "proof", dependencies: ["Lc0Proof"]),
+    .target(name: "OldApp", dependencies: ["Lc0Proof"]),
 ])
 """
 
@@ -45,13 +46,14 @@ def build(folder, in_simulator):
         "Lc0Kit/Nets.swift": BUNDLE + NETS,
         "Lc0Proof/Bundle.swift": BUNDLE,
         "proof/main.swift": MAIN,
+        "OldApp/App.swift": Path(__file__).with_name("app_0_2_0.swift").read_text(),
     }
     for name, text in files.items():
         path = folder / "Sources" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text.replace("targetEnvironment(simulator)", str(in_simulator).lower()))
     (folder / "Package.swift").write_text(MANIFEST)
-    subprocess.run(["swift", "build"], cwd=folder, check=True)
+    subprocess.run(["swift", "build", "--product", "proof"], cwd=folder, check=True)
     return ["swift", "run", "--skip-build", "--package-path", str(folder), "proof"]
 
 
@@ -85,6 +87,15 @@ def prove(app, folder, logit="1", functions=None, **metadata):
         (folder / name).write_text(json.dumps(content))
     home = {"CFFIXED_USER_HOME": str(folder), "HOME": str(folder), "XDG_CACHE_HOME": str(folder / "cache")}
     return subprocess.check_output(app, cwd=folder, env=os.environ | home, text=True)
+
+
+def test_code_for_the_last_release_compiles_in_swift_6(app):
+    folder = app[app.index("--package-path") + 1]
+    built = subprocess.run(
+        ["swift", "build", "--target", "OldApp"], cwd=folder, capture_output=True, text=True
+    )
+    output = built.stdout + built.stderr
+    assert built.returncode == 0 and "warning:" not in output, output
 
 
 def test_padded_rows_are_read_on_every_unit_after_one_compilation(app, tmp_path):

@@ -64,8 +64,48 @@ struct ChessTests {
         }
     }
 
+    @Test(arguments: [
+        ("Nbd2", "b1d2"), ("Nb1-d2", "b1d2"), ("Nfd2!?", "f3d2"), ("0-0", "e1g1"), ("O-O+", "e1g1"),
+        ("bxa8=Q+", "b7a8q"), ("b8N", "b7b8n"), ("b8=b", "b7b8b"), ("b7b8Q", "b7b8q"), ("exd6", "e5d6"),
+        ("Nd2", "could be Nbd2 or Nfd2"), ("b8", "not legal"), ("d6", "not legal"), ("Kg1", "not legal"),
+        ("O-O-O", "not legal"), ("Bxa8", "not legal"), ("e6=Q", "not legal"), ("b8=K", "is no move"),
+    ])
+    func sanAsPeopleWriteIt(text: String, meaning: String) throws {
+        let position = try Position(fen: "r3k3/1P6/8/3pP3/8/5N2/8/1N2K2R w K d6 0 9")
+        do {
+            #expect(try position.move(text).uci == meaning)
+        } catch {
+            #expect(error.localizedDescription.contains(meaning) && meaning.contains(" "))
+        }
+    }
+
+    @Test func aRestoredGameKeepsItsHistory() throws {
+        let game = try Position(moves: ["Nf3", "Nf6", "Ng1", "Ng8", "Nf3", "Nf6", "Ng1"])
+        var restored = try JSONDecoder().decode(Position.self, from: JSONEncoder().encode(game))
+        #expect(try Set([game, restored, Position(fen: game.fen)]).count == 2)
+        #expect(restored.outcome == nil && restored.lastMove?.uci == "f3g1")
+        try restored.play("Ng8")
+        #expect(restored.outcome?.reason == .threefoldRepetition && restored != game)
+        restored.undo()
+        #expect(restored == game)
+    }
+
+    @Test(arguments: [
+        (2, Position.startFEN, "e2e4", "version 2"), (1, "8/8 w - -", "e2e4", "2 ranks"),
+        (1, Position.startFEN, "e2e5", "e2e5 is not legal"), (1, Position.startFEN, "e4", "UCI"),
+    ])
+    func aBadSavedGameNamesItsFault(version: Int, fen: String, move: String, cause: String) throws {
+        let json = #"{"version": \#(version), "fen": "\#(fen)", "moves": ["\#(move)"], "chess960": false}"#
+        do {
+            _ = try JSONDecoder().decode(Position.self, from: Data(json.utf8))
+            Issue.record("it was accepted")
+        } catch DecodingError.dataCorrupted(let context) {
+            #expect(context.debugDescription.contains(cause))
+        }
+    }
+
     @Test func badMoves() {
-        for text in ["", "e4", "e2e9", "e7e8k", "e2e4 ", "0000"] {
+        for text in ["", "e", "nf3", "NNf3", "e2e9", "e7e8k", "e2e4 ", "0000"] {
             #expect(throws: Lc0Error.notUCI(text)) { try Position(moves: [text]) }
         }
         #expect(throws: Lc0Error.illegalMove("e2e5", fen: Position.startFEN)) {
