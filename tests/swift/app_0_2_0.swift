@@ -59,7 +59,8 @@ func chess() throws {
 }
 
 /// None of these has a `default`, so a new case would stop them from compiling.
-func switches(_ error: Lc0Error, _ side: Side, _ kind: Piece.Kind, _ format: InputFormat, _ fill: HistoryFill) {
+func switches(_ error: Lc0Error, _ side: Side, _ kind: Piece.Kind, _ format: InputFormat, _ fill: HistoryFill)
+{
     switch error {
     case .invalidFEN(let fen, cause: let cause): print(fen + cause)
     case .notUCI(let text): print(text + "")
@@ -100,7 +101,9 @@ func nets(model: MLModel) throws {
     let _: Set<BundledNet> = Set(BundledNet.all)
     _ = try CoreMLPredictor(bundled, computeUnits: .cpuOnly)
     let predictor = try CoreMLPredictor(model: model)
-    let _: ([String: String], [Int], [Int]) = (predictor.metadata, predictor.batchSizes, Constant().batchSizes)
+    let _: ([String: String], [Int], [Int]) = (
+        predictor.metadata, predictor.batchSizes, Constant().batchSizes
+    )
     let _: Prediction = try predictor.predict(planes: [], count: 0)
 
     var net = try Net(predictor: predictor, inputFormat: .classical)

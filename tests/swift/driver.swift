@@ -30,8 +30,10 @@ struct Rules: Encodable {
         san = try Dictionary(uniqueKeysWithValues: position.legalMoves.map { ($0.uci, try position.san($0)) })
         read = try Dictionary(uniqueKeysWithValues: san.values.map { ($0, try position.move($0).uci) })
         let squares = (0..<64).map { Square(file: $0 % 8, rank: $0 / 8)! }
-        movesBySquare = Dictionary(uniqueKeysWithValues: squares.map { ("\($0)", position.legalMoves(from: $0)) })
-            .filter { !$0.value.isEmpty }
+        movesBySquare = Dictionary(
+            uniqueKeysWithValues: squares.map { ("\($0)", position.legalMoves(from: $0)) }
+        )
+        .filter { !$0.value.isEmpty }
         outcome = position.outcome.map { [$0.reason.rawValue, $0.winner.map { "\($0)" } ?? "draw"] }
         repetitions = position.repetitions
         pgn = position.pgn(tags: tags)

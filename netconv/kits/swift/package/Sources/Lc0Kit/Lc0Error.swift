@@ -31,7 +31,8 @@ extension Lc0Error: LocalizedError, CustomStringConvertible {
     public var errorDescription: String? { description }
 
     private static func whyIllegal(_ move: String, in fen: String) -> String {
-        guard let board = try? Board(fen: fen), let matches = board.legalMoves(matching: move), matches.count > 1
+        guard let board = try? Board(fen: fen), let matches = board.legalMoves(matching: move),
+            matches.count > 1
         else { return "\(move) is not legal in \(fen)" }
         return "\(move) could be \(matches.map(board.san).joined(separator: " or ")) in \(fen)"
     }
