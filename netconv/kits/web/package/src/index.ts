@@ -1,0 +1,13 @@
+export { bundledNet, type BundledNet } from "./bundled.js";
+export type { Move, Piece, PieceKind, Side, Square } from "./chess/move.js";
+export type { Outcome } from "./chess/outcome.js";
+export { Position, type StoredPosition } from "./chess/position.js";
+export type { HistoryFill } from "./encoding/history.js";
+export { Lc0Error } from "./error.js";
+export type { Progress } from "./net/download.js";
+export type { Evaluation, RankedMove, SamplingOptions, WinDrawLoss } from "./net/evaluation.js";
+export { Net, type LoadOptions } from "./net/net.js";
+export type { Backend } from "./net/predictor.js";
+export { bundledNets } from "./nets.js";
+export type { SearchOptions } from "./search/search.js";
+export type { SearchedMove, SearchResult } from "./search/tree.js";

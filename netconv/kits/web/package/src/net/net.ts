@@ -1,0 +1,165 @@
+import { bundledNet, type BundledNet } from "../bundled.js";
+import type { Board } from "../chess/board.js";
+import type { Side } from "../chess/move.js";
+import { Position } from "../chess/position.js";
+import { inputFormat, maia3, type InputFormat } from "../encoding/format.js";
+import { historyFills, type HistoryFill } from "../encoding/history.js";
+import { lc0Planes, maia3Planes, planesSize } from "../encoding/planes.js";
+import { Lc0Error, messageOf, requireSetting } from "../error.js";
+import { search, type SearchOptions } from "../search/search.js";
+import type { SearchResult } from "../search/tree.js";
+import { download, type DownloadOptions } from "./download.js";
+import { Evaluation } from "./evaluation.js";
+import { pauses } from "./pause.js";
+import { Predictor, type Backend } from "./predictor.js";
+
+export interface LoadOptions extends DownloadOptions {
+  /** By default `wasm`. Where `webgpu` does not work, it falls back to that: see `Net.backend`. */
+  readonly backend?: Backend;
+}
+
+interface Cancellable {
+  /** Aborting it rejects the promise with its reason. */
+  readonly signal?: AbortSignal;
+}
+
+/** The planes of a board, with `rating` being that of the given side. */
+type Encoder = (board: Board, ratedSide: Side) => Float32Array;
+
+const defaultRating = 1500;
+/** For a model that takes any number of positions. It bounds the memory, and the wait for a cancellation. */
+const largestBatch = 16;
+
+/** A chess net: positions go in, and ranked legal moves come out. */
+export class Net {
+  /** Maia-3's rating for the side to move. Undefined means 1500. */
+  rating: number | undefined;
+  /** Undefined means the same as `rating`. */
+  opponentRating: number | undefined;
+  /** Maia-3 ignores it, and always repeats the first position. */
+  historyFill: HistoryFill = "fenOnly";
+
+  private constructor(
+    private readonly predictor: Predictor,
+    private readonly format: InputFormat,
+    private readonly isSoftmaxed: boolean,
+  ) {}
+
+  /** Loads one of `bundledNets`, also by its name or its file's name. By default the first. */
+  static async load(which?: string | BundledNet, options: LoadOptions = {}): Promise<Net> {
+    const bundled = typeof which === "object" ? which : bundledNet(which);
+    const { backend = "wasm", signal } = options;
+    requireSetting(["wasm", "webgpu"].includes(backend), "a backend", "wasm or webgpu", backend);
+    const format = inputFormat(Number(bundled.metadata["netconv.input_format"]));
+    const isSoftmaxed = bundled.metadata["netconv.value"] === "wdl_probabilities";
+    const model = await download(bundled, options);
+
+    const start = async (backend: Backend) => {
+      const net = new Net(await Predictor.create(model, backend), format, isSoftmaxed);
+      try {
+        await net.evaluation(new Position(), { signal }); // some faults show only in a run
+        return net;
+      } catch (error) {
+        await net.release();
+        throw error;
+      }
+    };
+    try {
+      const triesGpu = backend === "webgpu" && (await hasGpu());
+      return await (triesGpu ? start("webgpu").catch(() => start("wasm")) : start("wasm"));
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const message = `the model of ${bundled.name} could not be started: ${messageOf(cause)}`;
+      throw new Lc0Error("unusableModel", message, { cause });
+    }
+  }
+
+  /** The one that is in use. */
+  get backend(): Backend {
+    return this.predictor.backend;
+  }
+
+  get inputFormat(): number {
+    return this.format.number;
+  }
+
+  /** Whether the net is Maia-3, which plays at any level. Other nets throw if a rating is set. */
+  get takesRatings(): boolean {
+    return this.format.number === maia3;
+  }
+
+  /** Evaluates the position as it is now. You may play on in it, or change the ratings, meanwhile. */
+  async evaluation(position: Position, options: Cancellable = {}): Promise<Evaluation> {
+    return (await this.evaluations([position], options))[0];
+  }
+
+  /** The same for any number of positions, in batches. */
+  async evaluations(positions: readonly Position[], { signal }: Cancellable = {}): Promise<Evaluation[]> {
+    const boards = positions.map((position) => position.board);
+    const encode = this.encoder();
+    return this.evaluate(boards, (board) => encode(board, board.sideToMove), pauses(signal));
+  }
+
+  /**
+   * Searches as Lc0 does, until the first limit. With neither `nodes` nor `seconds`, it takes 800 nodes.
+   * Leela's nets are weak without a search, and Maia plays like a person only without one.
+   */
+  async search({ board: root }: Position, options: SearchOptions = {}): Promise<SearchResult> {
+    const [encode, pause] = [this.encoder(), pauses(options.signal)];
+    const batchSize = options.batchSize ?? this.predictor.batchSize ?? (this.backend === "wasm" ? 1 : largestBatch);
+    return search(root, { ...options, batchSize }, (boards) =>
+      this.evaluate(boards, (board) => encode(board, root.sideToMove), pause),
+    );
+  }
+
+  /** Frees the model's memory, which the garbage collector does not. The net is of no use afterwards. */
+  release(): Promise<void> {
+    return this.predictor.release();
+  }
+
+  /** Holds the settings as they are now. @internal */
+  encoder(): Encoder {
+    const { format, historyFill, rating, opponentRating } = this;
+    if (this.takesRatings) {
+      const [ours, theirs] = [rating ?? defaultRating, opponentRating ?? rating ?? defaultRating];
+      for (const value of [ours, theirs]) requireSetting(Number.isFinite(value), "a rating", "a number", value);
+      return (board, ratedSide) =>
+        board.sideToMove === ratedSide ? maia3Planes(board, ours, theirs) : maia3Planes(board, theirs, ours);
+    }
+    if (rating !== undefined || opponentRating !== undefined) {
+      const cause = "only Maia-3 takes ratings; an Lc0 net, and so the first Maia, has one level";
+      throw new Lc0Error("invalidSetting", cause);
+    }
+    requireSetting(historyFills.includes(historyFill), "historyFill", historyFills.join(" or "), historyFill);
+    return (board) => lc0Planes(board, format, historyFill);
+  }
+
+  private async evaluate(
+    boards: readonly Board[],
+    encode: (board: Board) => Float32Array,
+    pause: () => Promise<void>,
+  ): Promise<Evaluation[]> {
+    const evaluations: Evaluation[] = [];
+    await pause();
+    while (evaluations.length < boards.length) {
+      const size = this.predictor.batchSize ?? Math.min(boards.length - evaluations.length, largestBatch);
+      const batch = boards.slice(evaluations.length, evaluations.length + size);
+      const planes = new Float32Array(size * planesSize);
+      batch.forEach((board, row) => planes.set(encode(board), row * planesSize));
+      const { policy, value, movesLeft } = await this.predictor.predict(planes, size);
+      batch.forEach((board, row) => {
+        const part = (all: Float32Array) => all.subarray((row * all.length) / size, ((row + 1) * all.length) / size);
+        const own = { policy: part(policy), value: part(value), movesLeft: movesLeft && part(movesLeft) };
+        evaluations.push(new Evaluation(board, this.format, own, this.isSoftmaxed));
+      });
+      await pause();
+    }
+    return evaluations;
+  }
+}
+
+/** Asked first, so that no browser fetches the large WebGPU runtime in vain. */
+async function hasGpu(): Promise<boolean> {
+  const browser = globalThis.navigator as { gpu?: { requestAdapter(): Promise<unknown> } } | undefined;
+  return Boolean(await browser?.gpu?.requestAdapter().catch(() => undefined));
+}
