@@ -47,7 +47,8 @@ test-coreai: $(COREAI_VENV)/.installed
 
 # Builds a generated Swift package and runs its tests. It needs Swift 6.
 test-swift: $(VENV)/.installed
-	NETCONV_SWIFT=1 $(VENV)/bin/python -m pytest -rP tests/swift/test_library.py tests/swift/test_core_ml_calls.py
+	NETCONV_SWIFT=1 $(VENV)/bin/python -m pytest -rP tests/swift/test_library.py tests/swift/test_core_ml_calls.py \
+		tests/swift/test_search.py
 
 # The trainers' stack: TensorFlow 2.15 with Keras 2, coremltools 7.1, NumPy 1.26 and protobuf 3.20.
 test-legacy: $(LEGACY_VENV)/.installed
