@@ -53,11 +53,15 @@ public struct MLModelDescription {
     public let inputDescriptionsByName: [String: MLFeatureDescription], metadata: [MLModelMetadataKey: Any]
 }
 
-struct Description: Decodable { let functions: [String: [Int]], metadata: [String: String], logit: String }
+struct Description: Decodable {
+    let functions: [String: [Int]], metadata: [String: String], logit: String
+    /// Policy indices whose logits are far above `logit`, the first most of all.
+    let favourites: [Int]
+}
 
 public class MLModel {
     public let modelDescription: MLModelDescription
-    let sizes: [Int], logit: Float
+    let sizes: [Int], policy: [Float]
 
     public class func compileModel(at url: URL) throws -> URL {
         print("compiled")
@@ -76,18 +80,20 @@ public class MLModel {
         modelDescription = MLModelDescription(
             inputDescriptionsByName: ["input_planes": .init(multiArrayConstraint: input)],
             metadata: [.creatorDefinedKey: model.metadata])
-        (self.sizes, logit) = (sizes, Float(model.logit)!)
+        var policy = Array(repeating: Float(model.logit)!, count: 1858)
+        for (rank, index) in model.favourites.enumerated() { policy[index] += 100 / Float(rank + 1) }
+        (self.sizes, self.policy) = (sizes, policy)
     }
 
     public func prediction(from input: any MLFeatureProvider) throws -> any MLFeatureProvider {
         guard let count = input.featureValue(for: "input_planes")?.multiArrayValue?.shape[0].intValue,
             sizes.contains(count)
         else { throw CocoaError(.featureUnsupported) }
-        func rows(of number: Float, width: Int) -> MLMultiArray {
-            MLMultiArray(.init(scalars: Array(repeating: number, count: count * width), shape: [count, width]))
+        func rows(of row: [Float]) -> MLMultiArray {
+            MLMultiArray(.init(scalars: Array(repeatElement(row, count: count).joined()), shape: [count, row.count]))
         }
         return try MLDictionaryFeatureProvider(dictionary: [
-            "output_policy": rows(of: logit, width: 1858), "output_value": rows(of: 0.5, width: 1),
+            "output_policy": rows(of: policy), "output_value": rows(of: [0.5]),
         ])
     }
 }

@@ -61,13 +61,17 @@ func leaves(_ position: inout Position, _ depth: Int) throws -> Int {
 let fills: [String: HistoryFill] = ["fen_only": .fenOnly, "always": .always, "no": .no]
 while let line = readLine() {
     let question = try JSONDecoder().decode(Question.self, from: Data(line.utf8))
-    let format = InputFormat(rawValue: question.format)!
+    let isMaia3 = question.format == 1003
+    let format = isMaia3 ? .classical : InputFormat(rawValue: question.format)!
     var position =
         try question.saved ?? Position(fen: question.fen, moves: question.moves, chess960: question.chess960)
     let indices = try position.legalMoves.map { ($0.uci, try position.policyIndex(of: $0, for: format)) }
+    let planes =
+        isMaia3
+        ? try position.maia3Planes() : position.planes(for: format, historyFill: fills[question.fill]!)
     let answer = Answer(
         fen: position.fen,
-        planes: position.planes(for: format, historyFill: fills[question.fill]!).withUnsafeBytes { Data($0) },
+        planes: planes.withUnsafeBytes { Data($0) },
         indices: Dictionary(uniqueKeysWithValues: indices),
         leaves: try leaves(&position, question.depth),
         rules: try question.tags.map { try Rules(position, tags: $0) }

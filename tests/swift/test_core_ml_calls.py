@@ -1,69 +1,25 @@
-"""Runs the kit's two files that call Core ML against the stand-in in `CoreML.swift`."""
+"""Runs the kit's calls of Core ML, and its README's game, against the stand-in in `CoreML.swift`."""
 
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import chess
 import pytest
+from stand_in_build import ON_LINUX_WITH_SWIFT, command, shared_build, write_package
 
 import netconv
 
-pytestmark = [
-    pytest.mark.skipif(not os.environ.get("NETCONV_SWIFT"), reason="run `make test-swift`"),
-    pytest.mark.skipif(sys.platform != "linux", reason="a Mac has the real Core ML"),
-]
-
-SOURCES = Path(netconv.__file__).parent / "kits/swift/package/Sources"
-BUNDLE = """import Foundation
-extension Bundle { static let module = Bundle(path: ProcessInfo.processInfo.environment["HOME"]!)! }
-"""
-NETS = """extension BundledNet {
-    public static let all = [BundledNet(name: "net", fileName: "net.pb.gz", fingerprint: "0")]
-}
-"""
-MAIN = "import Lc0Proof\ntry DeviceProof.run()\n"
-
-
-MANIFEST = """// swift-tools-version: 6.0
-import PackageDescription
-let strict: [SwiftSetting] = [.enableExperimentalFeature("MemberImportVisibility")]
-let package = Package(name: "proof", targets: [
-    .target(name: "CoreML"),
-    .target(name: "Lc0Kit", dependencies: ["CoreML"], swiftSettings: strict),
-    .target(name: "Lc0Proof", dependencies: ["Lc0Kit"], swiftSettings: strict),
-    .executableTarget(name: "proof", dependencies: ["Lc0Proof"]),
-    .target(name: "OldApp", dependencies: ["Lc0Proof"]),
-])
-"""
-
-
-def build(folder, in_simulator):
-    files = {str(path.relative_to(SOURCES)): path.read_text() for path in SOURCES.rglob("*.swift")} | {
-        "CoreML/CoreML.swift": Path(__file__).with_name("CoreML.swift").read_text(),
-        "Lc0Kit/Nets.swift": BUNDLE + NETS,
-        "Lc0Proof/Bundle.swift": BUNDLE,
-        "proof/main.swift": MAIN,
-        "OldApp/App.swift": Path(__file__).with_name("app_0_2_0.swift").read_text(),
-    }
-    for name, text in files.items():
-        path = folder / "Sources" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text.replace("targetEnvironment(simulator)", str(in_simulator).lower()))
-    (folder / "Package.swift").write_text(MANIFEST)
-    subprocess.run(["swift", "build", "--product", "proof"], cwd=folder, check=True)
-    return ["swift", "run", "--skip-build", "--package-path", str(folder), "proof"]
+pytestmark = ON_LINUX_WITH_SWIFT
 
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("app"), in_simulator=False)
+    return command(shared_build(tmp_path_factory), "proof")
 
 
-def prove(app, folder, logit="1", functions=None, **metadata):
-    """What the device proof prints for a model that gives `logit`, where the vectors expect 1."""
+def prove(app, folder, logit="1", functions=None, favourites=(), typed="", **metadata):
+    """What the program prints for a model that gives `logit`, where the vectors expect 1."""
     metadata = {f"netconv.{key}": text for key, text in (metadata | {"input_format": "1"}).items()}
     move = {"uci": "e2e4", "index": 322, "logit": 1, "probability": 1}
     position = {"fen": chess.STARTING_FEN, "moves": [], "chess960": False, "planes": [], "value": 0.5}
@@ -72,6 +28,7 @@ def prove(app, folder, logit="1", functions=None, **metadata):
             "functions": functions or {"main": [1, 4]},
             "metadata": metadata,
             "logit": logit,
+            "favourites": favourites,
         },
         "Vectors/net.json": {
             "input_format": 1,
@@ -86,7 +43,7 @@ def prove(app, folder, logit="1", functions=None, **metadata):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(json.dumps(content))
     home = {"CFFIXED_USER_HOME": str(folder), "HOME": str(folder), "XDG_CACHE_HOME": str(folder / "cache")}
-    return subprocess.check_output(app, cwd=folder, env=os.environ | home, text=True)
+    return subprocess.check_output(app, cwd=folder, env=os.environ | home, input=typed, text=True)
 
 
 def test_code_for_the_last_release_compiles_in_swift_6(app):
@@ -96,6 +53,15 @@ def test_code_for_the_last_release_compiles_in_swift_6(app):
     )
     output = built.stdout + built.stderr
     assert built.returncode == 0 and "warning:" not in output, output
+
+
+def test_the_readmes_game_is_played_to_its_end(tmp_path_factory, tmp_path):
+    # For Black, the net's favourites are f6 and then g5.
+    favourites = [netconv.move_to_index(chess.STARTING_FEN, move) for move in ("f3", "g4")]
+    game = command(shared_build(tmp_path_factory), "game")
+    output = prove(game, tmp_path, favourites=favourites, typed="e5\ne4\nd2d4\nQh5\n")
+    assert "e5 is not legal" in output and "I play f6" in output and "The game is over: checkmate" in output
+    assert "1. e4 f6 2. d4 g5 3. Qh5# 1-0" in output and "no move -1.0 []" in output
 
 
 def test_padded_rows_are_read_on_every_unit_after_one_compilation(app, tmp_path):
@@ -135,5 +101,5 @@ def test_a_model_that_never_loads_is_compiled_once_for_each_try(app, tmp_path):
 
 
 def test_the_ios_simulator_uses_the_cpu(tmp_path):
-    output = prove(build(tmp_path, in_simulator=True), tmp_path)
+    output = prove(command(write_package(tmp_path, in_simulator=True), "proof"), tmp_path)
     assert output.count("loaded") == output.count("on cpuOnly") == output.count("PASS") == 1

@@ -16,7 +16,7 @@ import pytest
 import netconv
 from helpers import DATA, SE, net_path, reference_positions
 from netconv.chess.encoding import policy_indices
-from netconv.model.contract import LC0_INPUT_FORMATS
+from netconv.model.contract import LC0_INPUT_FORMATS, MAIA3
 from swift_app import build_app
 
 pytestmark = pytest.mark.skipif(not os.environ.get("NETCONV_SWIFT"), reason="run `make test-swift`")
@@ -26,7 +26,7 @@ ENCODINGS = [*((number, "fen_only") for number in LC0_INPUT_FORMATS), (1, "no"),
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
-    nets = [SE, net_path("se-canonical-input"), net_path("classical-text-v2")]
+    nets = [SE, net_path("se-canonical-input"), net_path("classical-text-v2"), DATA / "maia3/per-square.pt"]
     return netconv.to_swift(nets, tmp_path_factory.mktemp("swift") / "Nets", batch=[1, 4]).path
 
 
@@ -143,7 +143,7 @@ def random_positions(seed):
             board.push(choose.choice(choose.choice([moves, special or back or moves])))
 
 
-@pytest.mark.parametrize(("input_format", "fill"), ENCODINGS)
+@pytest.mark.parametrize(("input_format", "fill"), [*ENCODINGS, (MAIA3, "fen_only")])
 def test_swift_and_python_agree_on_random_games(input_format, fill, ask):
     boards = list(random_positions(f"{input_format} {fill}"))
     questions = list(map(game_of, boards))

@@ -77,9 +77,10 @@ struct NetTests {
         #expect(old.value == value && old.wdl == nil && old.movesLeft == nil)
     }
 
-    @Test(arguments: [
-        (nil, nil, [0.3, 0.3]), (1000, nil, [0.2, 0.2]), (nil, 2000, [0.3, 0.4]), (-1, 9000, [0, 1]),
-    ] as [(Double?, Double?, [Float])])
+    @Test(
+        arguments: [
+            (nil, nil, [0.3, 0.3]), (1000, nil, [0.2, 0.2]), (nil, 2000, [0.3, 0.4]), (-1, 9000, [0, 1]),
+        ] as [(Double?, Double?, [Float])])
     func ratings(rating: Double?, opponentRating: Double?, expected: [Float]) throws {
         var net = try Net(
             predictor: StandIn(metadata: ["netconv.input_format": "1003"]) { planes, count in

@@ -12,6 +12,7 @@ struct StandIn: Predictor {
 extension Prediction {
     /// Likes all moves the same.
     static func even(_ count: Int, value: Float = 0) -> Prediction {
-        Prediction(policy: Array(repeating: 0, count: count * 1858), value: Array(repeating: value, count: count))
+        Prediction(
+            policy: Array(repeating: 0, count: count * 1858), value: Array(repeating: value, count: count))
     }
 }

@@ -29,4 +29,30 @@ struct TrialTests {
         #expect(trial.passed == passes && trial.description.hasPrefix(passes ? "PASS" : "FAIL"))
         #expect(trial.positionsPerSecond.keys.sorted() == [1, 4])
     }
+
+    /// The model's value is the difference of the two ratings' planes. The last position is a checkmate.
+    @Test func eachPositionHasItsOwnRatings() throws {
+        let cases: [(Int, Int, Double, [String])] = [
+            (3000, 500, 0.5, []), (500, 1750, -0.25, []), (0, 0, 0, ["f3", "e5", "g4", "Qh4"]),
+        ]
+        let positions = cases.map { rating, opponentRating, value, moves in
+            """
+            {"fen": "\(Position.startFEN)", "moves": \(moves), "chess960": false, "planes": [],
+             "fiftyMoveValue": 0, "legalMoves": [], "value": \(value),
+             "rating": \(rating), "opponentRating": \(opponentRating)}
+            """
+        }
+        let text = """
+            {"inputFormat": 1003, "tolerances": {"fp16": {"logit": 0, "value": 1e-6, "movesLeft": 0}},
+             "positions": [\(positions.joined(separator: ","))]}
+            """
+        let predictor = StandIn(metadata: ["netconv.input_format": "1003"], batchSizes: [2]) {
+            planes, count in
+            var answer = Prediction.even(count)
+            answer.value = (0..<count).map { planes[($0 * 112 + 104) * 64] - planes[($0 * 112 + 105) * 64] }
+            return answer
+        }
+        let vectors = try JSONDecoder().decode(Vectors.self, from: Data(text.utf8))
+        #expect(try Trial("a stand-in", predictor: predictor, vectors: vectors).passed)
+    }
 }

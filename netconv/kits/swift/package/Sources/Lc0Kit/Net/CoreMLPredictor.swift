@@ -88,7 +88,8 @@
                 else { throw Lc0Error.unusableModel(cause: "lacks output_policy or output_value") }
                 // Core ML can fail without an error, and leave zeros. Later rows may be padding.
                 guard policy.prefix(MoveTable.moves.count).contains(where: { $0 != 0 }) else {
-                    throw Lc0Error.unusableModel(cause: "gives a policy of only zeros; try other compute units")
+                    throw Lc0Error.unusableModel(
+                        cause: "gives a policy of only zeros; try other compute units")
                 }
                 return Prediction(
                     policy: policy, value: value, movesLeft: try Self.rows("output_moves_left", in: outputs))
@@ -113,7 +114,9 @@
 
         /// Loads the compiled model from the cache. If it is missing or does not load, compiles it, once.
         /// A lasting path also lets Core ML keep what it has prepared for the Neural Engine.
-        private static func withCompiled(_ net: BundledNet, load: (URL) throws -> [MLModel]) throws -> [MLModel] {
+        private static func withCompiled(_ net: BundledNet, load: (URL) throws -> [MLModel]) throws
+            -> [MLModel]
+        {
             let files = FileManager.default
             let folder = try files.url(
                 for: .cachesDirectory, in: .userDomainMask, appropriateFor: nil, create: true

@@ -99,7 +99,8 @@ struct Tree {
         var best = (index: 0, score: -Double.infinity)
         for (index, edge) in parent.edges.prefix(tried.count + 1).enumerated() {
             let started = edge.child.map { nodes[Int($0)].visits + nodes[Int($0)].pending } ?? 0
-            let score = (value(of: edge) ?? unvisitedValue) + Double(edge.prior) * curiosity / Double(1 + started)
+            let score =
+                (value(of: edge) ?? unvisitedValue) + Double(edge.prior) * curiosity / Double(1 + started)
             if score > best.score { best = (index, score) }
         }
         return best.index
@@ -143,7 +144,8 @@ struct Tree {
             next = visited(best)
             if next != nil || line.isEmpty { line.append(best.move.unpacked) }
         }
-        return SearchResult(moves: moves, line: line, value: moves.first?.value ?? nodes[0].value, nodes: visits)
+        return SearchResult(
+            moves: moves, line: line, value: moves.first?.value ?? nodes[0].value, nodes: visits)
     }
 
     /// A mate first, and the others by visits, value and prior.
@@ -160,7 +162,11 @@ struct Tree {
 private struct PackedMove {
     private let from: UInt8, to: UInt8, promotion: Piece.Kind?
 
-    init(_ move: Move) { (from, to, promotion) = (UInt8(move.from.index), UInt8(move.to.index), move.promotion) }
+    init(_ move: Move) {
+        (from, to, promotion) = (UInt8(move.from.index), UInt8(move.to.index), move.promotion)
+    }
 
-    var unpacked: Move { Move(from: Square(index: Int(from)), to: Square(index: Int(to)), promotion: promotion) }
+    var unpacked: Move {
+        Move(from: Square(index: Int(from)), to: Square(index: Int(to)), promotion: promotion)
+    }
 }
