@@ -10,7 +10,7 @@ COREAI_VENV ?= .venv-coreai
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-quick test-repeats test-all-nets test-coreai test-swift test-legacy test-install
-.PHONY: test-systems other-environments lint bench fuzz clean
+.PHONY: test-web test-systems other-environments lint bench fuzz clean
 
 demo: $(LIGHT_VENV)/.installed
 	@echo "Converting examples/untrained.pb.gz. Its weights are random, so it plays badly."
@@ -49,6 +49,10 @@ test-coreai: $(COREAI_VENV)/.installed
 test-swift: $(VENV)/.installed
 	NETCONV_SWIFT=1 $(VENV)/bin/python -m pytest -rP tests/swift/test_library.py tests/swift/test_core_ml_calls.py \
 		tests/swift/test_search.py
+
+# Installs a generated web package, and tests its library and its page. It needs Node 20.19 and Chromium.
+test-web: $(VENV)/.installed
+	NETCONV_WEB=1 $(VENV)/bin/python -m pytest tests/web
 
 # The trainers' stack: TensorFlow 2.15 with Keras 2, coremltools 7.1, NumPy 1.26 and protobuf 3.20.
 test-legacy: $(LEGACY_VENV)/.installed

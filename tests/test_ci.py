@@ -42,5 +42,5 @@ def test_a_failed_install_fails_the_run(run_ci):
 def test_without_swift_it_says_so(run_ci):
     result = run_ci()
     assert result.returncode == 0 and "SKIPPED the Swift tests" in result.stdout
-    assert {"make test", "make test-repeats"} <= set(result.stdout.splitlines())
+    assert {"make test", "make test-repeats", "make test-web"} <= set(result.stdout.splitlines())
     assert "make test-swift" not in result.stdout

@@ -31,6 +31,9 @@ jobs:
           swift test --package-path build/Nets
       - run: make test-swift
         if: ${{ !cancelled() }}
+      # The runner comes with Node and Chromium.
+      - run: make test-web
+        if: ${{ !cancelled() && runner.os == 'Linux' }}
       - name: Convert and check in Core ML
         if: ${{ !cancelled() && runner.os == 'macOS' }}
         run: |

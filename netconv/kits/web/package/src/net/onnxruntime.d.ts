@@ -1,0 +1,4 @@
+// See "imports" in package.json: Node has its own build, and a browser gets the smallest.
+declare module "#onnxruntime" {
+  export * from "onnxruntime-web";
+}
