@@ -49,7 +49,10 @@ struct TrialTests {
         let predictor = StandIn(metadata: ["netconv.input_format": "1003"], batchSizes: [2]) {
             planes, count in
             var answer = Prediction.even(count)
-            answer.value = (0..<count).map { planes[($0 * 112 + 104) * 64] - planes[($0 * 112 + 105) * 64] }
+            for row in 0..<count {
+                let rating: Int = (row * 112 + 104) * 64
+                answer.value[row] = planes[rating] - planes[rating + 64]
+            }
             return answer
         }
         let vectors = try JSONDecoder().decode(Vectors.self, from: Data(text.utf8))
