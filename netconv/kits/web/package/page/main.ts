@@ -1,0 +1,38 @@
+// Joins the game to the parts of the page.
+import type { Move } from "../src/index.js";
+import { Board } from "./board.js";
+import { connectCopyPgn } from "./copy-pgn.js";
+import { byId } from "./dom.js";
+import { Game } from "./game.js";
+import { showInsight } from "./insight-view.js";
+import { connectTypedMoves, showMoves } from "./moves-view.js";
+import { connectNewGame } from "./new-game.js";
+import { choosePromotion } from "./promotion.js";
+import { connectSettings, showSettings } from "./settings-view.js";
+import { showStatus } from "./status-view.js";
+
+const game = new Game(show);
+const board = new Board((choices) => void playOneOf(choices));
+const takeBack = byId("take-back", HTMLButtonElement);
+
+function show(): void {
+  board.show(game.position, game.person, game.isPersonsTurn ? game.position.legalMoves() : []);
+  takeBack.disabled = !game.canTakeBack;
+  showStatus(game);
+  showInsight(game);
+  showMoves(game);
+  showSettings(game);
+}
+
+async function playOneOf(choices: Move[]): Promise<void> {
+  const move = choices.length > 1 ? await choosePromotion(choices, game.person) : choices[0];
+  if (move) game.play(move.uci);
+}
+
+takeBack.onclick = () => game.takeBack();
+byId("retry", HTMLElement).onclick = () => game.loadNet();
+connectSettings(game);
+connectNewGame(game);
+connectTypedMoves(game);
+connectCopyPgn(game);
+game.loadNet();

@@ -1,0 +1,43 @@
+// The opponent's card, and its name above the board.
+import { bundledNets } from "../src/index.js";
+import { byId, setText } from "./dom.js";
+import type { Game } from "./game.js";
+import { isMaia, RATINGS, takesRatings, THINKING_SECONDS, usualSeconds } from "./settings.js";
+
+const net = byId("net", HTMLSelectElement);
+const rating = byId("rating", HTMLInputElement);
+const seconds = byId("seconds", HTMLSelectElement);
+const webgpu = byId("webgpu", HTMLInputElement);
+
+export function connectSettings(game: Game): void {
+  net.append(...bundledNets.map(({ name }) => new Option(name)));
+  seconds.append(...THINKING_SECONDS.map((time) => new Option(time ? `${time} s a move` : "None", String(time))));
+  rating.min = String(RATINGS.least);
+  rating.max = String(RATINGS.most);
+
+  net.onchange = () => {
+    const chosen = bundledNets[net.selectedIndex];
+    game.change({ net: chosen, seconds: usualSeconds(chosen) });
+  };
+  rating.oninput = () => game.change({ rating: rating.valueAsNumber });
+  seconds.onchange = () => game.change({ seconds: Number(seconds.value) });
+  webgpu.onchange = () => game.change({ webgpu: webgpu.checked });
+}
+
+export function showSettings({ settings, person, netState }: Game): void {
+  net.selectedIndex = bundledNets.indexOf(settings.net);
+  rating.valueAsNumber = settings.rating;
+  seconds.value = String(settings.seconds);
+  webgpu.checked = settings.webgpu;
+  setText("rating-value", String(settings.rating));
+  byId("rating-field", HTMLElement).hidden = !takesRatings(settings.net);
+  byId("search-note", HTMLElement).hidden = !(isMaia(settings.net) && settings.seconds > 0);
+  const fellBack = settings.webgpu && netState.kind === "ready" && !netState.usesWebGpu;
+  setText("backend-note", fellBack ? "WebGPU does not work here, so the net runs on the processor." : "");
+
+  const pace = settings.seconds ? `Thinks ${settings.seconds} s a move` : "Plays at first sight";
+  setText("opponent", settings.net.name);
+  setText("strength", takesRatings(settings.net) ? `${settings.rating} · ${pace}` : pace);
+  byId("net-piece", SVGElement).setAttribute("href", person === "white" ? "#bn" : "#wn");
+  document.title = `Play chess against ${settings.net.name}`;
+}

@@ -1,0 +1,52 @@
+// Whose turn it is, how the game ended, and how far the net has loaded.
+import type { Outcome } from "../src/index.js";
+import { byId, setText } from "./dom.js";
+import type { Game } from "./game.js";
+
+const REASONS: Record<Outcome["reason"], string> = {
+  checkmate: "checkmate",
+  stalemate: "stalemate",
+  insufficientMaterial: "lack of material",
+  fiftyMoves: "the fifty-move rule",
+  threefoldRepetition: "repetition",
+};
+
+export function showStatus(game: Game): void {
+  setText("status", statusText(game));
+  byId("status", HTMLElement).dataset.state = game.position.outcome ? "over" : game.isPersonsTurn ? "turn" : "waiting";
+  showLoading(game);
+}
+
+function statusText({ position, person, isPersonsTurn, netState }: Game): string {
+  const { outcome } = position;
+  if (outcome) {
+    const result = !outcome.winner ? "Draw" : outcome.winner === person ? "You win" : "You lose";
+    return `${result} by ${REASONS[outcome.reason]}`;
+  }
+  if (netState.kind !== "ready") return netState.kind === "loading" ? "Loading…" : "No net";
+  if (!isPersonsTurn) return "Thinking…";
+  return position.isCheck ? "Check! Your move" : "Your move";
+}
+
+function showLoading({ netState, settings: { net } }: Game): void {
+  byId("loading", HTMLElement).hidden = netState.kind !== "loading";
+  byId("failure", HTMLElement).hidden = netState.kind !== "failed";
+  if (netState.kind === "failed") {
+    setText("failure-title", `Could not load or run ${net.name}`);
+    setText("failure-cause", netState.cause);
+  } else if (netState.kind === "loading") {
+    const progress = byId("progress", HTMLProgressElement);
+    if (netState.loadedBytes < net.bytes) {
+      progress.value = netState.loadedBytes / net.bytes;
+      setText("loading-text", `Downloading ${net.name}: ${megabytes(netState.loadedBytes)} of ${megabytes(net.bytes)} MB`);
+    } else {
+      // The runtime does not tell how far its own download is.
+      progress.removeAttribute("value");
+      setText("loading-text", `Starting ${net.name}…`);
+    }
+  }
+}
+
+function megabytes(bytes: number): string {
+  return (bytes / 1e6).toFixed(1);
+}
