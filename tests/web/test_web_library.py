@@ -13,6 +13,7 @@ from node_helpers import in_node, npm
 
 import netconv
 from helpers import DATA, PLAIN, REFERENCE, SE, edited, needs_reference, net_path, reference_positions
+from netconv.chess.positions import builtin_positions
 from netconv.kits.names import file_name
 from netconv.model.contract import INPUT_FORMATS, LC0_INPUT_FORMATS
 
@@ -30,7 +31,8 @@ def kit(make_kit, tmp_path_factory):
         return edited(SE, path, lambda net: setattr(net.format.network_format, "input", number))
 
     old = shutil.copy(net_path("classical-no-format"), folder / HOSTILE)
-    return make_kit([*map(with_format, LC0_INPUT_FORMATS), MAIA3, old])
+    # Measuring fp16 on the built-in games would take most of the time.
+    return make_kit([*map(with_format, LC0_INPUT_FORMATS), MAIA3, old], positions=builtin_positions())
 
 
 def test_types_and_linter(kit):
@@ -189,12 +191,12 @@ def test_the_search_is_the_engines(make_kit):
 
 
 def test_a_rerun_leaves_what_npm_wrote(tmp_path):
-    kit = netconv.to_web(SE, tmp_path / "kit").path
+    kit = netconv.to_web(SE, tmp_path / "kit", positions=builtin_positions()).path
     theirs = [kit / "package-lock.json", kit / "node_modules/chess.js/package.json"]
     for path in theirs:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("{}")
     before = [(path.stat().st_ino, path.stat().st_mtime_ns) for path in theirs]
-    netconv.to_web(PLAIN, kit)
+    netconv.to_web(PLAIN, kit, positions=builtin_positions())
     assert [(path.stat().st_ino, path.stat().st_mtime_ns) for path in theirs] == before
     assert [path.name for path in (kit / "models").iterdir()] == ["transformer-plain.onnx"]

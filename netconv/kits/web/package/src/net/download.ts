@@ -29,6 +29,9 @@ async function open(url: URL, signal?: AbortSignal): Promise<Response> {
     return new Response(await process.getBuiltinModule("node:fs/promises").readFile(url, { signal }));
   }
   const response = await fetch(url, { signal });
+  if (response.status === 403 && url.pathname.includes("/@fs/")) {
+    throw new Error("Vite denies files outside your app; add this package's folder to server.fs.allow");
+  }
   if (!response.ok) throw new Error(`the host answered with status ${response.status}`);
   return response;
 }

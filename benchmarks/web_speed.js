@@ -1,0 +1,35 @@
+// Runs in Chromium. All contenders take turns on each position, so that noise meets them alike.
+import * as runtime from "onnxruntime-web/wasm";
+import { bundledNets, Net, Position } from "./src/index.js";
+
+globalThis.measure = async ({ games, peerUrl, variants }) => {
+  runtime.env.wasm.numThreads = 1;
+  const peer = await runtime.InferenceSession.create(peerUrl);
+  const nets = [];
+  for (const { url, bytes, metadata } of variants) {
+    nets.push(await Net.load({ ...bundledNets[0], url: new URL(url, location.href), bytes, metadata }));
+  }
+  const contenders = [
+    (_, planes) => peer.run({ [peer.inputNames[0]]: planes }),
+    // The move is played inside the timing, so that no legal moves are known beforehand.
+    ...nets.map((net) => (moveTo) => net.evaluation(moveTo())),
+  ];
+  const times = contenders.map(() => []);
+  for (const [number, moves] of games.entries()) {
+    const before = new Position(Position.startFEN, moves.slice(0, -1));
+    const moveTo = () => {
+      const position = before.copy();
+      position.play(moves.at(-1));
+      return position;
+    };
+    const { board } = moveTo();
+    const planes = new runtime.Tensor(nets[0].encoder()(board, board.sideToMove), [1, 112, 8, 8]);
+    for (const turn of contenders.keys()) {
+      const index = (turn + number) % contenders.length;
+      const start = performance.now();
+      await contenders[index](moveTo, planes);
+      times[index].push(performance.now() - start);
+    }
+  }
+  return times;
+};
