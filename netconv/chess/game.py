@@ -20,6 +20,10 @@ class Game:
     tags: dict[str, str] = field(default_factory=dict)  # by name in lowercase
     number: int | None = None  # from 1, counting the games that are passed over; None outside a PGN
     clocks: dict[int, float] = field(default_factory=dict)  # the mover's seconds after the move of each ply
+    # Of a position in a test suite: the moves that solve it, and those that do not.
+    best_moves: frozenset[chess.Move] = frozenset()
+    avoided_moves: frozenset[chess.Move] = frozenset()
+    is_puzzle: bool = False  # its first move is then the opponent's, and the solver has every second one
 
     def first_position(self) -> "Position":
         position = Position(None)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import resources
 from itertools import chain, islice
 from pathlib import Path
@@ -55,6 +55,10 @@ def read_positions(
 def read_file(path: Path, on_fault: OnFault | None = None) -> Iterator[Position]:
     """Without `on_fault`, the first game with a fault raises."""
     return (position for game in _read_games(path, on_fault) for position in game.positions())
+
+
+def read_games_in(paths: Sequence[Path], on_fault: OnFault | None = None) -> Iterator[Game]:
+    return (game for path in paths for game in _read_games(path, on_fault))
 
 
 def _read_games(path: Path, on_fault: OnFault | None) -> Iterator[Game]:
