@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from netconv.kits.language import SwiftPackage as SwiftPackage
     from netconv.kits.language import WebPackage as WebPackage
     from netconv.model.net import Net as Net
+    from netconv.scoring.score import Score as Score
     from netconv.verification.evaluation import Evaluation as Evaluation
     from netconv.verification.report import Report as Report
 else:
@@ -31,6 +32,7 @@ else:
         "Evaluation": "verification.evaluation",
         "Net": "model.net",
         "Report": "verification.report",
+        "Score": "scoring.score",
         "SwiftPackage": "kits.language",
         "WebPackage": "kits.language",
         "encode": "chess.encoding",

@@ -18,7 +18,7 @@ from netconv.chess.positions import (
 from netconv.chess.ratings import Ratings
 from netconv.convert.pipeline import convert, fit_fp16
 from netconv.convert.result import Conversion
-from netconv.errors import OptionError, about
+from netconv.errors import OptionError, about, warn
 from netconv.formats.coreai.format import COREAI, CoreAICompression, CoreAIOptions
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.options import Compression, CoreMLOptions, CoreMLPrecision
@@ -40,6 +40,9 @@ from netconv.kits.swift.language import SWIFT
 from netconv.kits.web.language import WEB, WebOptions
 from netconv.kits.write import write_kit
 from netconv.model.net import Net
+from netconv.scoring.score import Score
+from netconv.scoring.score import score as score_models
+from netconv.scoring.selection import Selection
 from netconv.verification.evaluation import Evaluation
 from netconv.verification.evaluation import evaluate as evaluate_boards
 from netconv.verification.reference import Original, Reference
@@ -251,6 +254,29 @@ def evaluate(
     ratings = Ratings(rating, opponent_rating)
     results = (result for _, result in evaluate_boards(open_source(model), boards, input_format, ratings))
     return next(results) if isinstance(positions, PositionLike) else results
+
+
+def score(
+    models: SourceLike | Iterable[SourceLike],
+    positions: PathLike | Iterable[PathLike],
+    *,
+    player: str | None = None,
+    from_ply: int = 0,
+    min_clock: float | None = None,
+    csv: PathLike | None = None,
+    input_format: int | None = None,
+    force: bool = False,
+) -> list[Score]:
+    """Scores one net or model, or several, on the games or puzzles of one file or several.
+
+    A game with a fault, or the end of a file that is cut off, is left out with a warning.
+    """
+    paths = [Path(x) for x in ([positions] if isinstance(positions, str | os.PathLike) else positions)]
+    sources, selection = list(map(open_source, _several(models))), Selection(player, from_ply, min_clock)
+    table = None if csv is None else Path(csv)
+    return score_models(
+        sources, paths, selection, lambda fault: warn(str(fault)), table, input_format, force
+    )[0]
 
 
 def verify(

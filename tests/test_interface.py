@@ -32,6 +32,7 @@ FUNCTIONS = {
     "to_keras": "net precision rescale",
     "evaluate": "model positions input_format rating opponent_rating",
     "verify": "net model positions max_kl max_value_error",
+    "score": "models positions player from_ply min_clock csv input_format force",
     "read_positions": "path player",
     "encode": "board input_format history_fill rating opponent_rating",
     "move_to_index": "board move input_format",
@@ -44,6 +45,7 @@ CLASSES = {
     "NetconvError",
     "NetconvWarning",
     "Report",
+    "Score",
     "SwiftPackage",
     "WebPackage",
 }
@@ -64,6 +66,7 @@ FLAGS = {
     "swift": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {MEASURED}",
     "web": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
+    "score": f"--positions --player --from-ply --min-clock --csv --force {HEADS} --input-format",
     "info": HEADS,
     "eval": f"--fen --moves --positions --summary --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",

@@ -1,0 +1,68 @@
+"""A CSV file with a row for each move."""
+
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from netconv.chess.game import Position
+from netconv.convert.replacing import require_replaceable
+from netconv.convert.staging import staged
+from netconv.errors import OptionError
+from netconv.model.contract import storable
+from netconv.scoring.predictions import Prediction
+
+AddRow = Callable[[Position, Sequence[Prediction]], None]
+
+_OF_THE_MOVE = ("game", "ply", "white", "black", "mover", "rating", "clock", "fen", "played")
+_OF_EACH_MODEL = ("first_choice", "rank", "log_probability")
+_ENCODING = "utf-8-sig"  # without the mark, Excel takes it for the system's old code page
+
+
+@contextmanager
+def writing_rows(
+    path: Path, models: Sequence[str], inputs: Sequence[Path | None], force: bool
+) -> Iterator[AddRow]:
+    """The file appears whole once the work has ended."""
+    if str(path) == "-":
+        raise OptionError("the rows cannot go to standard output; --csv must name a file")
+    require_replaceable(path, _why_keep, inputs, force)
+    with staged(path, ".csv") as staging:
+        with staging.path.open("w", encoding=_ENCODING, newline="") as file:
+            writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+            prefixes = [f"{storable(name)}: " for name in models] if len(models) > 1 else [""]
+            writer.writerow([*_OF_THE_MOVE, *(_as_text(x + key) for x in prefixes for key in _OF_EACH_MODEL)])
+            yield lambda position, predictions: writer.writerow(_row(position, predictions))
+        require_replaceable(path, _why_keep, inputs, force)  # again, since minutes may have passed
+        staging.commit()
+
+
+def _why_keep(path: Path) -> str | None:
+    """A spreadsheet that saves the file again leaves the quotes out, and so shows the user's own work."""
+    header = "".join(f'"{name}",' for name in _OF_THE_MOVE).encode(_ENCODING)
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(header)) == header:
+                return None
+    return "is not a table as `netconv score` wrote it"
+
+
+def _row(position: Position, predictions: Sequence[Prediction]) -> list[object]:
+    game, played = position.game, position.played
+    names = [
+        _as_text(name) for name in (game.tags.get("white", ""), game.tags.get("black", ""), position.player)
+    ]
+    row: list[object] = [game.number, position.plies, *names, position.ratings.mover, position.clock]
+    row += [position.fen(), played.uci() if played else None]
+    for prediction in predictions:
+        row.append(prediction.first_choice.uci())
+        row += (
+            [prediction.rank(played), round(prediction.log_probability(played), 6)] if played else [None] * 2
+        )
+    return row
+
+
+def _as_text(text: str) -> str:
+    """A spreadsheet runs a cell that begins like a formula, even a quoted one, unless an apostrophe leads."""
+    text = "".join(c if c.isprintable() else " " for c in text)
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else text
