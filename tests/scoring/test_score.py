@@ -41,8 +41,8 @@ def games(tmp_path_factory):
     [
         ("", 16, 22),
         ("--player pLAYER", 10, 11),
-        ("--player Player --from-ply 10", 5, 6),
-        ("--player Player --from-ply 10 --min-clock 30", 5, 5),
+        ("--from-ply 10", 5, 6),
+        ("--from-ply 10 --min-clock 30", 5, 5),
     ],
 )
 def test_the_counts_are_the_engines(flags, hits, moves):
