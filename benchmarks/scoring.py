@@ -1,4 +1,4 @@
-"""Times `netconv eval` on a PGN, beside bare ONNX Runtime on the ready planes of the same positions."""
+"""Times `netconv eval` and `score` on a PGN, beside bare ONNX Runtime on the ready planes of the same positions."""
 
 import statistics
 import subprocess
@@ -41,8 +41,8 @@ def main(net: Path, folder: Path) -> None:
     batches = np.split(planes, range(BATCH_SIZE, len(planes), BATCH_SIZE))
     session = onnxruntime.InferenceSession(model)
 
-    def evaluate(path: Path, option: str) -> None:
-        command: list[str | Path] = [Path(sys.executable).with_name("netconv"), "eval", path]
+    def evaluate(path: Path, option: str, name: str = "eval") -> None:
+        command: list[str | Path] = [Path(sys.executable).with_name("netconv"), name, path]
         subprocess.run([*command, "--positions", games, option], stdout=subprocess.DEVNULL, check=True)
 
     jobs: dict[str, Callable[[], object]] = {
@@ -50,6 +50,7 @@ def main(net: Path, folder: Path) -> None:
         "`eval NET --json`": partial(evaluate, net, "--json"),
         "`eval NET.onnx --json`": partial(evaluate, model, "--json"),
         "`eval NET --summary`": partial(evaluate, net, "--summary"),
+        "`score NET`": partial(evaluate, net, "--json", "score"),
     }
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(RUNS):

@@ -22,20 +22,21 @@ def test_a_stored_model_opens_whole(archive, name, tmp_path):
         pytest.skip("run `make test-coreai`")
     zipfile.ZipFile(archive).extractall(tmp_path)
     path = tmp_path / name
-    if name == "swift":
+    if name in ("swift", "web"):
         require_replaceable_kit(path, [], force=False)  # so a later version may replace it
-        [path] = path.rglob("*.mlpackage")
+        [path] = path.rglob("*.mlpackage" if name == "swift" else "*.onnx")
     model = load_runnable(path)
     metadata = model.metadata
     if stored := call_json("info", path).get("metadata"):
         metadata = Metadata(**{key: value for key, value in stored.items() if value})
     assert metadata.version == archive.stem and len(metadata.entries()) >= 8
     case = Case(metadata.source.removesuffix(".pb.gz"))
-    result = call("verify", net_path(case.name), path, "--json")
+    is_maia3 = case.name.endswith(".pt")
+    result = call("verify", DATA / "maia3" / case.name if is_maia3 else net_path(case.name), path, "--json")
     assert (result.exit_code, result.stderr) == (0, "")
     if metadata.mean_kl:
         assert json.loads(result.stdout)["kl"]["mean"] == pytest.approx(float(metadata.mean_kl), rel=0.5)
-    else:
+    elif not is_maia3:  # whose results tests/maia3 holds to its authors'
         case.assert_matches(
             model.run(case.planes), "fp16" if metadata.precision == "linear16" else model.precision
         )
