@@ -77,8 +77,8 @@ MISTAKES = {
     "slots by their own mover": (
         "encoding/planes",
         "slot.pieces, us, view",
-        'slot.pieces, ...(age % 2 ? us === "white" ? ["black", viewOfSide.black] : ["white", viewOfSide.white]'
-        " : [us, view])",
+        'slot.pieces, ...(age % 2 ? us === "white" ? ["black", viewOfSide.black]'
+        ' : ["white", viewOfSide.white] : [us, view])',
     ),
     "empty history": ("encoding/history", "shown.length === slotCount", "true"),
     "castling as e1g1": ("encoding/policy", "board.destination(legal)", "legal.to"),
