@@ -23,6 +23,7 @@ export async function search(root: Board, options: SearchOptions, evaluate: Eval
   for (const [name, limit] of Object.entries({ nodes, batchSize, megabytes })) {
     requireSetting(limit >= 1, name, "1 or more", limit);
   }
+  requireSetting(Number.isInteger(batchSize), "batchSize", "a whole number", batchSize);
   requireSetting(seconds >= 0, "seconds", "0 or more", seconds);
 
   const end = performance.now() + 1000 * seconds;
