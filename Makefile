@@ -51,7 +51,7 @@ test-swift: $(VENV)/.installed
 		tests/swift/test_search.py
 
 # Installs a generated web package, and tests its library and its page. It needs Node 20.19 and Chromium.
-test-web: $(VENV)/.installed
+test-web: $(VENV)/.browser-installed
 	NETCONV_WEB=1 $(VENV)/bin/python -m pytest tests/web
 
 # The trainers' stack: TensorFlow 2.15 with Keras 2, coremltools 7.1, NumPy 1.26 and protobuf 3.20.
@@ -106,6 +106,10 @@ endef
 
 $(VENV)/.installed: requirements/dev.txt pyproject.toml
 	$(call make_venv,$(VENV),13 12 11,the tests write Core ML and coremltools has no build for a newer one)
+
+$(VENV)/.browser-installed: requirements/browser.txt $(VENV)/.installed
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r requirements/browser.txt
+	@touch $@
 
 $(LIGHT_VENV)/.installed: requirements/light.txt pyproject.toml
 	$(call make_venv,$(LIGHT_VENV),13 12 11 14,the pinned libraries have no builds for it)

@@ -14,8 +14,9 @@ def run_ci(tmp_path):
         (tmp_path / folder).mkdir()
     for tool in ("bash", "cat", "cp", "dirname", "mktemp", "rm"):
         (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
-    (tmp_path / "bin/make").write_text('#!/bin/sh\necho make "$@"\n')
-    (tmp_path / "bin/make").chmod(0o755)
+    for tool in ("make", "apt-get", "sudo", "chromium"):
+        (tmp_path / "bin" / tool).write_text(f'#!/bin/sh\necho {tool} "$@"\n')
+        (tmp_path / "bin" / tool).chmod(0o755)
     script = shutil.copytree(ROOT / ".ci", tmp_path / "project/.ci") / "run"
 
     def run_ci(installer=None):
@@ -32,6 +33,15 @@ def test_it_installs_swift_only_where_it_is_missing(run_ci):
         result = run_ci("cp ../bin/make ../bin/swift; echo installed")
         assert result.returncode == 0 and result.stdout.endswith("make test-swift\n")
         assert ("installed" in result.stdout) == is_missing
+
+
+def test_it_installs_chromium_where_it_is_missing_or_fails(run_ci, tmp_path):
+    assert "apt-get" not in run_ci().stdout
+    (tmp_path / "bin/chromium").unlink()
+    assert "--no-install-recommends chromium\n" in run_ci().stdout
+    for tool in ("apt-get", "sudo"):
+        (tmp_path / "bin" / tool).unlink()
+    assert run_ci().returncode != 0
 
 
 def test_a_failed_install_fails_the_run(run_ci):

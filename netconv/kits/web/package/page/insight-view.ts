@@ -7,7 +7,9 @@ import type { Insight } from "./messages.js";
 export function showInsight({ insight, isPersonsTurn, position, person, netState }: Game): void {
   const { outcome } = position;
   // The last figures stay, dimmed, until the next ones come. That is calmer than an empty card.
-  byId("insight", HTMLElement).setAttribute("aria-busy", String(!insight && !outcome));
+  const card = byId("insight", HTMLElement);
+  card.setAttribute("aria-busy", String(!insight && !outcome));
+  card.classList.toggle("over", !!outcome);
   if (outcome) {
     const { winner } = outcome;
     showChances({ win: Number(winner === person), draw: Number(!winner), loss: Number(!!winner && winner !== person) });
@@ -44,5 +46,5 @@ function showLikely(title: string, moves: Insight["likely"]): void {
 }
 
 function percent(share: number): string {
-  return `${Math.round(100 * share)}%`;
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 }
