@@ -13,7 +13,6 @@ from netconv.chess.positions import (
     as_boards,
     kept_positions,
     path_or_position,
-    read_positions,
 )
 from netconv.chess.ratings import Ratings
 from netconv.convert.pipeline import convert, fit_fp16
@@ -228,7 +227,7 @@ def evaluate(  # type: ignore[overload-overlap]
 @overload
 def evaluate(
     model: SourceLike,
-    positions: Iterable[PositionLike] | os.PathLike[str],
+    positions: Iterable[PositionLike | os.PathLike[str]] | os.PathLike[str],
     *,
     input_format: int | None = ...,
     rating: float | None = ...,
@@ -246,11 +245,7 @@ def evaluate(
 
     The ratings are for Maia-3. Without them, a PGN's own are used, and otherwise 1500.
     """
-    boards = (
-        (x for x, _ in read_positions(positions))
-        if isinstance(positions, os.PathLike)
-        else as_boards(positions)
-    )
+    boards = as_boards(positions)
     ratings = Ratings(rating, opponent_rating)
     results = (result for _, result in evaluate_boards(open_source(model), boards, input_format, ratings))
     return next(results) if isinstance(positions, PositionLike) else results

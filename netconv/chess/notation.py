@@ -21,6 +21,8 @@ MOVE = (
     r"(?:(?=e\.?p)|(?!\w))"
 )
 RESULT = r"(?:1 ?[-:] ?0|0 ?[-:] ?1|(?:1/2|0[.,]5) ?[-:] ?(?:1/2|0[.,]5)|1/2)(?![\w/])|\*"
+SQUARE = re.compile(r"[a-h][1-8](?![0-9])")
+PIECES = re.compile(r"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}")  # how a FEN begins
 _UCI = re.compile(r"([a-h][1-8]){2}[qrbn]?")
 _DECORATION = re.compile(r"^P|[/()]|:$")
 _BETWEEN_MOVES = re.compile(rf"\b\d+\s*\.[\s.]*|(?<!\S)(?:{RESULT})$|[,!?+#]|e\.p\.")
@@ -30,6 +32,13 @@ _LINE = re.compile(
     r"(?:startpos|(?P<fen>\S+\s+\S+\s+\S+\s+[^\s;]+(?:\s+\d+){0,2}))(?![^\s;])\s*(?P<rest>.*)",
     re.IGNORECASE,
 )
+# A FEN with spaces in it, and then columns that begin with a number: a score, say, but no counter.
+_COLUMNS = re.compile(
+    r'(?P<fen>"?(?:[^\s,]+ +){3}[^\s,]+(?P<counters>(?: +\d+){0,2})"?) *[\t,]\s*'
+    r'(?P<columns>"?[#M]?[-+]?\d[-\d./]*"?(?: *[\t,].*)?|[\s,]*)'
+)
+_JOINED = re.compile(rf";[\s{QUOTES}]*(position )?(fen:? )?({PIECES.pattern}|startpos)")
+_QUOTED = re.compile(f"[{QUOTES}][^{QUOTES}]*[{QUOTES}]")
 _MOVES = re.compile(r"(?:;\s*)?moves?\b:?(.*)", re.IGNORECASE)
 _COMMENT = ("#", ";", "//", "%")
 _EPD_OPERATIONS = re.compile(r"[a-z]\w*(\s.*)?;|(am|bm|c\d|fmvn|hmvc|id)\s", re.IGNORECASE)
@@ -79,24 +88,62 @@ def _is_only_moves(text: str) -> bool:
 
 def parse_position(text: str) -> chess.Board:
     """A FEN, with or without counters, or `startpos`; then EPD operations, or `moves` and some moves."""
-    match = _LINE.fullmatch(" ".join(plain(text).split()).strip(f"{QUOTES}'"))
+    match = _match_line(text)
     if not match:
         raise NetconvError(f"not a FEN (pieces, side to move, castling, en passant): {text.strip()[:80]!r}")
     board, rest = parse_fen(match["fen"] or chess.STARTING_FEN), match["rest"]
     require_legal(board, match["fen"])
 
+    if _JOINED.search(_uncommented(rest)):
+        raise NetconvError("positions are joined by ; but each must have a line of its own")
     if named := _MOVES.fullmatch(rest):
-        moves, _, comment = re.split(r"\s#|//", named[1])[0].partition(";")
+        moves, _, comment = _uncommented(named[1]).partition(";")
         if _is_only_moves(comment):
             raise NetconvError(f"; begins a comment, but moves follow it: {comment.strip()[:40]!r}")
         play(board, moves)
     elif _is_only_moves(rest.partition(";")[0]):
         raise NetconvError(f"write `moves` before the moves: {rest[:40]!r}")
     elif match["fen"] and _EPD_OPERATIONS.match(rest):
-        _apply_operations(board, re.sub(f"[{QUOTES}][^{QUOTES}]*[{QUOTES}]", "", rest))
+        _apply_operations(board, _QUOTED.sub("", rest))
     elif not is_blank(rest):
         raise NetconvError(f"unexpected text after the FEN: {rest[:40]!r}")
     return board
+
+
+def _uncommented(text: str) -> str:
+    """Without a comment that begins with # or //. A # right after a move marks mate."""
+    return re.split(r"(?:^|\s)#|//", text)[0]
+
+
+def _match_line(text: str) -> re.Match[str] | None:
+    text = plain(text).strip()
+    if row := _COLUMNS.fullmatch(text):
+        may_be_counters = not row["counters"] and re.fullmatch(r"\d+\t\d+", row["columns"])
+        if may_be_counters and not row["columns"].startswith("0\t"):
+            raise NetconvError(
+                f"{row['columns'][:20]!r} after a tab may be counters or scores; "
+                "put spaces before counters, or name the columns in a header"
+            )
+        text = text if may_be_counters else row["fen"]
+    text = " ".join(text.split())
+    if text.startswith('"') and text.endswith('"'):  # a spreadsheet's cell, in which quotes are doubled
+        text = text[1:-1].replace('""', '"')
+    return _LINE.fullmatch(text.strip(f"{QUOTES}'"))
+
+
+def solutions(board: chess.Board, line: str) -> tuple[frozenset[chess.Move], frozenset[chess.Move]]:
+    """The best moves (`bm`) and the moves to avoid (`am`) that a line of EPD names for its position."""
+    moves: dict[str, set[chess.Move]] = {"bm": set(), "am": set()}
+    match = _match_line(line)
+    operations = _uncommented(_QUOTED.sub("", match["rest"] if match else ""))
+    for name, operands in re.findall(r"(?:^|;)\s*([ab]m)\b([^;]*)", operations, re.IGNORECASE):
+        if not (words := _words(operands)):
+            raise NetconvError(f"{name} names no move")
+        try:
+            moves[name.lower()].update(parse_move(board, word) for word in words)
+        except NetconvError as error:
+            raise NetconvError(f"{name}: {error}") from error
+    return frozenset(moves["bm"]), frozenset(moves["am"])
 
 
 def _apply_operations(board: chess.Board, operations: str) -> None:

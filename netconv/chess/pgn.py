@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import chess
 
 from netconv.chess.game import Game
-from netconv.chess.notation import NumberedLines, parse_fen, parse_move, require_legal
+from netconv.chess.notation import SQUARE, NumberedLines, parse_fen, parse_move, require_legal
 from netconv.chess.pgn_tokens import Token, tokens
 from netconv.errors import NetconvError
 
@@ -20,17 +20,56 @@ _BETWEEN_GAMES = ("comment", "annotation", "blank_line")
 
 
 def read_games(
-    lines: NumberedLines, on_warning: Callable[[str], None], on_fault: Callable[[str], None]
+    lines: NumberedLines,
+    numbers: Iterator[int],
+    on_warning: Callable[[str], None],
+    on_fault: Callable[[str], None],
 ) -> Iterator[Game]:
     """A game with a fault is left out whole, and the next is read."""
-    for number, game_tokens in enumerate(_split(tokens(lines)), start=1):
+    is_read, writes_results = False, None
+
+    def all_tokens() -> Iterator[Token]:
+        nonlocal is_read
+        yield from tokens(lines)
+        is_read = True
+
+    for game_tokens in _split(all_tokens()):
         reader = _GameReader(on_warning, game_tokens[0].line)
+        if _is_title(game_tokens):
+            reader.warn(f"passing over the text between games that begins {game_tokens[0].text[:20]!r}")
+            continue
+        number = next(numbers)
+        # Some people type no results, so only the games before it show that the last one was cut off.
+        if is_read and _lacks_its_end(game_tokens):
+            if writes_results:
+                on_fault(f"line {reader.line}: the file ends early, before this game's result")
+                return
+            if writes_results is None:
+                reader.warn("this game does not end with a result; is the file cut off?")
+        writes_results = game_tokens[-1].kind == "result"
         try:
             game = reader.read(game_tokens, number)
         except NetconvError as error:
             on_fault(f"line {reader.line}: {error}")
         else:
             yield from [game] if game else []
+
+
+def _is_title(game: list[Token]) -> bool:
+    """Whether this is only words between games, with nothing like a tag or a move in them."""
+    return not any(
+        token.kind in ("tag", "open_comment") or SQUARE.search(token.text) or re.search(r'[\["]', token.text)
+        for token in game
+        if token.kind != "comment"
+    ) and any(token.kind == "unknown" for token in game)
+
+
+def _lacks_its_end(game: list[Token]) -> bool:
+    """Whether the tags promise a result that does not come, or break off themselves."""
+    if game[-1].kind == "result":
+        return False
+    names = {token.name.lower() for token in game}
+    return "result" in names or ("fen" not in names and all(token.kind != "move" for token in game))
 
 
 def _split(stream: Iterator[Token]) -> Iterator[list[Token]]:
@@ -44,7 +83,7 @@ def _split(stream: Iterator[Token]) -> Iterator[list[Token]]:
         else:
             is_move_one = token.kind == "number" and _FIRST_NUMBER.fullmatch(token.text)
             begins_game = bool(is_move_one) and depth <= 0 and "move" in since_tag
-        if begins_game and game:
+        if game and (begins_game or (token.kind == "tag" and _is_title(game))):
             yield game
             game, since_tag, depth, is_first = [], set(), 0, False
         if not game and (token.kind in _BETWEEN_GAMES or (token.kind == "result" and not is_first)):

@@ -1,124 +1,152 @@
-"""Positions from a file, from a caller, or built in."""
+"""Positions from files, from a caller, or built in."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib import resources
-from itertools import chain, islice
+from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
 
 import chess
 
+from netconv.chess.files import FileReader
+from netconv.chess.files import OnFault as OnFault
 from netconv.chess.game import Game, Position
 from netconv.chess.history import snapshot
-from netconv.chess.notation import NumberedLines, as_board, is_blank, parse_position, require_legal
-from netconv.chess.pgn import read_games
-from netconv.chess.pgn_tokens import TAG_START
+from netconv.chess.notation import as_board, is_blank, parse_position, require_legal
 from netconv.chess.ratings import sample_tags
-from netconv.errors import NetconvError, OptionError, about, warn
+from netconv.errors import NetconvError, OptionError
 
-_PGN_START = re.compile(rf"{TAG_START.pattern}|\{{|\d+\s*\.|1\s+[a-hN]|\*$")
 _FAULTS_SHOWN = 5
 
 PositionLike = chess.Board | str
-Positions = PositionLike | Iterable[PositionLike] | os.PathLike[str]
-OnFault = Callable[[NetconvError], None]
+Positions = PositionLike | os.PathLike[str] | Iterable[PositionLike | os.PathLike[str]]
 
 
 def builtin_positions(count: int | None = None) -> list[chess.Board]:
     """The first few cover both colours, castling, en passant, promotion, repetition and the 50-move rule."""
     text = resources.files(__package__).joinpath("builtin_positions.txt").read_text()
-    boards = islice(_read_lines(enumerate(text.splitlines(), start=1)), count)
+    boards = islice((parse_position(line) for line in text.splitlines() if not is_blank(line)), count)
     return [Game(board, tags=sample_tags(number)).first_position() for number, board in enumerate(boards)]
 
 
 def read_positions(
-    path: str | os.PathLike[str], *, player: str | None = None
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], *, player: str | None = None
 ) -> Iterator[tuple[Position, chess.Move | None]]:
-    """Streams a file's positions, each with its history, and with the move that was played in it, if any.
+    """Streams the positions of a file or several, each with its history and the move played in it, if any.
 
     With `player`, it gives only the positions of a PGN in which that player is to move. Games with a fault
     are left out, and raise an error after the last position.
     """
-    is_found, faults = False, list[NetconvError]()
-    for position in read_file(Path(path), faults.append):
-        if player is None or player.casefold() == position.player.casefold():
-            is_found = True
-            yield position, position.played
-    if faults:
-        more = f"; and {len(faults) - _FAULTS_SHOWN} more" if faults[_FAULTS_SHOWN:] else ""
-        raise NetconvError("; ".join(x.cause for x in faults[:_FAULTS_SHOWN]) + more, faults[0].path)
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    is_found = False
+    with raising_faults_last() as on_fault:
+        for position in read_files(paths, on_fault):
+            if player is None or player.casefold() == position.player.casefold():
+                is_found = True
+                yield position, position.played
     if not is_found:
-        raise NetconvError(f"has no game of {player!r}, going by the White and Black tags", path)
+        cause = f"has no game of {player!r}, going by the White and Black tags"
+        raise NetconvError(cause, ", ".join(map(str, paths))) if paths else OptionError("no file is named")
 
 
-def read_file(path: Path, on_fault: OnFault | None = None) -> Iterator[Position]:
-    """Without `on_fault`, the first game with a fault raises."""
-    return (position for game in _read_games(path, on_fault) for position in game.positions())
+@contextmanager
+def raising_faults_last() -> Iterator[OnFault]:
+    """Collects faults, and raises them as one error when the work is done."""
+    faults: list[NetconvError] = []
+    try:
+        yield faults.append
+    except NetconvError as error:
+        if not faults:
+            raise
+        faults.append(error)
+    if faults:
+        path = faults[0].path
+        causes = [x.cause if x.path == path else str(x) for x in faults[:_FAULTS_SHOWN]]
+        more = f"; and {len(faults) - _FAULTS_SHOWN} more" if faults[_FAULTS_SHOWN:] else ""
+        raise NetconvError("; ".join(causes) + more, path)
 
 
 def read_games_in(paths: Sequence[Path], on_fault: OnFault | None = None) -> Iterator[Game]:
-    return (game for path in paths for game in _read_games(path, on_fault))
+    """Without `on_fault`, the first fault raises. With it, one raises only if there is no game at all."""
+    return FileReader(on_fault).games(paths)
 
 
-def _read_games(path: Path, on_fault: OnFault | None) -> Iterator[Game]:
-    from netconv.chess.lines import STANDARD_INPUT, numbered_lines  # the unpackers take a while to import
+def read_files(paths: Sequence[Path], on_fault: OnFault | None = None) -> Iterator[Position]:
+    """Like `read_games_in`, for those who need only the positions."""
+    return _positions_of(FileReader(on_fault, reads_solutions=False).games(paths))
 
-    name, is_empty = "standard input" if path == STANDARD_INPUT else path, True
 
-    def report(cause: str) -> None:
-        nonlocal is_empty
-        if not on_fault:
-            raise NetconvError(cause, name)
-        on_fault(NetconvError(cause, name))
-        is_empty = False
-
-    with about(name):
-        lines = numbered_lines(path)
-        first = next((line for line in lines if not is_blank(line[1])), (0, ""))
-        if _PGN_START.match(first[1].strip()):
-            games = read_games(chain([first], lines), lambda message: warn(f"{name}: {message}"), report)
-        else:
-            games = map(Game, _read_lines(chain([first], lines)))
-        for game in games:
-            is_empty = False
-            yield game
-        if is_empty:
-            raise NetconvError("the file holds no positions")
+def _positions_of(games: Iterable[Game]) -> Iterator[Position]:
+    return (position for game in games for position in game.positions())
 
 
 def as_boards(positions: Positions) -> Iterator[chess.Board]:
-    if isinstance(positions, os.PathLike):
-        yield from read_file(Path(positions))
+    for are_files, items in groupby(_items(positions), key=lambda item: isinstance(item, Path)):
+        if are_files:
+            yield from (position for position, _ in read_positions(items))
+            continue
+        for board in map(as_board, items):
+            require_legal(board)
+            yield board
+
+
+def _items(positions: Positions) -> Iterator[Any]:
+    """Each position that a caller gave, and a `Path` for each file."""
+    if isinstance(positions, str | bytes) or not isinstance(positions, Iterable):
+        yield Path(positions) if isinstance(positions, os.PathLike) else positions
         return
-    is_several = isinstance(positions, Iterable) and not isinstance(positions, str | bytes)
-    for board in map(as_board, positions if is_several else [positions]):  # type: ignore[arg-type]
-        require_legal(board)
-        yield board
+    for item in positions:
+        is_file = isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
+        yield Path(item) if is_file else item  # type: ignore[arg-type]
 
 
-def kept_positions(positions: Positions | None) -> Path | tuple[chess.Board, ...] | None:
-    """Positions in a form that can be read again: a regular file stays a path, and all else is read now."""
+@dataclass(frozen=True)
+class KeptPositions:
+    """Positions that can be read again, also in another process."""
+
+    paths: tuple[Path, ...]
+    boards: tuple[chess.Board, ...] = ()  # all of them, unless regular files hold them all
+    is_checked: bool = False  # whether the files' faults and warnings have been reported
+
+    def __iter__(self) -> Iterator[chess.Board]:
+        if self.boards:
+            return iter(self.boards)
+        if self.is_checked:
+            reader = FileReader(lambda _: None, lambda _: None, reads_solutions=False)
+            return _positions_of(reader.games(self.paths))
+        return read_files(self.paths)
+
+
+def kept_positions(positions: Positions | None) -> KeptPositions | None:
+    """What a caller gave. A fault in a file will raise, since a function cannot both return and fail."""
     if positions is None:
         return None
     positions = path_or_position(positions) if isinstance(positions, str) else positions
-    if isinstance(positions, os.PathLike) and Path(positions).is_file():
-        return Path(positions)
-    if not (boards := tuple(map(snapshot, as_boards(positions)))):
+    items = [snapshot(x) if isinstance(x, chess.Board) else x for x in _items(positions)]
+    if not items:
         raise OptionError("positions is empty")
-    return boards
+    paths = tuple(x for x in items if isinstance(x, Path))
+    if len(paths) == len(items) and all(path.is_file() for path in paths):
+        return KeptPositions(paths)
+    return KeptPositions(paths, tuple(as_boards(items)))
+
+
+def checked_positions(paths: Sequence[Path] | None, on_fault: OnFault) -> KeptPositions | None:
+    """What a command line gave. The files are read through now, so that each fault is reported once."""
+    if not paths:
+        return None
+    if not all(path.is_file() for path in paths):
+        return KeptPositions(tuple(paths), tuple(read_files(paths, on_fault)))
+    for _ in FileReader(on_fault, reads_solutions=False).games(paths):
+        pass
+    return KeptPositions(tuple(paths), is_checked=True)
 
 
 def path_or_position(text: str) -> Path | str:
     """A string names a file, unless there is none and it looks like a position."""
     looks_like_one = re.search(r"startpos|(\w+/){7}\w+\s", text)
     return text if looks_like_one and not os.path.exists(text) else Path(text)  # noqa: PTH110
-
-
-def _read_lines(lines: NumberedLines) -> Iterator[chess.Board]:
-    for number, line in lines:
-        if not is_blank(line):
-            try:
-                yield parse_position(line)
-            except NetconvError as error:
-                raise NetconvError(f"line {number}: {error}") from error

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
-from netconv.chess.positions import kept_positions
+from netconv.chess.positions import checked_positions
 from netconv.cli import process, terminal
-from netconv.cli.common import speed_up_coremltools
+from netconv.cli.common import reporting_faults, speed_up_coremltools
 from netconv.cli.progress_bar import progress_bar
 from netconv.cli.task import Outcome, Task, run_task
 from netconv.convert.destinations import plan_outputs
@@ -40,16 +40,18 @@ def convert_all(
         sources = with_nets_of_folders(sources)
         output = output if output in (None, "-") else f"{output}/"
     outputs = plan_outputs(sources, output, format)
-    options = replace(options, positions=kept_positions(options.positions))
-    tasks = [Task(format, source, path, options) for source, path in zip(sources, outputs, strict=True)]
 
     def report(outcome: Outcome) -> None:
         if as_json:
             terminal.say_json(outcome.to_json())
 
-    outcomes = run_tasks(tasks, jobs, quiet, report)
-    if not quiet and not as_json:
-        print_outcomes(outcomes)
+    with reporting_faults() as on_fault:
+        files = cast("Sequence[Path] | None", options.positions)
+        options = replace(options, positions=checked_positions(files, on_fault))
+        tasks = [Task(format, source, path, options) for source, path in zip(sources, outputs, strict=True)]
+        outcomes = run_tasks(tasks, jobs, quiet, report)
+        if not quiet and not as_json:
+            print_outcomes(outcomes)
     return max(outcome.exit_code for outcome in outcomes)
 
 

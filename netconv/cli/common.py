@@ -16,6 +16,7 @@ from netconv.support import frameworks
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_FAULTS_SHOWN = 100
 OWN_PROCESS = "own process"  # the context's object, when netconv was started as a program
 
 # Never checked by Click: a missing net is a bad input (exit 1), not a wrong call (exit 2).
@@ -32,7 +33,11 @@ debug_option = click.option(
 )
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only problems.")
 positions_option = click.option(
-    "--positions", type=PATH, metavar="FILE", help="FEN lines, EPD or PGN; - is standard input."
+    "--positions",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="PGN, EPD, FEN lines or puzzles; - is standard input. May be repeated.",
 )
 
 
@@ -97,16 +102,23 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
 
 @contextmanager
 def reporting_faults() -> Iterator[Callable[[NetconvError], None]]:
-    """For faults after which the work goes on. Each is shown at once, and the command ends with code 1."""
-    has_failed = False
+    """For faults after which the work goes on. They are shown after its results, and the exit code is 1."""
+    shown: list[str] = []
+    others = 0
 
     def report(fault: NetconvError) -> None:
-        nonlocal has_failed
-        has_failed = True
-        terminal.error(str(fault))
+        nonlocal others
+        if len(shown) < _FAULTS_SHOWN:
+            shown.append(str(fault))
+        else:
+            others += 1
 
-    yield report
-    if has_failed:
+    try:
+        yield report
+    finally:
+        for message in shown + [f"and {others:,} more faults"] * bool(others):
+            terminal.error(message)
+    if shown:
         click.get_current_context().exit(1)
 
 

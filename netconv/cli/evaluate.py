@@ -54,7 +54,7 @@ def evaluate(
     model: Path,
     fen: str | None,
     moves: str | None,
-    positions: Path | None,
+    positions: tuple[Path, ...],
     summary: bool,
     rating: float | None,
     opponent_rating: float | None,
@@ -66,7 +66,7 @@ def evaluate(
     """Show what a net or a model makes of positions."""
     from netconv.chess.game import Game
     from netconv.chess.notation import parse_position, play
-    from netconv.chess.positions import read_file
+    from netconv.chess.positions import read_files
     from netconv.chess.ratings import Ratings
     from netconv.formats.opening import open_source
     from netconv.verification.evaluation import evaluate as evaluate_boards
@@ -88,7 +88,7 @@ def evaluate(
             enabled=summary or not (positions and sys.stdout.isatty()),
         ),
     ):
-        boards = read_file(positions, on_fault) if positions else Game(start).positions()
+        boards = read_files(positions, on_fault) if positions else Game(start).positions()
         source = open_source(model, policy_head, value_head)
         with about(model):
             source.runnable.metadata.require_heads(policy_head, value_head)
@@ -111,7 +111,7 @@ def _place_in_game(position: "Position") -> dict[str, object]:
 
 
 def _print_summary(
-    results: "Iterable[tuple[Position, Evaluation]]", path: Path | None, as_json: bool
+    results: "Iterable[tuple[Position, Evaluation]]", paths: tuple[Path, ...], as_json: bool
 ) -> None:
     from netconv.verification.matching import MoveMatching
 
@@ -120,7 +120,7 @@ def _print_summary(
         if position.played:
             matching.add(evaluation, position.played.uci(), len(position.move_stack))
     if not matching.moves:
-        raise NetconvError("holds no game with moves, which --summary needs", path)
+        raise NetconvError("holds no game with moves, which --summary needs", ", ".join(map(str, paths)))
     figures = matching.to_json()
     if as_json:
         terminal.say_json(figures)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from netconv.cli import terminal
-from netconv.cli.common import PATH, command, flags_of
+from netconv.cli.common import PATH, command, flags_of, reporting_faults
 from netconv.cli.convert import batch_options, nets_argument
 from netconv.kits.language import Language
 from netconv.kits.swift.language import SWIFT
@@ -21,13 +21,20 @@ def kit_writer(language: Language) -> click.Command:
     @flags_of(language.options)
     @batch_options
     def run(nets: Sequence[Path], output: Path, jobs: int, quiet: bool, as_json: bool, **flags: Any) -> None:
-        from netconv.chess.positions import kept_positions
+        from netconv.chess.positions import checked_positions
+
+        with reporting_faults() as on_fault:
+            positions = checked_positions(flags["positions"], on_fault)
+            write(nets, output, jobs, quiet, as_json, language.options.of(flags | {"positions": positions}))
+
+    def write(
+        nets: Sequence[Path], output: Path, jobs: int, quiet: bool, as_json: bool, options: Any
+    ) -> None:
         from netconv.cli.batch import print_outcomes, run_tasks
         from netconv.cli.task import Outcome, Task
         from netconv.formats.folders import with_nets_of_folders
         from netconv.kits.write import write_kit
 
-        options = language.options.of(flags | {"positions": kept_positions(flags["positions"])})
         outcomes: list[Outcome] = []
 
         def convert_all(pairs: list[tuple[Any, Path]]) -> list[Any]:

@@ -13,6 +13,7 @@ from netconv.cli.common import (
     head_options,
     input_format_option,
     positions_option,
+    reporting_faults,
     speed_up_coremltools,
 )
 from netconv.errors import NetconvError, about
@@ -36,13 +37,13 @@ def vectors(
     model: Path,
     output: Path | None,
     force: bool,
-    positions: Path | None,
+    positions: tuple[Path, ...],
     policy_head: str | None,
     value_head: str | None,
     input_format: int | None,
 ) -> None:
     """Write planes, move indices and results as JSON, to test a port with."""
-    from netconv.chess.positions import builtin_positions, read_file
+    from netconv.chess.positions import builtin_positions, read_files
     from netconv.convert.replacing import require_replaceable
     from netconv.convert.staging import staged
     from netconv.formats.opening import open_source
@@ -52,18 +53,21 @@ def vectors(
     source = open_source(model, policy_head, value_head)
     with about(model):
         source.runnable.metadata.require_heads(policy_head, value_head)
-    lines = vector_lines(source, read_file(positions) if positions else builtin_positions(), input_format)
-    if output is None or str(output) == "-":
-        sys.stdout.writelines(lines)
-        return
-    if output.is_dir():
-        raise NetconvError("is a folder; -o must name a file", output)
-    require_replaceable(output, _why_keep, (model, positions), force)
-    with staged(output, ".json") as staging:
-        with staging.path.open("w") as file:
-            file.writelines(lines)
-        require_replaceable(output, _why_keep, (model, positions), force)  # again: minutes may have passed
-        staging.commit()
+    with reporting_faults() as on_fault:
+        boards = read_files(positions, on_fault) if positions else builtin_positions()
+        lines = vector_lines(source, boards, input_format)
+        if output is None or str(output) == "-":
+            sys.stdout.writelines(lines)
+            return
+        if output.is_dir():
+            raise NetconvError("is a folder; -o must name a file", output)
+        inputs = (model, *positions)
+        require_replaceable(output, _why_keep, inputs, force)
+        with staged(output, ".json") as staging:
+            with staging.path.open("w") as file:
+                file.writelines(lines)
+            require_replaceable(output, _why_keep, inputs, force)  # again: minutes may have passed
+            staging.commit()
 
 
 def _why_keep(path: Path) -> str | None:

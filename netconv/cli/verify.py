@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 def verify(
     net: Path,
     model: Path,
-    positions: Path | None,
+    positions: tuple[Path, ...],
     max_kl: float | None,
     max_value_error: float | None,
     policy_head: str | None,
@@ -53,13 +53,13 @@ def verify(
     The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
     the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
     """
-    from netconv.chess.positions import read_file
+    from netconv.chess.positions import read_files
     from netconv.verification.verify import verify as verify_model
 
     speed_up_coremltools()
     with reporting_faults() as on_fault:
         with showing_progress(only="positions" if positions else None, enabled=not quiet):
-            boards = read_file(positions, on_fault) if positions else None
+            boards = read_files(positions, on_fault) if positions else None
             report = verify_model(net, model, boards, max_kl, max_value_error, policy_head, value_head)
         if as_json:
             terminal.say_json(report.to_json())

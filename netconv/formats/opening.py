@@ -10,6 +10,7 @@ from netconv.errors import NetconvError, OptionError, about
 from netconv.formats.registry import FORMATS, model_format_of
 from netconv.formats.source import UNSAVED_MODEL, NetSource, Source
 from netconv.formats.tensorflow.source import open_keras_model
+from netconv.lc0.container import refuse_checkpoint
 from netconv.lc0.reader import read_net
 from netconv.maia3.reader import is_checkpoint, read_maia3
 from netconv.model.net import Net
@@ -51,6 +52,7 @@ def open_source(given: SourceLike, policy_head: str | None = None, value_head: s
         refuse_fragment(path)
         if format := model_format_of(path):
             return format.backend.load(path)
+        refuse_checkpoint(path)
         if path.is_dir():
             titles = " nor a ".join(format.title for format in FORMATS if format.folder_entries)
             raise NetconvError(f"a folder that is neither a {titles}")

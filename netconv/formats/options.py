@@ -111,7 +111,7 @@ class Options:
     def input_files(self) -> list[Path]:
         """The files that options name, such as that of the positions. No output may replace one."""
         values = (getattr(self, own.name) for own in fields(self))
-        return [value for value in values if isinstance(value, Path)]
+        return [x for value in values for x in getattr(value, "paths", [value]) if isinstance(x, Path)]
 
     @property
     def budget(self) -> Budget:
@@ -164,7 +164,9 @@ class MeasuredOptions(Options):
     positions: "Positions | None" = option(
         None,
         "--positions",
-        "Calibrate and verify on this PGN, EPD or FEN list.",
+        "Calibrate and verify on this PGN, EPD or FEN list. May be repeated.",
+        multiple=True,
+        callback=lambda _, __, paths: paths or None,
         type=click.Path(path_type=Path, readable=False),
         metavar="FILE",
     )

@@ -30,7 +30,17 @@ _DAMAGE: tuple[Any, ...] = (
     lzma.LZMAError,
 )
 
+_CHECKPOINT = (
+    "a training checkpoint of TensorFlow, not a net; "
+    "use the .pb.gz that the trainer saves beside it, or make one with its model_to_net.py"
+)
+_CHECKPOINT_PART = re.compile(r".+\.(index|meta|data-\d+-of-\d+)")
+
 _LOOKALIKES = {
+    rb"model_checkpoint_path:": _CHECKPOINT,
+    # A record begins with its version, from 3 on, in four bytes.
+    rb"[\x03-\x07]\0\0\0": "a chunk of Lc0's training data, which holds games, not a net",
+    rb"training[^\0]*\0.*ustar": "an archive of Lc0's training data, not a net",
     rb"\s*$": "the file is empty; download it again",
     LFS_POINTER: "a Git LFS pointer, not a net or a model; run `git lfs pull` to get the file",
     rb"(\xef\xbb\xbf)?\s*<": "an HTML page, not a net; the download probably failed",
@@ -49,13 +59,26 @@ class NotANet(NetconvError):
 @contextmanager
 def open_net(path: Path) -> Iterator[io.BufferedReader]:
     """The unpacked bytes of the net, as a stream that starts like a protobuf net or a text net."""
+    refuse_checkpoint(path)
     if path.is_dir():
         raise NotANet("a folder, not a net; name the net's file")
     if path.exists() and not path.is_file():
         raise NotANet("a pipe or a device, not a file; save the net first")
     with ExitStack() as stack, _naming_damage():
         file = stack.enter_context(path.open("rb"))
-        yield _Unpacker(stack, file, path.stat().st_size).unpack(file, depth=0)
+        try:
+            stream = _Unpacker(stack, file, path.stat().st_size).unpack(file, depth=0)
+        except NotANet:
+            if _CHECKPOINT_PART.fullmatch(path.name):  # bare numbers, which only their name explains
+                raise NotANet(_CHECKPOINT) from None
+            raise
+        yield stream
+
+
+def refuse_checkpoint(path: Path) -> None:
+    """TensorFlow names a checkpoint by its folder, or by what the names of its files begin with."""
+    if (path / "checkpoint").is_file() or (not path.exists() and Path(f"{path}.index").is_file()):
+        raise NotANet(_CHECKPOINT)
 
 
 def read_gzipped(path: Path) -> bytes:
@@ -149,6 +172,8 @@ def _describe_zip(names: set[str]) -> str:
         )
     if any(name.endswith((".onnx", ".mlmodel", "saved_model.pb")) for name in names):
         return "a zip archive with a model and no net in it; unpack it first"
+    if any(name.endswith(".index") for name in names):
+        return _CHECKPOINT
     return "a zip archive with no net in it"
 
 
