@@ -8,6 +8,7 @@ from node_helpers import npm
 
 import netconv
 from helpers import SE
+from netconv.chess.positions import builtin_positions
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +18,7 @@ def node_modules(tmp_path_factory):
         pytest.skip("run `make test-web`")
     if os.environ.get("NETCONV_NODE_MODULES"):
         return Path(os.environ["NETCONV_NODE_MODULES"])
-    kit = netconv.to_web(SE, tmp_path_factory.mktemp("installed") / "kit").path
+    kit = netconv.to_web(SE, tmp_path_factory.mktemp("installed") / "kit", positions=builtin_positions()).path
     npm(kit, "install", "--no-audit", "--no-fund", "--prefer-offline")
     assert (kit / "lib/index.d.ts").exists()
     return kit / "node_modules"

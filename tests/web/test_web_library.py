@@ -12,7 +12,7 @@ import pytest
 from node_helpers import in_node, npm
 
 import netconv
-from helpers import DATA, PLAIN, REFERENCE, SE, edited, needs_reference, net_path, reference_positions
+from helpers import DATA, PLAIN, SE, edited, needs_reference, net_path, reference_positions
 from netconv.chess.positions import builtin_positions
 from netconv.kits.names import file_name
 from netconv.model.contract import INPUT_FORMATS, LC0_INPUT_FORMATS
@@ -44,6 +44,8 @@ def test_its_tests_pass_with_every_input_format(kit):
     npm(kit, "test")
     formats = {json.loads(path.read_text())["input_format"] for path in kit.glob("test/vectors/*")}
     assert formats == set(INPUT_FORMATS)
+    maia3 = json.loads((kit / "test/vectors/briefly-trained.json").read_text())["positions"]
+    assert any(x["rating"] != x["opponent_rating"] for x in maia3)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,7 @@ def test_its_tests_pass_with_every_input_format(kit):
     ids=["lc0-fp16-batch", "int8", "compressed"],
 )
 def test_its_tests_pass_with_the_options_of_onnx(nets, options, make_kit):
-    npm(make_kit(nets, **options), "test")
+    npm(make_kit(nets, **options, positions=builtin_positions()), "test")
 
 
 # The list in docs/contract.md: the file, what is right, and the mistake.
@@ -172,7 +174,7 @@ def test_a_search_keeps_each_players_rating_and_its_memory_limit(kit):
 
 @needs_reference
 def test_the_search_is_the_engines(make_kit):
-    searches = json.loads((REFERENCE / "search.json").read_text())
+    searches = json.loads((DATA / "search.json").read_text())
     script = """async ({ Net, Position }, searches) => {
         const [net, results] = [await Net.load(), []];
         for (const { fen, moves, nodes } of searches) {
@@ -181,13 +183,12 @@ def test_the_search_is_the_engines(make_kit):
         }
         return results;
     }"""
-    results = in_node(make_kit(net_path("maia-1100")), script, searches)
+    results = in_node(make_kit(net_path("maia-1100"), positions=builtin_positions()), script, searches)
     assert len(results) == 20
     for search, visits in zip(searches, results, strict=True):
         expected = search["visits"]
         elsewhere = sum(max(count - expected.get(move, 0), 0) for move, count in visits.items())
-        print(search["nodes"], elsewhere)
-        assert next(iter(visits)) == max(expected, key=expected.get) and elsewhere <= 3, search
+        assert next(iter(visits)) == max(expected, key=expected.get) and elsewhere <= 2, search
 
 
 def test_a_rerun_leaves_what_npm_wrote(tmp_path):
