@@ -7,13 +7,13 @@ import io
 import lzma
 import re
 import sys
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
+from netconv.chess.archives import members_of
 from netconv.chess.notation import NumberedLines
 from netconv.errors import NetconvError, explained
 from netconv.support.signatures import EMPTY_ZIP, GZIP, ZIP
@@ -36,9 +36,6 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
         zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}
     ),
 }
-_CHESS_SUFFIXES = {".pgn", ".epd", ".fen"}
-_TEXT_SUFFIXES = {".csv", ".tsv", ".txt"}
-_PACKAGING = re.compile(r"(^|/)(__MACOSX/|\.[^/.]|(read.?me|licen[cs]e|copying)[^/]*$)|/$", re.IGNORECASE)
 
 
 def texts_in(
@@ -60,33 +57,8 @@ def texts_in(
         if not file.peek(len(ZIP)).startswith((ZIP, EMPTY_ZIP)):
             yield "", lines(lambda: file)
             return
-        with explained("the zip archive ends early or is damaged; download it again"):
-            archive = zipfile.ZipFile(file if size else io.BytesIO(file.read()))  # its index is at its end
-        with archive:
-            for member in _chess_files(archive, on_warning):
-                yield member.filename, lines(partial(_open_member, archive, member))
-
-
-def _chess_files(archive: zipfile.ZipFile, on_warning: Callable[[str], None]) -> list[zipfile.ZipInfo]:
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        raise NetconvError("a workbook or a document, not a text file; save it as CSV or as plain text")
-    members = [x for x in archive.infolist() if not _PACKAGING.search(x.filename)]
-
-    def ending_in(suffixes: set[str]) -> list[zipfile.ZipInfo]:
-        return [x for x in members if suffixes & set(PurePosixPath(x.filename.lower()).suffixes)]
-
-    chosen = ending_in(_CHESS_SUFFIXES) or ending_in(_TEXT_SUFFIXES) or members
-    if not chosen:
-        raise NetconvError("a zip archive with no games or positions in it")
-    if others := sorted({x.filename for x in members} - {x.filename for x in chosen}):
-        on_warning(f"passing over {', '.join(map(repr, others[:5]))}{' and more' * bool(others[5:])}")
-    return chosen
-
-
-def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
-    if member.flag_bits & 1:
-        raise NetconvError("needs a password; unpack it first")
-    return archive.open(member)
+        for name, open_member in members_of(file if size else io.BytesIO(file.read()), on_warning):
+            yield name, lines(open_member)
 
 
 def _numbered_lines(file: Any) -> NumberedLines:
@@ -108,7 +80,7 @@ def _numbered_lines(file: Any) -> NumberedLines:
 
 def _why_not_text(line: str, number: int) -> str:
     if re.match(r"[^\0\ufffd]{8,}\0(?!\0)", line):
-        return f"line {number}: ends in a NUL character; end the lines with line breaks alone"
+        return f"line {number}: has a NUL character; take it out, and end lines with line breaks alone"
     if number > 1 and line.endswith("\0" * 8):
         return f"the file ends early: from line {number} on it holds only NUL bytes; download it again"
     place = f"line {number}: " if number > 1 else ""

@@ -35,12 +35,12 @@ _LINE = re.compile(
 # A FEN with spaces in it, and then columns that begin with a number: a score, say, but no counter.
 _COLUMNS = re.compile(
     r'(?P<fen>"?(?:[^\s,]+ +){3}[^\s,]+(?P<counters>(?: +\d+){0,2})"?) *[\t,]\s*'
-    r'(?P<columns>"?[#M]?[-+]?\d[-\d./]*"?(?: *[\t,].*)?|[\s,]*)'
+    r'(?P<columns>"?[#M]?[-+]?\d[-\d./]*"?(?: *[\t,].*| +#.*|;)?|[\s,]*)'
 )
 _JOINED = re.compile(rf";[\s{QUOTES}]*(position )?(fen:? )?({PIECES.pattern}|startpos)")
 _QUOTED = re.compile(f"[{QUOTES}][^{QUOTES}]*[{QUOTES}]")
 _MOVES = re.compile(r"(?:;\s*)?moves?\b:?(.*)", re.IGNORECASE)
-_COMMENT = ("#", ";", "//", "%")
+_COMMENT = ("#", ";", "//", "%", "```")
 _EPD_OPERATIONS = re.compile(r"[a-z]\w*(\s.*)?;|(am|bm|c\d|fmvn|hmvc|id)\s", re.IGNORECASE)
 # No game leads to such a position, but the engine evaluates it, and odds players set it up.
 # These are the names of python-chess 2, and then those of 1.
@@ -118,13 +118,15 @@ def _uncommented(text: str) -> str:
 def _match_line(text: str) -> re.Match[str] | None:
     text = plain(text).strip()
     if row := _COLUMNS.fullmatch(text):
-        may_be_counters = not row["counters"] and re.fullmatch(r"\d+\t\d+", row["columns"])
-        if may_be_counters and not row["columns"].startswith("0\t"):
+        # Whatever changes the position or its solution must not be dropped with the score.
+        has_more = re.search(r"\b(moves?|[ab]m|hmvc)\b", _uncommented(row["columns"]), re.IGNORECASE)
+        is_unclear = has_more or (not row["counters"] and re.fullmatch(r"\d+\t\d+", row["columns"]))
+        if is_unclear and not row["columns"].startswith("0\t"):  # 0 does no harm as either
             raise NetconvError(
-                f"{row['columns'][:20]!r} after a tab may be counters or scores; "
+                f"{row['columns'][:20]!r} after the FEN may be counters or scores; "
                 "put spaces before counters, or name the columns in a header"
             )
-        text = text if may_be_counters else row["fen"]
+        text = text if is_unclear else row["fen"]
     text = " ".join(text.split())
     if text.startswith('"') and text.endswith('"'):  # a spreadsheet's cell, in which quotes are doubled
         text = text[1:-1].replace('""', '"')

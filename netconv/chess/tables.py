@@ -23,10 +23,10 @@ class Table:
     def games(
         self, lines: NumberedLines, numbers: Iterator[int], on_fault: Callable[[str], None]
     ) -> Iterator[Game]:
-        for number, line in lines:
+        for number, text in _rows(lines):
             try:
-                row = _cells(line, self.delimiter)
-                is_comment = is_blank(line) and not (line[:1] == self.delimiter and PIECES.search(line))
+                row = _cells(text, self.delimiter)
+                is_comment = is_blank(text) and not (text[:1] == self.delimiter and PIECES.search(text))
                 # Tables that were joined repeat their header.
                 if any(row) and not is_comment and _names(row[self.fen : self.fen + 1]) != ["fen"]:
                     yield self._game(row, numbers)
@@ -63,11 +63,25 @@ def table_of(line: str) -> Table | None:
     return None
 
 
+def _rows(lines: NumberedLines) -> NumberedLines:
+    """A cell in quotes may hold line breaks. A quote that is left open must not swallow the next FEN."""
+    start, text = 0, ""
+    for number, line in lines:
+        if text and PIECES.search(line) and (PIECES.search(text) or '"' not in line):
+            yield start, text
+            text = ""
+        start, text = start if text else number, text + line.replace("\n", " ")
+        if text.count('"') % 2 == 0 or is_blank(text):
+            yield start, text
+            text = ""
+    if text:
+        yield start, text
+
+
 def _names(row: list[str]) -> list[str]:
     return [cell.lower() for cell in row]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    """A row is one line, so that a quote left open cannot swallow the rows after it."""
     row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in row]

@@ -24,11 +24,11 @@ PUZZLE = f"00a1,{FEN},d1d2 g8f8,600,short\n"
 SKIPPABLE = b"\x5e\x2a\x4d\x18\x02\0\0\0ab"
 
 
-def zipped(files):
+def zipped(files, method=zipfile.ZIP_DEFLATED):
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(packed, "w") as archive:
         for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+            archive.writestr(zipfile.ZipInfo(name), content, method)
     return packed.getvalue()
 
 
@@ -72,6 +72,15 @@ def test_archives_on_standard_input(form, monkeypatch):
     assert len(list(netconv.read_positions("-"))) == 8
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_zip_archive_that_is_cut_off(method, save):
+    whole = zipped({"a.pgn": FIRST, "b.pgn": SECOND}, method)
+    index = whole.index(b"PK\x01\x02")
+    for end, right in ((index - 8, BOTH[:1]), (index + 8, BOTH)):
+        games, faults = read(save(whole[:end]))
+        assert moves_of(games) == right and "ends early" in faults
+
+
 def test_a_title_between_games_costs_no_game(save):
     with pytest.warns(netconv.NetconvWarning, match="line 6: passing over"):
         games, faults = read(save(f"{FIRST}Round 2\n{SECOND}"))
@@ -92,6 +101,8 @@ def test_a_cut_anywhere_keeps_the_whole_games_and_no_other(pack, save):
         f"fen\n{FEN}\n",
         f"My endings\n{EPD}\t35\n",
         f"{FEN},#+3\n",
+        f"```\n{EPD}\t35 # good\n```\n",
+        f'note,fen,other\n"two\nlines",{FEN},"and\nmore"\n',
         f'id;score;FEN\n7;"0,3";{EPD}\n;;\n',
         f"fen\tscore\tdepth\n{EPD}\t35\t12\n",
     ],
@@ -121,12 +132,12 @@ def test_a_bad_first_line_is_no_title(first, save):
     [
         (f"{FEN};{FEN}", "line 1: positions are joined by ;"),
         (f"{EPD} bm Rd8#; {EPD}", "line 1: positions are joined by ;"),
-        (f"{FEN}\0{FEN}\0", "line 1: ends in a NUL"),
+        (f"{FEN}\0{FEN}\0", "line 1: has a NUL"),
         (json.dumps({"games": [{"pgn": FIRST}]}, indent=1), "JSON, not PGN"),
         (json.dumps([{"pgn": FIRST}], indent=1), "JSON, not PGN"),
         (json.dumps({"fen": FEN}), "JSON, not PGN"),
         ("<!DOCTYPE html>", "web page"),
-        (FORMS["zip"][0][:-30], "ends early"),
+        (FORMS["zip"][0][:40], "ends early"),
         (zipped({"[Content_Types].xml": ""}), "save it as CSV"),
     ],
     ids=range(9),

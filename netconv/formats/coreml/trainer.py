@@ -33,6 +33,8 @@ def read_config(path: Path, needs_folder: bool) -> tuple[str | None, Mapping[str
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
+            if "\u00a0".encode() in path.read_bytes():  # as text from a web page has
+                problem = f"{problem}; the file has no-break spaces, which YAML does not take for spaces"
             raise NetconvError(
                 f"not valid YAML{f' at line {mark.line + 1}' if mark else ''}: {problem}"
             ) from error
