@@ -1,4 +1,4 @@
-"""Times `netconv eval` and `score` on a PGN, beside bare ONNX Runtime on the ready planes of the same positions."""
+"""Times `eval` and `score` on a PGN, beside bare ONNX Runtime on the ready planes of the same positions."""
 
 import statistics
 import subprocess
