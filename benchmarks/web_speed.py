@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import threading
 from pathlib import Path
+from typing import Any
 
 from playwright.sync_api import sync_playwright
 
@@ -18,7 +19,7 @@ from netconv.chess.games import measuring_positions
 from netconv.formats.opening import open_source
 
 HERE = Path(__file__).parent
-VARIANTS = {
+VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
     "`--compress auto`": {"compress": "auto"},
     "`--precision int8`": {"precision": "int8"},
