@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from netconv.kits.language import WebPackage as WebPackage
     from netconv.model.net import Net as Net
     from netconv.scoring.score import Score as Score
+    from netconv.tuning.result import Tuning as Tuning
     from netconv.verification.evaluation import Evaluation as Evaluation
     from netconv.verification.report import Report as Report
 else:
@@ -34,6 +35,7 @@ else:
         "Report": "verification.report",
         "Score": "scoring.score",
         "SwiftPackage": "kits.language",
+        "Tuning": "tuning.result",
         "WebPackage": "kits.language",
         "encode": "chess.encoding",
         "index_to_move": "chess.encoding",

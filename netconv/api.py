@@ -42,6 +42,9 @@ from netconv.model.net import Net
 from netconv.scoring.score import Score
 from netconv.scoring.score import score as score_models
 from netconv.scoring.selection import Selection
+from netconv.tuning.result import Tuning
+from netconv.tuning.training import Recipe
+from netconv.tuning.tune import tune as tune_net
 from netconv.verification.evaluation import Evaluation
 from netconv.verification.evaluation import evaluate as evaluate_boards
 from netconv.verification.reference import Original, Reference
@@ -290,6 +293,22 @@ def verify(
     positions = path_or_position(positions) if isinstance(positions, str) else positions
     boards = None if positions is None else as_boards(positions)
     return verify_model(net, model, boards, max_kl, max_value_error)
+
+
+def tune(
+    net: SourceLike,
+    positions: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    player: str | None = None,
+    epochs: int | None = None,
+    rate: float | None = None,
+    seed: int = 0,
+    force: bool = False,
+) -> Tuning:
+    """Teaches a net the moves in one PGN file or several. A game with a fault is left out, with a warning."""
+    paths = [Path(positions)] if isinstance(positions, str | os.PathLike) else [*map(Path, positions)]
+    return tune_net(net, paths, output, player, Recipe(epochs, rate, seed), force, lambda x: warn(str(x)))
 
 
 def _several(nets: SourceLike | Iterable[SourceLike]) -> list[SourceLike]:

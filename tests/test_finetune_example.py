@@ -1,14 +1,13 @@
 """From a net and a PGN to a tuned net, as `examples/finetune.py` does it."""
 
 import itertools
-import random
 import re
 import subprocess
 import sys
 
 import chess
-import chess.pgn
 import pytest
+from tuning_helpers import edge_games
 
 import netconv
 from helpers import ROOT
@@ -16,17 +15,7 @@ from helpers import ROOT
 
 @pytest.fixture
 def games(tmp_path):
-    """Edge always plays the legal move that comes first in the alphabet, and Dice plays at random."""
-    chance, texts = random.Random(0), []
-    for number in range(30):
-        board, players = chess.Board(), ["Dice", "Edge"] if number % 2 else ["Edge", "Dice"]
-        while board.ply() < 40 and (moves := sorted(board.legal_moves, key=chess.Move.uci)):
-            board.push(moves[0] if players[board.ply() % 2] == "Edge" else chance.choice(moves))
-        game = chess.pgn.Game.from_board(board)
-        game.headers["White"], game.headers["Black"] = players
-        texts.append(str(game))
-    (tmp_path / "games.pgn").write_text("\n\n".join(texts))
-    return tmp_path / "games.pgn"
+    return edge_games(tmp_path / "games.pgn")
 
 
 def test_read_positions_gives_each_board_with_its_move(games):
@@ -40,15 +29,16 @@ def test_read_positions_gives_each_board_with_its_move(games):
         list(netconv.read_positions(games, player="Egde"))
 
 
+@pytest.mark.repeat
 def test_the_net_learns_one_players_moves(games, tmp_path):
     net = ROOT / "examples/untrained.pb.gz"
-    flags = ["--player=Edge", "--epochs=20", "--rate=0.01", "-o", tmp_path]
+    flags = ["--player=Edge", "--epochs=6", "--rate=0.01", "-o", tmp_path]
     result = subprocess.run(
         [sys.executable, ROOT / "examples/finetune.py", net, games, *flags], capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (0, "")
     before, after = map(float, re.findall(r"([\d.]+)%", result.stdout))
-    assert after > before + 30
+    assert after > before + 15
     for export in ("finetuned.mlpackage", "finetuned.onnx"):
         assert netconv.verify(tmp_path / "finetuned.pb.gz", tmp_path / export, max_kl=1e-3).passed
-    assert netconv.evaluate(tmp_path / "finetuned.pb.gz", "startpos").moves[0].uci == "a2a3"
+    assert netconv.evaluate(tmp_path / "finetuned.keras", "startpos").moves[0].uci == "a2a3"

@@ -33,6 +33,7 @@ FUNCTIONS = {
     "evaluate": "model positions input_format rating opponent_rating",
     "verify": "net model positions max_kl max_value_error",
     "score": "models positions player from_ply min_clock csv input_format force",
+    "tune": "net positions output player epochs rate seed force",
     "read_positions": "path player",
     "encode": "board input_format history_fill rating opponent_rating",
     "move_to_index": "board move input_format",
@@ -47,6 +48,7 @@ CLASSES = {
     "Report",
     "Score",
     "SwiftPackage",
+    "Tuning",
     "WebPackage",
 }
 
@@ -70,6 +72,7 @@ FLAGS = {
     "info": HEADS,
     "eval": f"--fen --moves --positions --summary --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",
+    "tune": "--positions --player -o --output --epochs --rate --seed --force -q --quiet",
     "check": "-q --quiet",
 }
 

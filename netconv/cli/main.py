@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from netconv.cli import check, convert, evaluate, info, kits, process, score, terminal, vectors, verify
+from netconv.cli import check, convert, evaluate, info, kits, process, score, terminal, tune, vectors, verify
 from netconv.cli.common import OWN_PROCESS, Command, debug_option
 from netconv.formats.registry import FORMATS
 from netconv.support.streams import open_closed_streams, reserve_standard_output
@@ -47,6 +47,7 @@ def _print_versions(context: click.Context, parameter: click.Parameter, value: b
         info.info,
         evaluate.evaluate,
         score.score,
+        tune.tune,
         verify.verify,
         check.check,
         vectors.vectors,

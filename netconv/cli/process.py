@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from netconv.support import frameworks, progress
 
 _received: list[int] = []
+_VISIBLE_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")  # as the user set it
 
 
 class Stopped(BaseException):
@@ -51,6 +52,15 @@ def own_process() -> Iterator[None]:
         for number in handled:  # nothing is left to clean up, and `Stopped` would only show as a traceback
             signal.signal(number, signal.SIG_DFL)
         gc.freeze()  # or Python spends its exit collecting the frameworks
+
+
+def allow_gpus() -> None:
+    """For a command that trains, before TensorFlow is imported."""
+    del os.environ["CUDA_VISIBLE_DEVICES"]
+    if _VISIBLE_GPUS is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = _VISIBLE_GPUS
+    os.environ.setdefault("TF_DETERMINISTIC_OPS", "1")  # a GPU otherwise adds in any order
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 def listening(listener: progress.Listener) -> AbstractContextManager[None]:

@@ -36,6 +36,8 @@ def write_net(net: Net, output: Job) -> tuple[str, ...]:
             )
     else:
         parsed = message_of_model(net)
+        if net.file.license:
+            parsed.net.license = net.file.license.encode()
     _modernise(parsed.net)
     _save(parsed, output.path, output.metadata.entries(), gzipped=not output.final_name.endswith(".pb"))
     if features := unreleased_features(net):

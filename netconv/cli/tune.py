@@ -1,0 +1,143 @@
+"""`netconv tune`"""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from netconv.cli import process, terminal
+from netconv.cli.common import (
+    OWN_PROCESS,
+    PATH,
+    command,
+    flags_of,
+    json_option,
+    quiet_option,
+    reporting_faults,
+)
+from netconv.cli.progress_bar import progress_bar
+from netconv.errors import NetconvError
+from netconv.formats.options import Options
+from netconv.tuning.result import OPENING_PLIES, Change, Tuning
+
+_SECONDS_BETWEEN_LINES = 60
+_PARTS = {"all": "all", "opening": f"before ply {OPENING_PLIES}", "later": f"from ply {OPENING_PLIES}"}
+_WARNINGS = {
+    "within noise": "nothing was gained beyond noise; more games may help",
+    "unchanged": "nothing was gained on the held-out games, so the output has the original weights; "
+    "more games or a lower --rate may help",
+}
+
+
+@command(
+    "tune",
+    """netconv tune maia-1500.pb.gz --positions games.pgn --player "Tal, Mihail"
+    netconv tune maia-1500.pb.gz --positions club/*.pgn -o club.pb.gz""",
+)
+@click.argument("net", type=PATH)
+@click.argument("more_files", metavar="--positions FILE...", type=PATH, nargs=-1)
+@click.option(
+    "--positions",
+    type=PATH,
+    multiple=True,
+    required=True,
+    metavar="FILE...",
+    help="PGN; - for standard input.",
+)
+@click.option("--player", metavar="NAME", help="Learn only this player's moves.")
+@click.option("-o", "--output", metavar="FILE", help="[default: NAME.tuned.pb.gz, or .keras for Maia-3]")
+@click.option("--epochs", type=int, metavar="N", help="Passes over the games.  [default: by their number]")
+@click.option("--rate", type=float, metavar="X", help="The highest learning rate.")
+@click.option("--seed", type=int, default=0, metavar="N", help="For the order of the moves.  [default: 0]")
+@flags_of(Options, "force")
+@quiet_option
+@json_option("Print the result as JSON.")
+def tune(
+    net: Path,
+    more_files: tuple[Path, ...],
+    positions: tuple[Path, ...],
+    player: str | None,
+    output: str | None,
+    epochs: int | None,
+    rate: float | None,
+    seed: int,
+    force: bool,
+    quiet: bool,
+    as_json: bool,
+) -> None:
+    """Teach a net the moves of a player, or of any games."""
+    from netconv.tuning.training import Recipe
+    from netconv.tuning.tune import tune as tune_net
+
+    if click.get_current_context().obj == OWN_PROCESS:
+        process.allow_gpus()
+    recipe = Recipe(epochs, rate, seed)
+    faults: list[NetconvError] = []
+    with reporting_faults() as report:
+        try:
+            with _showing_time_left(not quiet):
+                paths = [*positions, *more_files]
+                tuning = tune_net(net, paths, output, player, recipe, force, faults.append)
+            if as_json:
+                terminal.say_json(tuning.to_json())
+            elif not quiet:
+                _print(tuning)
+            if tuning.verdict in _WARNINGS:
+                terminal.warning(_WARNINGS[tuning.verdict])
+        finally:
+            for fault in faults:
+                report(fault)
+
+
+@contextmanager
+def _showing_time_left(enabled: bool) -> Iterator[None]:
+    """A terminal gets a bar, and a log gets a line each minute."""
+    from netconv.tuning.training import TRAINING
+
+    first_step: tuple[float, float] | None = None  # which takes far longer than the others
+    last_line = time.monotonic()
+
+    def listener(stage: str, fraction: float) -> None:
+        nonlocal first_step, last_line
+        now = time.monotonic()
+        if stage == TRAINING and fraction:
+            then, done = first_step = first_step or (now, fraction)
+            if fraction > done:
+                minutes, seconds = divmod(round((now - then) * (1 - fraction) / (fraction - done)), 60)
+                stage += f", {minutes}:{seconds:02} left"
+        show(stage, fraction)
+        if enabled and now - last_line > _SECONDS_BETWEEN_LINES and not sys.stderr.isatty():
+            last_line = now
+            click.echo(stage, err=True)
+
+    with progress_bar(enabled) as show, process.listening(listener):
+        yield
+
+
+def _print(tuning: Tuning) -> None:
+    terminal.say(
+        f"Trained on {tuning.training_moves:,} moves of {tuning.training_games:,} games, "
+        f"and held out {tuning.held_out_games:,}:"
+    )
+    rows = [("Moves", "Count", "Top-1 before", "After", "Gain in points (95%)")]
+    for name, part in tuning.held_out.items():
+        shares = f"{part.top_1.before:.1%}", f"{part.top_1.after:.1%}"
+        rows.append((_PARTS[name], f"{part.moves:,}", *shares, _gain(part.top_1, 100, 1)))
+    terminal.say_table(rows, indent="  ")
+    likelihood, later = tuning.held_out["all"].mean_log_probability, tuning.held_out.get("later")
+    terminal.say(
+        f"Mean log-probability: {likelihood.before:.3f} to {likelihood.after:.3f}, {_gain(likelihood, 1, 3)}",
+        f"The value moved by {tuning.mean_value_change:.3f} on average, on a scale from -1 to 1.",
+    )
+    if tuning.verdict == "better" and later and not later.top_1.is_clear_gain:
+        terminal.say(f"From ply {OPENING_PLIES} on, these games show no gain in top-1 beyond noise.")
+    terminal.say("; ".join([f"Wrote {tuning.path} in {tuning.seconds:.0f} s", *tuning.notes]))
+
+
+def _gain(change: Change, factor: int, digits: int) -> str:
+    numbers = change.after - change.before, *(change.gain_interval or ())
+    gain, *ends = (f"{factor * x:+.{digits}f}" for x in numbers)
+    return f"{gain} ({' to '.join(ends)})" if ends else gain

@@ -1,0 +1,1 @@
+"""Teaches a net the moves of some games."""

@@ -1,0 +1,72 @@
+"""Measures a net on the games that it does not train on."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from netconv.model.tensor import Array
+from netconv.scoring.intervals import GameSums, Interval
+from netconv.support import progress
+from netconv.tuning.examples import ExampleFile, log_probabilities
+from netconv.tuning.learner import Learner
+from netconv.tuning.result import OPENING_PLIES, Change, Figures
+
+_MOVE = np.dtype([("game", int), ("ply", int), ("hit", float), ("log_probability", float), ("value", float)])
+
+
+@dataclass(frozen=True)
+class Marks:
+    moves: Array  # how a net did on each held-out move
+
+    @staticmethod
+    def of(learner: Learner, file: ExampleFile, held_out: Array) -> "Marks":
+        parts = []
+        for examples in file.batches(held_out):
+            outputs, records = learner.predict(examples.planes), examples.records
+            part = np.zeros(len(records), _MOVE)
+            part["game"], part["ply"] = records["game"], records["ply"]
+            with np.errstate(all="ignore"):  # too high a rate can end in weights that are no numbers
+                policy = log_probabilities(outputs.policy, examples.legal)
+                part["value"] = _win_less_loss(outputs.value)
+            part["hit"] = policy.argmax(axis=1) == records["played"]
+            part["log_probability"] = policy[np.arange(len(records)), records["played"]]
+            parts.append(part)
+            progress.count(0)
+        return Marks(np.concatenate(parts))
+
+    def mean(self, name: str) -> float:
+        return float(self.moves[name].mean())
+
+    def improves_on(self, other: "Marks") -> bool:
+        is_likelier = self.mean("log_probability") > other.mean("log_probability")
+        return is_likelier and self.mean("hit") >= other.mean("hit")
+
+
+def value_change(before: Marks, after: Marks) -> float:
+    return float(np.abs(after.moves["value"] - before.moves["value"]).mean())
+
+
+def figures(before: Marks, after: Marks) -> dict[str, Figures]:
+    """For each part of the game that has moves."""
+    is_early = before.moves["ply"] < OPENING_PLIES
+    parts = {"all": np.ones_like(is_early), "opening": is_early, "later": ~is_early}
+    return {name: _figures(before.moves[x], after.moves[x]) for name, x in parts.items() if x.any()}
+
+
+def _figures(before: Array, after: Array) -> Figures:
+    def change(name: str) -> Change:
+        sums = GameSums(2)
+        for game, *pair in zip(before["game"], before[name], after[name], strict=True):
+            sums.add(game, pair)
+        return Change(sums.mean(0), sums.mean(1), _if_finite(sums.difference_interval(1, 0)))
+
+    return Figures(len(before), change("hit"), change("log_probability"))
+
+
+def _if_finite(interval: Interval) -> Interval | None:
+    return (float(interval[0]), float(interval[1])) if math.isfinite(interval[0]) else None
+
+
+def _win_less_loss(value: Array) -> Array:
+    return np.asarray(np.exp(log_probabilities(value)) @ [1, 0, -1] if value.shape[1] == 3 else value[:, 0])

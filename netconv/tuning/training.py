@@ -1,0 +1,85 @@
+"""The recipe: what the net is trained towards, for how long, and which of its weights are kept."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from netconv.chess.batch import BATCH_SIZE
+from netconv.errors import OptionError
+from netconv.model.tensor import Array
+from netconv.support import progress
+from netconv.tuning.examples import ExampleFile, Examples
+from netconv.tuning.held_out import Marks
+from netconv.tuning.learner import Learner
+from netconv.tuning.result import OPENING_PLIES
+
+TRAINING = "training"  # the stage, in reports of progress
+
+_RATE = 4e-4
+# The first net's share in each target. One move says little about the others, and would soon be memorised.
+# In the opening the same positions come again and again, and there the player's habits are to be learnt.
+_FIRST_SHARE, _FIRST_SHARE_IN_OPENING = 0.5, 0.2
+# At the end, weights part of the way from the first ones to the last are tried too. They overfit less.
+_PARTS_OF_THE_WAY = (0.75, 0.5)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int | None = None
+    rate: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        epochs = 1 if self.epochs is None else self.epochs
+        for name, number, least in (("epochs", epochs, 1), ("seed", self.seed, 0)):
+            if not isinstance(number, Integral) or number < least:
+                raise OptionError(f"{name} must be a whole number from {least} on, not {number!r}")
+        if self.rate is not None and not (isinstance(self.rate, Real) and 0 < self.rate < math.inf):
+            raise OptionError(f"rate must be a number above 0, such as {_RATE}, not {self.rate!r}")
+
+    def epochs_for(self, moves: int) -> int:
+        return self.epochs or (2 if moves < 100_000 else 1)
+
+
+def held_out_count(games: int) -> int:
+    """A fifth of very few games, a tenth of some hundreds, and ever less of thousands."""
+    return max(min(games // 5, 20), min(games // 10, 100 + games // 100))
+
+
+def train(
+    learner: Learner, file: ExampleFile, training: Array, held_out: Array, before: Marks, recipe: Recipe
+) -> bool:
+    """Leaves the learner with the weights that do best on the held-out games, if any improve on the first."""
+    first, epochs = learner.weights, recipe.epochs_for(len(training))
+    best, best_marks = first, before
+
+    def keep_if_best() -> None:
+        nonlocal best, best_marks
+        marks = Marks.of(learner, file, held_out)
+        if marks.improves_on(before) and marks.mean("log_probability") > best_marks.mean("log_probability"):
+            best, best_marks = learner.weights, marks
+
+    steps = epochs * math.ceil(len(training) / BATCH_SIZE)
+    step, chance = learner.trainer(recipe.rate or _RATE, steps), np.random.default_rng(recipe.seed)
+    with progress.counting(TRAINING, steps):
+        for _ in range(epochs):
+            for examples in file.batches(chance.permutation(training)):
+                step(examples, _target_policy(examples))
+                progress.count(1)
+            keep_if_best()
+        last = learner.weights
+        for part in _PARTS_OF_THE_WAY:
+            learner.weights = [(1 - part) * old + part * new for old, new in zip(first, last, strict=True)]
+            keep_if_best()
+    learner.weights = best
+    return best is not first
+
+
+def _target_policy(examples: Examples) -> Array:
+    records = examples.records
+    share = np.where(records["ply"] < OPENING_PLIES, _FIRST_SHARE_IN_OPENING, _FIRST_SHARE).astype(np.float32)
+    policy: Array = examples.first_policy * share[:, None]
+    policy[np.arange(len(records)), records["played"]] += 1 - share
+    return policy

@@ -1,0 +1,146 @@
+"""`netconv tune`"""
+
+import io
+import json
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from tuning_helpers import edge_games
+
+import netconv
+from helpers import DATA, ROOT, assert_refused, call, edited, net_path
+from netconv.chess.batch import Batch
+from netconv.chess.positions import builtin_positions, read_games_in
+from netconv.cli import process
+from netconv.model.contract import INPUT_FORMATS, Outputs
+from netconv.scoring.selection import Selection
+from netconv.tuning.examples import ExampleFile, Examples, _packed
+from netconv.tuning.training import held_out_count
+
+NET, MAIA3 = ROOT / "examples/untrained.pb.gz", DATA / "maia3/briefly-trained.pt"
+QUICKLY = {"player": "Edge", "epochs": 3, "rate": 0.003}
+FLAGS = [f"--{name}={value}" for name, value in QUICKLY.items()]
+
+
+@pytest.fixture(scope="module")
+def games(tmp_path_factory):
+    return edge_games(tmp_path_factory.mktemp("games") / "games.pgn")
+
+
+def held_out_of(games, folder):
+    (folder / "held-out.pgn").write_text("\n\n[Event".join(["", *games.read_text().split("[Event")[5::5]]))
+    return folder / "held-out.pgn"
+
+
+def test_the_report_holds_for_the_written_net_and_a_bad_game_costs_only_itself(games, tmp_path):
+    net = edited(NET, tmp_path / "net.pb.gz", lambda message: setattr(message, "license", b"CC0"))
+    (tmp_path / "bad.pgn").write_text('[White "Edge"]\n\n1. e4 e5 2. Ke3 *\n')
+    shutil.copy(games, tmp_path / "copy.pgn")
+    files = ["--positions", tmp_path / "bad.pgn", games, "--positions", tmp_path / "copy.pgn"]
+    result = call("tune", net, *files, *FLAGS, "--json")
+    assert result.exit_code == 1 and "Ke3" in result.stderr and "earlier games: 30" in result.stderr
+    report, tuned = json.loads(result.stdout), tmp_path / "net.tuned.pb.gz"
+    assert (report["verdict"], report["training_games"], report["held_out_games"]) == ("better", 24, 6)
+    assert report["path"] == str(tuned) and netconv.load(tuned).file.license == "CC0"
+    assert report["held_out"]["opening"]["moves"] == 30 and report["mean_value_change"] < 0.05
+    for part, ply in (("all", 0), ("later", 10)):
+        scores = netconv.score([net, tuned], held_out_of(games, tmp_path), player="Edge", from_ply=ply)
+        for score, when in zip(scores, ("before", "after"), strict=True):
+            for key in ("top_1", "mean_log_probability"):
+                assert report["held_out"][part][key][when] == pytest.approx(getattr(score, key), abs=1e-4)
+
+
+@pytest.mark.repeat
+def test_training_that_does_harm_leaves_the_original_weights(games, tmp_path):
+    result = call("tune", NET, "--positions", games, "--player=Dice", "--rate=10", "-o", tmp_path)
+    assert result.exit_code == 0 and "has the original weights" in result.stderr
+    assert "from ply 10" in result.stdout and "+0.0 (" in result.stdout
+    assert netconv.verify(NET, tmp_path / "untrained.tuned.pb.gz").logit_error.worst == 0
+
+
+@pytest.mark.repeat
+def test_a_rerun_replaces_its_output_and_the_seed_decides_the_bytes(games, tmp_path):
+    runs = (netconv.tune(NET, games, tmp_path, seed=seed, **QUICKLY) for seed in (0, 1, 0))
+    first, other, again = (run.path.read_bytes() for run in runs)
+    assert first == again != other
+
+
+@pytest.mark.repeat
+@pytest.mark.parametrize(
+    "net", [MAIA3, *map(net_path, ["classical-text-v2", "se-conv-policy"])], ids=lambda path: path.name
+)
+def test_other_kinds_of_net_learn_and_convert(net, games, tmp_path):
+    tuned = netconv.tune(net, [games], tmp_path, **QUICKLY)
+    assert tuned.verdict == "better"
+    assert tuned.path.name.endswith(".tuned.keras" if net == MAIA3 else ".tuned.pb.gz")
+    [score] = netconv.score(netconv.to_onnx(tuned), held_out_of(games, tmp_path), player="Edge")
+    reported = tuned.held_out["all"].mean_log_probability.after
+    assert score.mean_log_probability == pytest.approx(reported, abs=1e-3)
+
+
+@pytest.mark.repeat
+def test_too_few_games_and_an_unknown_player(games, tmp_path):
+    few = edge_games(tmp_path / "few.pgn", 4)
+    assert_refused(call("tune", NET, "--positions", few, "-o", tmp_path), few, "needs 5 games")
+    assert_refused(call("tune", NET, "--positions", games, "--player=Egde", "-o", tmp_path), "'Edge'")
+    assert list(tmp_path.iterdir()) == [few]
+
+
+def test_a_wrong_call_shows_before_any_game_is_read(tmp_path, monkeypatch):
+    net, notes = shutil.copy(NET, tmp_path), tmp_path / "notes.txt"
+    notes.write_text("mine")
+
+    def tune(*flags, net=net):
+        return call("tune", net, "--positions", tmp_path / "missing.pgn", *flags)
+
+    assert_refused(tune("-o", net, "--force"), "is the input")
+    assert_refused(tune("--positions", notes, "-o", notes, "--force"), "is the input")
+    assert_refused(tune("-o", notes), "--force")
+    assert_refused(tune("-o", notes / "net.pb.gz"), "not a folder")
+    assert_refused(tune("-o", tmp_path / "x.pb.gz", net=MAIA3), ".keras", code=2)
+    for flag in ("--epochs=0", "--rate=nan", "--seed=-1"):
+        assert_refused(tune(flag), "must be", code=2)
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    assert_refused(tune(), "needs TensorFlow", "pip install")
+    assert notes.read_text() == "mine"
+
+
+class Counting:
+    """Stands for a net whose logits are their own indices, in thousandths."""
+
+    def predict(self, planes):
+        logits = np.tile(np.arange(1858, dtype=np.float32) / 1000, (len(planes), 1))
+        return Outputs(logits, np.zeros((len(planes), 3)), None)
+
+
+@pytest.mark.parametrize("input_format", INPUT_FORMATS)
+def test_packing_loses_nothing(input_format):
+    batch = Batch.of(builtin_positions(), input_format)
+    examples = Examples(_packed(batch, Counting().predict(batch.planes)))
+    np.testing.assert_array_equal(examples.planes, batch.planes, strict=True)
+    for policy, moves in zip(examples.first_policy, batch.legal_moves, strict=True):
+        indices = np.array(sorted(moves.values()))
+        assert list(np.flatnonzero(policy)) == list(indices)
+        assert policy[indices] == pytest.approx(
+            np.exp(indices / 1000) / np.exp(indices / 1000).sum(), rel=1e-3
+        )
+
+
+def test_whole_games_are_held_out(games):
+    file = ExampleFile(io.BytesIO())
+    file.fill(Selection("Edge").positions(read_games_in([games])), 1, Counting())
+    training, held_out = (
+        {int(game) for x in file.batches(part) for game in x.records["game"]} for part in file.split(3)
+    )
+    assert held_out == {10, 20, 30} and training == set(range(1, 31)) - held_out
+    assert [held_out_count(games) for games in (5, 200, 2000, 20_000)] == [1, 20, 120, 300]
+
+
+def test_training_sees_the_gpus_that_the_user_chose(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"CUDA_VISIBLE_DEVICES": "-1"})
+    monkeypatch.setattr(process, "_VISIBLE_GPUS", None)
+    process.allow_gpus()
+    assert "CUDA_VISIBLE_DEVICES" not in os.environ
