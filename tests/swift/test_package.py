@@ -212,11 +212,18 @@ def test_vectors_replace_no_input_and_appear_whole(tmp_path):
         positions,
         shutil.copy(PLAIN, tmp_path / "other"),
         tmp_path,
-        tmp_path / "vectors.json",
     ):
         before = contents(tmp_path)
         assert_refused(call("vectors", net, "--positions", positions, "-o", output))
         assert contents(tmp_path) == before
+    # A bad line costs only itself, but a file with nothing else gives no output.
+    output = tmp_path / "vectors.json"
+    assert_refused(call("vectors", net, "--positions", positions, "-o", output), "line 2")
+    assert len(json.loads(output.read_text())["positions"]) == 1
+    positions.write_text("nonsense\n")
+    before = contents(tmp_path)
+    assert_refused(call("vectors", net, "--positions", positions, "-o", output), "line 1")
+    assert contents(tmp_path) == before
 
 
 @pytest.mark.parametrize(("versions", "ios", "macos"), [([6], 15, 12), ([6, 9, 7], 18, 15), ([10], 26, 26)])
