@@ -78,5 +78,5 @@ def bar_cleared(for_result: bool = False) -> Iterator[None]:
 
 
 def _results_are_piped() -> bool:
-    mode = os.fstat(1).st_mode
+    mode = os.fstat(sys.stdout.fileno()).st_mode
     return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)

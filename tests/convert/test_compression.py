@@ -157,6 +157,7 @@ def peoples_positions(name, games=120):
     [({"compress": "auto"}, 0.002), ({"precision": "int8"}, 0.005)],
     ids=["auto", "int8"],
 )
+@pytest.mark.sample("int8")
 def test_the_budget_holds_on_peoples_games(options, max_kl, tmp_path):
     net = net_path("meangirl-8")
     done = netconv.to_onnx(net, tmp_path, verify=False, **options)

@@ -159,7 +159,7 @@ def test_per_channel_quantization_passes(tmp_path):
 
 
 def test_an_operation_that_cannot_be_run_is_said_not_hidden(tmp_path):
-    path = package_with(lambda x: mb.erf(x=x), tmp_path / "a.mlpackage")
+    path = package_with(lambda x: mb.cos(x=x), tmp_path / "a.mlpackage")
     assert "overflow rules were not checked" in call("check", path).stderr
     assert call_json("check", path)["positions"] == 0
 
