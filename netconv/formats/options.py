@@ -63,7 +63,7 @@ def batch_option(metavar: str, help: str) -> Any:
 class Options:
     """A format offers a field that has no flag here by declaring it again, with one."""
 
-    precision: str
+    precision: str = "fp32"
     batch: tuple[int, ...] = ()
     compress: str | None = None
     positions: "Positions | None" = None
