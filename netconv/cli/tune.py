@@ -108,10 +108,11 @@ def _showing_time_left(enabled: bool) -> Iterator[None]:
             if fraction > done:
                 minutes, seconds = divmod(round((now - then) * (1 - fraction) / (fraction - done)), 60)
                 stage += f", {minutes}:{seconds:02} left"
+        stage = "reading the games" if stage == "positions" else stage
         show(stage, fraction)
         if enabled and now - last_line > _SECONDS_BETWEEN_LINES and not sys.stderr.isatty():
             last_line = now
-            click.echo(stage, err=True)
+            click.echo(f"{stage} ({fraction:.0%} done)" if fraction else stage, err=True)
 
     with progress_bar(enabled) as show, process.listening(listener):
         yield

@@ -12,7 +12,6 @@ from netconv.chess.batch import BATCH_SIZE, Batch
 from netconv.chess.game import Game, Position
 from netconv.model.contract import PLANES_SHAPE, POLICY_SIZE, Outputs
 from netconv.model.tensor import Array
-from netconv.support import progress
 
 if TYPE_CHECKING:
     from netconv.tuning.learner import Learner
@@ -79,7 +78,6 @@ class ExampleFile:
                 record["played"], record["ply"] = indices[board.played], board.plies
                 record["game"] = self.games
             self._file.write(records.tobytes())
-            progress.report(f"reading game {self.games:,}")
 
     def split(self, held_out_games: int) -> tuple[Array, Array]:
         """The numbers of the examples to train on, and of those of some games from all over the files."""

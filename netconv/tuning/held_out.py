@@ -32,7 +32,7 @@ class Marks:
             part["hit"] = policy.argmax(axis=1) == records["played"]
             part["log_probability"] = policy[np.arange(len(records)), records["played"]]
             parts.append(part)
-            progress.count(0)
+            progress.count(0)  # lets the caller stop the work
         return Marks(np.concatenate(parts))
 
     def mean(self, name: str) -> float:
