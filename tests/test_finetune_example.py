@@ -32,13 +32,13 @@ def test_read_positions_gives_each_board_with_its_move(games):
 @pytest.mark.repeat
 def test_the_net_learns_one_players_moves(games, tmp_path):
     net = ROOT / "examples/untrained.pb.gz"
-    flags = ["--player=Edge", "--epochs=6", "--rate=0.01", "-o", tmp_path]
+    flags = ["--player=Edge", "--epochs=15", "--rate=0.01", "-o", tmp_path]
     result = subprocess.run(
         [sys.executable, ROOT / "examples/finetune.py", net, games, *flags], capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (0, "")
     before, after = map(float, re.findall(r"([\d.]+)%", result.stdout))
-    assert after > before + 15
+    assert after > before + 30
     for export in ("finetuned.mlpackage", "finetuned.onnx"):
         assert netconv.verify(tmp_path / "finetuned.pb.gz", tmp_path / export, max_kl=1e-3).passed
     assert netconv.evaluate(tmp_path / "finetuned.keras", "startpos").moves[0].uci == "a2a3"

@@ -60,6 +60,7 @@ def tune(
         learner = Learner(first)
 
     with about(tempfile.gettempdir()), tempfile.TemporaryFile() as spool:
+        progress.report("positions")
         file = ExampleFile(spool)
         games = _without_copies(read_games_in(list(dict.fromkeys(paths)), on_fault))
         with about(", ".join(map(str, paths))):
