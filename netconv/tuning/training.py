@@ -21,6 +21,7 @@ _RATE = 4e-4
 # The first net's share in each target. One move says little about the others, and would soon be memorised.
 # In the opening the same positions come again and again, and there the player's habits are to be learnt.
 _FIRST_SHARE, _FIRST_SHARE_IN_OPENING = 0.5, 0.2
+_MOVES_FOR_FULL_SHARES = 10_000  # more moves need less of the first net
 # At the end, weights part of the way from the first ones to the last are tried too. They overfit less.
 _PARTS_OF_THE_WAY = (0.75, 0.5)
 
@@ -66,7 +67,7 @@ def train(
     with progress.counting(TRAINING, steps):
         for _ in range(epochs):
             for examples in file.batches(chance.permutation(training)):
-                step(examples, _target_policy(examples))
+                step(examples, _target_policy(examples, len(training)))
                 progress.count(1)
             keep_if_best()
         last = learner.weights
@@ -77,9 +78,10 @@ def train(
     return best is not first
 
 
-def _target_policy(examples: Examples) -> Array:
+def _target_policy(examples: Examples, moves: int) -> Array:
     records = examples.records
     share = np.where(records["ply"] < OPENING_PLIES, _FIRST_SHARE_IN_OPENING, _FIRST_SHARE).astype(np.float32)
+    share *= min(math.sqrt(_MOVES_FOR_FULL_SHARES / moves), 1)
     policy: Array = examples.first_policy * share[:, None]
     policy[np.arange(len(records)), records["played"]] += 1 - share
     return policy
