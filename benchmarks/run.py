@@ -118,7 +118,7 @@ class Benchmark:
 
     def swift(self) -> None:
         if shutil.which("swift"):
-            header("Positions", "Python, µs", "Swift, µs", "Ratio")
+            header("Positions", "Python, µs", "Swift, µs", "Ratio", "Swift's search, µs a node")
             subprocess.run([sys.executable, HERE / "swift_speed.py"], check=True)
 
     def depth(self) -> None:
