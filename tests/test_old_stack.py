@@ -4,9 +4,10 @@ from importlib.metadata import version
 
 import numpy as np
 import pytest
+from tuning_helpers import edge_games
 
 import netconv
-from helpers import SE, Case, assert_refused, call, load_runnable, net_path
+from helpers import ROOT, SE, Case, assert_refused, call, load_runnable, net_path
 from netconv.formats.opening import open_source
 from netconv.runtime.runnable import runnable_net
 
@@ -82,6 +83,13 @@ def test_a_changed_keras_2_model_goes_through_tensorflow(tmp_path):
     model.get_layer("value_hidden").activation = keras.activations.tanh
     result = netconv.to_onnx(model, tmp_path / "net.onnx")
     assert result.verification.passed and "value_hidden" in result.notes[0]
+
+
+def test_a_net_with_a_moves_left_head_is_tuned(tmp_path):
+    net, games = ROOT / "examples/untrained.pb.gz", edge_games(tmp_path / "games.pgn")
+    tuning = netconv.tune(net, games, tmp_path, player="Edge", epochs=3, rate=0.003)
+    before, after = netconv.score([net, tuning.path], games, player="Edge")
+    assert tuning.verdict == "better" and after.top_1 > before.top_1
 
 
 @pytest.mark.parametrize("kind", ["int8", "palette4"])

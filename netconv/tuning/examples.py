@@ -24,7 +24,7 @@ _RECORD = np.dtype(
         ("legal", np.uint8, -(-POLICY_SIZE // 8)),
         ("first_policy", np.float16, _MOST_LEGAL_MOVES),  # of the legal moves, in the order of their indices
         ("first_value", np.float32, 3),
-        ("first_moves_left", np.float32, 1),
+        ("first_moves_left", np.float32, (1,)),
         ("played", np.int32),
         ("ply", np.int32),
         ("game", np.int32),
