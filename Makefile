@@ -42,8 +42,8 @@ test-all-nets: $(VENV)/.installed
 
 # Core AI needs an older ml-dtypes than the one that is pinned for TensorFlow.
 test-coreai: $(COREAI_VENV)/.installed
-	$(COREAI_VENV)/bin/python -m pytest -n 2 tests/formats/coreai tests/maia3/test_maia3.py tests/formats/test_conformance.py tests/test_released.py \
-	    -k "coreai or aimodel"
+	$(COREAI_VENV)/bin/python -m pytest -n 2 --dist worksteal tests/formats/coreai tests/maia3/test_maia3.py \
+	    tests/formats/test_conformance.py tests/test_released.py -k "coreai or aimodel"
 
 # Builds a generated Swift package and runs its tests. It needs Swift 6.
 test-swift: $(VENV)/.installed

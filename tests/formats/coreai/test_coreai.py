@@ -98,7 +98,9 @@ def test_a_factor_that_a_layer_norm_hides_is_found(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["int8", "palette8", "palette6", "palette4", "auto"])
-def test_compression(kind, tmp_path):
+def test_compression(kind, tmp_path, monkeypatch):
+    # Apple's runtime is slow, and `verify` would replay the built-in games for a minute in each case.
+    monkeypatch.setattr("netconv.verification.effort._SECONDS_FOR_GAMES", 10)
     boards = measuring_positions(8)
     plain = netconv.to_coreai(SE, tmp_path, verify=False)
     done = netconv.to_coreai(SE, tmp_path, compress=kind, positions=boards)
