@@ -38,6 +38,11 @@ class Marks:
     def mean(self, name: str) -> float:
         return float(self.moves[name].mean())
 
+    def later_fit(self) -> float:
+        """The mean log-probability after the opening, whose memorised moves would hide overfitting."""
+        later = self.moves[self.moves["ply"] >= OPENING_PLIES]
+        return float((later if len(later) else self.moves)["log_probability"].mean())
+
     def improves_on(self, other: "Marks") -> bool:
         is_likelier = self.mean("log_probability") > other.mean("log_probability")
         return is_likelier and self.mean("hit") >= other.mean("hit")

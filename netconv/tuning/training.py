@@ -17,10 +17,10 @@ from netconv.tuning.result import OPENING_PLIES
 
 TRAINING = "training"  # the stage, in reports of progress
 
-_RATE = 4e-4
+_RATE = 2e-4
 # The first net's share in each target. One move says little about the others, and would soon be memorised.
 # In the opening the same positions come again and again, and there the player's habits are to be learnt.
-_FIRST_SHARE, _FIRST_SHARE_IN_OPENING = 0.5, 0.2
+_FIRST_SHARE, _FIRST_SHARE_IN_OPENING = 0.5, 0.1
 _MOVES_FOR_FULL_SHARES = 10_000  # more moves need less of the first net
 # At the end, weights part of the way from the first ones to the last are tried too. They overfit less.
 _PARTS_OF_THE_WAY = (0.75, 0.5)
@@ -54,13 +54,13 @@ def train(
 ) -> bool:
     """Leaves the learner with the weights that do best on the held-out games, if any improve on the first."""
     first, epochs = learner.weights, recipe.epochs_for(len(training))
-    best, best_marks = first, before
+    best, best_fit = first, -math.inf
 
     def keep_if_best() -> None:
-        nonlocal best, best_marks
+        nonlocal best, best_fit
         marks = Marks.of(learner, file, held_out)
-        if marks.improves_on(before) and marks.mean("log_probability") > best_marks.mean("log_probability"):
-            best, best_marks = learner.weights, marks
+        if marks.improves_on(before) and marks.later_fit() > best_fit:
+            best, best_fit = learner.weights, marks.later_fit()
 
     steps = epochs * math.ceil(len(training) / BATCH_SIZE)
     step, chance = learner.trainer(recipe.rate or _RATE, steps), np.random.default_rng(recipe.seed)

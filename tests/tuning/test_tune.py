@@ -18,6 +18,7 @@ from netconv.cli import process
 from netconv.model.contract import INPUT_FORMATS, Outputs
 from netconv.scoring.selection import Selection
 from netconv.tuning.examples import ExampleFile, Examples, _packed
+from netconv.tuning.held_out import _MOVE, Marks
 from netconv.tuning.training import held_out_count
 
 NET, MAIA3 = ROOT / "examples/untrained.pb.gz", DATA / "maia3/briefly-trained.pt"
@@ -137,6 +138,13 @@ def test_whole_games_are_held_out(games):
     )
     assert held_out == {10, 20, 30} and training == set(range(1, 31)) - held_out
     assert [held_out_count(games) for games in (5, 200, 2000, 20_000)] == [1, 20, 120, 300]
+
+
+@pytest.mark.parametrize(("plies", "fit"), [((0, 9, 10, 11), -3.5), ((0, 1, 2, 3), -2.5)])
+def test_weights_are_chosen_by_the_moves_after_the_opening_if_there_are_any(plies, fit):
+    moves = np.zeros(4, _MOVE)
+    moves["ply"], moves["log_probability"] = plies, (-1, -2, -3, -4)
+    assert Marks(moves).later_fit() == fit
 
 
 def test_training_sees_the_gpus_that_the_user_chose(monkeypatch):
