@@ -141,7 +141,7 @@ def test_whole_games_are_held_out(games):
 
 
 @pytest.mark.parametrize(("plies", "fit"), [((0, 9, 10, 11), -3.5), ((0, 1, 2, 3), -2.5)])
-def test_weights_are_chosen_by_the_moves_after_the_opening_if_there_are_any(plies, fit):
+def test_the_later_fit_leaves_out_the_opening_if_there_are_other_moves(plies, fit):
     moves = np.zeros(4, _MOVE)
     moves["ply"], moves["log_probability"] = plies, (-1, -2, -3, -4)
     assert Marks(moves).later_fit() == fit
