@@ -19,7 +19,7 @@ from netconv.model.contract import INPUT_FORMATS, Outputs
 from netconv.scoring.selection import Selection
 from netconv.tuning.examples import ExampleFile, Examples, _packed
 from netconv.tuning.held_out import _MOVE, Marks
-from netconv.tuning.training import held_out_count
+from netconv.tuning.training import Recipe, held_out_count, train
 
 NET, MAIA3 = ROOT / "examples/untrained.pb.gz", DATA / "maia3/briefly-trained.pt"
 QUICKLY = {"player": "Edge", "epochs": 3, "rate": 0.003}
@@ -145,6 +145,29 @@ def test_the_later_fit_leaves_out_the_opening_if_there_are_other_moves(plies, fi
     moves = np.zeros(4, _MOVE)
     moves["ply"], moves["log_probability"] = plies, (-1, -2, -3, -4)
     assert Marks(moves).later_fit() == fit
+
+
+class Overfitting:
+    """Stands for a net of one weight that training takes from 0 to 1. Later moves fit best at 0.75."""
+
+    def __init__(self):
+        self.weights = [0.0]
+
+    def trainer(self, rate, steps):
+        return lambda examples, policy: setattr(self, "weights", [1.0])
+
+    def marks(self, *_):
+        moves, [weight] = np.zeros(2, _MOVE), self.weights
+        moves["ply"], moves["log_probability"] = (0, 10), (weight - 2, -1 - (weight - 0.75) ** 2)
+        return Marks(moves)
+
+
+def test_a_memorised_opening_does_not_decide_which_weights_are_kept(games, monkeypatch):
+    file, learner = ExampleFile(io.BytesIO()), Overfitting()
+    file.fill(Selection("Edge").positions(read_games_in([games])), 1, Counting())
+    monkeypatch.setattr(Marks, "of", Overfitting.marks)
+    assert train(learner, file, *file.split(3), learner.marks(), Recipe())
+    assert learner.weights == [0.75]
 
 
 def test_training_sees_the_gpus_that_the_user_chose(monkeypatch):
