@@ -130,9 +130,14 @@ def test_packing_loses_nothing(input_format):
         )
 
 
-def test_whole_games_are_held_out(games):
+@pytest.fixture
+def file(games):
     file = ExampleFile(io.BytesIO())
     file.fill(Selection("Edge").positions(read_games_in([games])), 1, Counting())
+    return file
+
+
+def test_whole_games_are_held_out(file):
     training, held_out = (
         {int(game) for x in file.batches(part) for game in x.records["game"]} for part in file.split(3)
     )
@@ -162,9 +167,8 @@ class Overfitting:
         return Marks(moves)
 
 
-def test_a_memorised_opening_does_not_decide_which_weights_are_kept(games, monkeypatch):
-    file, learner = ExampleFile(io.BytesIO()), Overfitting()
-    file.fill(Selection("Edge").positions(read_games_in([games])), 1, Counting())
+def test_a_memorised_opening_does_not_decide_which_weights_are_kept(file, monkeypatch):
+    learner = Overfitting()
     monkeypatch.setattr(Marks, "of", Overfitting.marks)
     assert train(learner, file, *file.split(3), learner.marks(), Recipe())
     assert learner.weights == [0.75]
