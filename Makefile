@@ -29,7 +29,7 @@ test: $(VENV)/.installed
 
 # The reader, chess and the direct conversions, without TensorFlow.
 test-quick: $(VENV)/.installed
-	$(VENV)/bin/python -m pytest -n 2 --dist worksteal -m "not repeat" tests/chess tests/lc0 \
+	$(VENV)/bin/python -m pytest -n 2 --dist worksteal -m "not repeat" tests/games tests/encoding tests/lc0 \
 	    --ignore tests/lc0/test_limits.py tests/formats/coreml/test_coreml.py tests/formats/onnx
 
 # The checks of `make test` again, on the nets, formats and options that it leaves out.

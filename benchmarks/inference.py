@@ -10,8 +10,8 @@ import time
 import numpy as np
 import onnxruntime
 
-from netconv.chess.batch import Batch
-from netconv.chess.positions import builtin_positions
+from netconv.encoding.batch import Batch
+from netconv.games.positions import builtin_positions
 from netconv.model.contract import LC0
 
 _SECONDS, _FEWEST_ROUNDS = 10, 9

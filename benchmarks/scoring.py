@@ -15,14 +15,14 @@ import numpy as np
 import onnxruntime
 
 import netconv
-from netconv.chess.batch import BATCH_SIZE
+from netconv.encoding.batch import BATCH_SIZE
 
 POSITIONS, RUNS = 10_000, 3
 
 
 def write_games(path: Path) -> None:
     """The built-in games, up to exactly so many positions."""
-    lines = resources.files("netconv.chess").joinpath("builtin_games.txt").read_text().splitlines()
+    lines = resources.files("netconv.games").joinpath("builtin_games.txt").read_text().splitlines()
     games, left = [], POSITIONS
     for line in lines:
         if left and not line.startswith("#"):

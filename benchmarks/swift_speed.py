@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import netconv
-from netconv.chess.games import measuring_positions
 from netconv.formats.opening import open_source
+from netconv.games.builtin import measuring_positions
 from netconv.model.contract import CONTRACT, POLICY_SIZE
 from netconv.verification.evaluation import evaluate
 from swift_app import build_app

@@ -15,8 +15,8 @@ from typing import Any
 from playwright.sync_api import sync_playwright
 
 import netconv
-from netconv.chess.games import measuring_positions
 from netconv.formats.opening import open_source
+from netconv.games.builtin import measuring_positions
 
 HERE = Path(__file__).parent
 VARIANTS: dict[str, dict[str, Any]] = {

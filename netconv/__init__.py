@@ -14,11 +14,11 @@ __version__ = VERSION
 
 if TYPE_CHECKING:
     from netconv.api import *  # noqa: F403
-    from netconv.chess.encoding import encode as encode
-    from netconv.chess.encoding import index_to_move as index_to_move
-    from netconv.chess.encoding import move_to_index as move_to_index
-    from netconv.chess.positions import read_positions as read_positions
     from netconv.convert.result import Conversion as Conversion
+    from netconv.encoding.planes import encode as encode
+    from netconv.encoding.planes import index_to_move as index_to_move
+    from netconv.encoding.planes import move_to_index as move_to_index
+    from netconv.games.positions import read_positions as read_positions
     from netconv.kits.language import SwiftPackage as SwiftPackage
     from netconv.kits.language import WebPackage as WebPackage
     from netconv.model.net import Net as Net
@@ -37,10 +37,10 @@ else:
         "SwiftPackage": "kits.language",
         "Tuning": "tuning.result",
         "WebPackage": "kits.language",
-        "encode": "chess.encoding",
-        "index_to_move": "chess.encoding",
-        "move_to_index": "chess.encoding",
-        "read_positions": "chess.positions",
+        "encode": "encoding.planes",
+        "index_to_move": "encoding.planes",
+        "move_to_index": "encoding.planes",
+        "read_positions": "games.positions",
     }
 
     def _public_names() -> list[str]:

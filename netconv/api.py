@@ -7,14 +7,6 @@ from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 
-from netconv.chess.positions import (
-    PositionLike,
-    Positions,
-    as_boards,
-    kept_positions,
-    path_or_position,
-)
-from netconv.chess.ratings import Ratings
 from netconv.convert.pipeline import convert, fit_fp16
 from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about, warn
@@ -34,6 +26,15 @@ from netconv.formats.opening import PathLike, SourceLike, open_source, read_any_
 from netconv.formats.options import Options, Via
 from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
 from netconv.formats.tensorflow.model import build_keras
+from netconv.games.positions import (
+    PositionLike,
+    Positions,
+    as_boards,
+    kept_positions,
+    path_or_position,
+)
+from netconv.games.ratings import Ratings
+from netconv.games.selection import Selection
 from netconv.kits.language import SwiftPackage, WebPackage
 from netconv.kits.swift.language import SWIFT
 from netconv.kits.web.language import WEB, WebOptions
@@ -41,7 +42,6 @@ from netconv.kits.write import write_kit
 from netconv.model.net import Net
 from netconv.scoring.score import Score
 from netconv.scoring.score import score as score_models
-from netconv.scoring.selection import Selection
 from netconv.tuning.result import Tuning
 from netconv.tuning.training import Recipe
 from netconv.tuning.tune import tune as tune_net

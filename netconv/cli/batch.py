@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
-from netconv.chess.positions import checked_positions
 from netconv.cli import process, terminal
 from netconv.cli.common import reporting_faults, speed_up_coremltools
 from netconv.cli.progress_bar import progress_bar
@@ -19,6 +18,7 @@ from netconv.formats.folders import is_folder_of_nets, with_nets_of_folders
 from netconv.formats.format import Format
 from netconv.formats.options import Options
 from netconv.formats.registry import model_format_of
+from netconv.games.positions import checked_positions
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report

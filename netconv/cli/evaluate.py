@@ -24,7 +24,7 @@ from netconv.errors import NetconvError, OptionError, about
 if TYPE_CHECKING:
     import chess
 
-    from netconv.chess.game import Position
+    from netconv.games.game import Position
     from netconv.verification.evaluation import Evaluation
 
 _BEST_MOVES = 5
@@ -64,11 +64,11 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Show what a net or a model makes of positions."""
-    from netconv.chess.game import Game
-    from netconv.chess.notation import parse_position, play
-    from netconv.chess.positions import read_files
-    from netconv.chess.ratings import Ratings
     from netconv.formats.opening import open_source
+    from netconv.games.game import Game
+    from netconv.games.notation import parse_position, play
+    from netconv.games.positions import read_files
+    from netconv.games.ratings import Ratings
     from netconv.verification.evaluation import evaluate as evaluate_boards
 
     if positions and (fen is not None or moves is not None):

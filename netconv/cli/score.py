@@ -63,8 +63,8 @@ def score(
     Maia's papers measure with --from-ply 10 --min-clock 30. A folder stands for the nets in it."""
     from netconv.formats.folders import with_nets_of_folders
     from netconv.formats.opening import open_source
+    from netconv.games.selection import Selection
     from netconv.scoring.score import score as score_models
-    from netconv.scoring.selection import Selection
 
     selection, faults = Selection(player, from_ply, min_clock), list[NetconvError]()
     speed_up_coremltools()

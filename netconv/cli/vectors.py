@@ -43,10 +43,10 @@ def vectors(
     input_format: int | None,
 ) -> None:
     """Write planes, move indices and results as JSON, to test a port with."""
-    from netconv.chess.positions import builtin_positions, read_files
-    from netconv.convert.replacing import require_replaceable
-    from netconv.convert.staging import staged
     from netconv.formats.opening import open_source
+    from netconv.games.positions import builtin_positions, read_files
+    from netconv.output.replacing import require_replaceable
+    from netconv.output.staging import staged
     from netconv.verification.vectors import vector_lines
 
     speed_up_coremltools()

@@ -53,7 +53,7 @@ def verify(
     The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
     the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
     """
-    from netconv.chess.positions import read_files
+    from netconv.games.positions import read_files
     from netconv.verification.verify import verify as verify_model
 
     speed_up_coremltools()

@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from netconv.cli import process, terminal
 from netconv.cli.task import Outcome, Task, run_task
-from netconv.convert.staging import clear_abandoned
+from netconv.output.staging import clear_abandoned
 from netconv.support import cores, frameworks
 
 _SECONDS_TO_CLEAN_UP = 3

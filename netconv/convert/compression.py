@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import chess
 from threadpoolctl import threadpool_limits
 
-from netconv.chess.batch import Batch
-from netconv.chess.positions import as_boards
-from netconv.chess.samples import Samples, game_numbers, with_repetitions
 from netconv.convert.plan import Plan
 from netconv.convert.result import Quantization, Storage
+from netconv.encoding.batch import Batch
+from netconv.games.positions import as_boards
+from netconv.games.samples import Samples, game_numbers, with_repetitions
 from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array

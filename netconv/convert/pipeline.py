@@ -10,9 +10,8 @@ from pathlib import Path
 from netconv.convert.compression import compress
 from netconv.convert.destinations import naming_advice, output_path, warn_of_misleading_name
 from netconv.convert.plan import Plan, settle
-from netconv.convert.replacing import require_replaceable, why_keep_model
+from netconv.convert.replacing import why_keep_model
 from netconv.convert.result import Conversion, Quantization
-from netconv.convert.staging import staged
 from netconv.errors import NetconvError, about, warn
 from netconv.formats.format import Format, Job
 from netconv.formats.opening import PathLike, SourceLike, open_source, path_of
@@ -20,6 +19,8 @@ from netconv.formats.options import Options
 from netconv.formats.source import UNSAVED_MODEL, Source
 from netconv.model.contract import Metadata
 from netconv.model.net import Net
+from netconv.output.replacing import require_replaceable
+from netconv.output.staging import staged
 from netconv.passes.rescale import rescale
 from netconv.runtime.runnable import Runnable
 from netconv.support import progress

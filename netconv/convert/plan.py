@@ -13,7 +13,7 @@ from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.thresholds import is_lossy
 
 if TYPE_CHECKING:
-    from netconv.chess.positions import Positions
+    from netconv.games.positions import Positions
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from netconv.model.budget import INTEGER_BUDGET, Budget
 from netconv.model.integers import CPU_MATH, IntegerMath
 
 if TYPE_CHECKING:
-    from netconv.chess.positions import Positions
+    from netconv.games.positions import Positions
 
 Via = Literal["direct", "keras"]
 

@@ -5,9 +5,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from netconv.convert.replacing import describe_foreign, is_placeholder, require_no_input, require_replaceable
-from netconv.convert.staging import Staging, added_entries
+from netconv.convert.replacing import describe_foreign
 from netconv.errors import about
+from netconv.output.replacing import is_placeholder, require_no_input, require_replaceable
+from netconv.output.staging import Staging, added_entries
 from netconv.support.digest import file_sha256
 from netconv.version import VERSION
 

@@ -10,18 +10,18 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from netconv.chess.positions import as_boards, builtin_positions
 from netconv.convert.pipeline import convert
 from netconv.convert.result import Conversion
-from netconv.convert.staging import staged
 from netconv.errors import OptionError, about, warn
 from netconv.formats.opening import SourceLike, open_source, path_of
 from netconv.formats.options import Options
 from netconv.formats.source import Source
+from netconv.games.positions import as_boards, builtin_positions
 from netconv.kits.language import Kit, KitNet, Language
 from netconv.kits.manifest import commit_kit, digests, require_replaceable_kit
 from netconv.kits.names import file_name, named
 from netconv.kits.notice import NOTICE, notice
+from netconv.output.staging import staged
 from netconv.support import progress
 from netconv.support.digest import file_sha256
 from netconv.verification.vectors import vector_lines

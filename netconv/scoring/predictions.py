@@ -7,10 +7,10 @@ from itertools import islice
 import chess
 import numpy as np
 
-from netconv.chess.batch import Batch, batch_size_for
-from netconv.chess.game import Position
+from netconv.encoding.batch import Batch, batch_size_for
 from netconv.errors import NetconvError, about
 from netconv.formats.source import Source, settle_input_format
+from netconv.games.game import Position
 from netconv.model.tensor import Array
 
 _BATCHES_OF_A_SHORT_RUN = 2

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from netconv.chess.game import Position
-from netconv.convert.replacing import require_replaceable
-from netconv.convert.staging import staged
 from netconv.errors import OptionError
+from netconv.games.game import Position
 from netconv.model.contract import storable
+from netconv.output.replacing import require_replaceable
+from netconv.output.staging import staged
 from netconv.scoring.predictions import Prediction
 
 AddRow = Callable[[Position, Sequence[Prediction]], None]

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
 
-from netconv.chess.game import Game, Position
-from netconv.chess.history import snapshot
-from netconv.chess.positions import OnFault, read_games_in
 from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.source import Source
+from netconv.games.game import Game, Position
+from netconv.games.history import snapshot
+from netconv.games.positions import OnFault, read_games_in
+from netconv.games.selection import Selection
 from netconv.scoring.intervals import GameSums, Interval
 from netconv.scoring.predictions import Prediction, predict
 from netconv.scoring.rows import AddRow, writing_rows
-from netconv.scoring.selection import Selection
 
 _Results = Iterable[tuple[Position, Sequence[Prediction]]]
 

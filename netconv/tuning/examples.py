@@ -8,8 +8,8 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from netconv.chess.batch import BATCH_SIZE, Batch
-from netconv.chess.game import Game, Position
+from netconv.encoding.batch import BATCH_SIZE, Batch
+from netconv.games.game import Game, Position
 from netconv.model.contract import PLANES_SHAPE, POLICY_SIZE, Outputs
 from netconv.model.tensor import Array
 

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from netconv.chess.batch import BATCH_SIZE
+from netconv.encoding.batch import BATCH_SIZE
 from netconv.errors import OptionError
 from netconv.model.tensor import Array
 from netconv.support import progress

@@ -10,20 +10,21 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from netconv.chess.game import Game
-from netconv.chess.positions import OnFault, read_games_in
 from netconv.convert.destinations import output_path
 from netconv.convert.pipeline import convert
-from netconv.convert.replacing import require_replaceable, why_keep_model
-from netconv.convert.staging import staged
+from netconv.convert.replacing import why_keep_model
 from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.format import Format
 from netconv.formats.lc0.format import NATIVE
 from netconv.formats.opening import PathLike, SourceLike, open_source
 from netconv.formats.tensorflow.format import KERAS
+from netconv.games.game import Game
+from netconv.games.positions import OnFault, read_games_in
+from netconv.games.selection import Selection
 from netconv.model.contract import MAIA3
 from netconv.model.net import Net
-from netconv.scoring.selection import Selection
+from netconv.output.replacing import require_replaceable
+from netconv.output.staging import staged
 from netconv.support import frameworks, progress
 from netconv.tuning.examples import ExampleFile
 from netconv.tuning.held_out import Marks, figures, value_change

@@ -5,7 +5,7 @@ import math
 import chess
 import numpy as np
 
-from netconv.chess.batch import Batch
+from netconv.encoding.batch import Batch
 from netconv.errors import NetconvError
 from netconv.model.budget import Budget
 from netconv.model.contract import Outputs

@@ -8,11 +8,11 @@ from typing import cast
 
 import chess
 
-from netconv.chess.batch import Batch, in_batches
-from netconv.chess.history import AnyBoard
-from netconv.chess.ratings import Ratings
+from netconv.encoding.batch import Batch, in_batches
 from netconv.errors import NetconvError, about
 from netconv.formats.source import Source, settle_input_format
+from netconv.games.history import AnyBoard
+from netconv.games.ratings import Ratings
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import softmax

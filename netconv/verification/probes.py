@@ -6,7 +6,7 @@ gives the old slots little weight. A probe is a real position with noise added t
 
 import numpy as np
 
-from netconv.chess.encoding import ARMAGEDDON, CASTLING_AS_SQUARES, PLANES_PER_SLOT, SLOTS
+from netconv.encoding.planes import ARMAGEDDON, CASTLING_AS_SQUARES, PLANES_PER_SLOT, SLOTS
 from netconv.model.contract import MAIA3, PLANES_SHAPE, RATING_PLANES
 from netconv.model.forward import PIECE_PLANES
 from netconv.model.net import Net

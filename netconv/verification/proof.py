@@ -8,10 +8,10 @@ from operator import call
 import chess
 import numpy as np
 
-from netconv.chess.batch import batch_size_for, in_batches
-from netconv.chess.games import measuring_positions
-from netconv.chess.positions import Positions, as_boards
+from netconv.encoding.batch import batch_size_for, in_batches
 from netconv.errors import damage, explained, warn
+from netconv.games.builtin import measuring_positions
+from netconv.games.positions import Positions, as_boards
 from netconv.model.budget import Budget
 from netconv.model.contract import BUILT_IN_GAMES, Metadata, Outputs
 from netconv.model.net import Net

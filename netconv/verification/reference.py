@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from netconv.chess.batch import Batch
-from netconv.chess.positions import builtin_positions
+from netconv.encoding.batch import Batch
+from netconv.games.positions import builtin_positions
 from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array

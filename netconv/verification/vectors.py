@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import chess
 import numpy as np
 
-from netconv.chess.batch import Batch, in_batches, ratings_of
+from netconv.encoding.batch import Batch, in_batches, ratings_of
 from netconv.errors import NetconvError, about
 from netconv.formats.source import Source, settle_input_format
 from netconv.model.contract import FIFTY_MOVE_PLANE, MAIA3, Outputs

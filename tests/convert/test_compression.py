@@ -20,8 +20,8 @@ from helpers import (
     net_path,
 )
 from mutations import planted
-from netconv.chess.batch import Batch
-from netconv.chess.games import measuring_positions
+from netconv.encoding.batch import Batch
+from netconv.games.builtin import measuring_positions
 from onnx_helpers import assert_well_formed, predict
 
 CONVERTERS = {"coreml": netconv.to_coreml, "onnx": netconv.to_onnx}

@@ -12,14 +12,14 @@ import pytest
 
 import netconv
 from helpers import SE, assert_refused, call, call_json, load_runnable
-from netconv.chess.batch import Batch
-from netconv.chess.games import measuring_positions
-from netconv.chess.samples import Samples
 from netconv.convert.plan import settle
+from netconv.encoding.batch import Batch
 from netconv.formats.onnx import backend
 from netconv.formats.onnx.format import ONNX
 from netconv.formats.onnx.options import OnnxOptions
 from netconv.formats.opening import open_source
+from netconv.games.builtin import measuring_positions
+from netconv.games.samples import Samples
 from netconv.model.contract import Outputs
 from netconv.verification.comparison import Comparison
 from netconv.verification.proof import prove

@@ -23,11 +23,11 @@ from helpers import (
     needs_reference,
     tuned,
 )
-from netconv.chess.batch import ratings_of
-from netconv.chess.games import calibration_positions
-from netconv.chess.positions import builtin_positions
+from netconv.encoding.batch import ratings_of
 from netconv.formats.onnx.ops import OnnxOps
 from netconv.formats.opening import open_source
+from netconv.games.builtin import calibration_positions
+from netconv.games.positions import builtin_positions
 from netconv.model import moves
 from netconv.model.contract import MAIA3
 

@@ -5,9 +5,9 @@ import pytest
 
 import netconv
 from helpers import SE, needs_reference, net_path
-from netconv.chess.batch import Batch
-from netconv.chess.games import calibration_positions, measuring_positions
-from netconv.chess.samples import Samples, game_numbers, with_repetitions
+from netconv.encoding.batch import Batch
+from netconv.games.builtin import calibration_positions, measuring_positions
+from netconv.games.samples import Samples, game_numbers, with_repetitions
 from netconv.model.budget import Budget
 from netconv.model.layers import Dense
 from netconv.model.tensor import Tensor

@@ -10,8 +10,8 @@ import pytest
 
 import netconv
 from helpers import DATA, PLAIN, REFERENCE, SE, assert_refused, call, call_json, needs_reference, net_path
-from netconv.chess.game import Game
-from netconv.chess.games import measuring_positions
+from netconv.games.builtin import measuring_positions
+from netconv.games.game import Game
 from netconv.scoring.intervals import GameSums
 from netconv.scoring.predictions import Prediction
 from netconv.scoring.score import _verdict

@@ -15,7 +15,7 @@ import pytest
 
 import netconv
 from helpers import DATA, SE, net_path, reference_positions
-from netconv.chess.encoding import policy_indices
+from netconv.encoding.planes import policy_indices
 from netconv.model.contract import LC0_INPUT_FORMATS, MAIA3
 from swift_app import build_app
 

@@ -22,8 +22,8 @@ from helpers import (
     net_path,
     reference_positions,
 )
-from netconv.convert import staging
 from netconv.kits.swift.systems import declare_systems
+from netconv.output import staging
 
 MODELS, VECTORS = "Sources/Lc0Kit/Models", "Sources/Lc0Proof/Vectors"
 

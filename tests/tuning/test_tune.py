@@ -12,11 +12,11 @@ from tuning_helpers import edge_games
 
 import netconv
 from helpers import DATA, ROOT, assert_refused, call, edited, net_path
-from netconv.chess.batch import Batch
-from netconv.chess.positions import builtin_positions, read_games_in
 from netconv.cli import process
+from netconv.encoding.batch import Batch
+from netconv.games.positions import builtin_positions, read_games_in
+from netconv.games.selection import Selection
 from netconv.model.contract import INPUT_FORMATS, Outputs
-from netconv.scoring.selection import Selection
 from netconv.tuning.examples import ExampleFile, Examples, _packed
 from netconv.tuning.held_out import _MOVE, Marks
 from netconv.tuning.training import Recipe, held_out_count, train

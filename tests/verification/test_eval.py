@@ -19,8 +19,8 @@ from helpers import (
     net_path,
     reference_positions,
 )
-from netconv.chess.encoding import policy_indices
-from netconv.chess.positions import builtin_positions
+from netconv.encoding.planes import policy_indices
+from netconv.games.positions import builtin_positions
 from netconv.model.moves import all_moves
 
 START = chess.STARTING_FEN

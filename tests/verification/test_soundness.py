@@ -22,7 +22,7 @@ from helpers import (
     net_path,
 )
 from mutations import MODELS, faults, ignore, is_flagged, planted, reference_of, swap
-from netconv.chess.games import calibration_positions, choosing_positions, measuring_positions
+from netconv.games.builtin import calibration_positions, choosing_positions, measuring_positions
 from netconv.runtime.runnable import runnable_net
 from netconv.verification.move_table import misplaced_moves
 from netconv.verification.probes import settable_planes

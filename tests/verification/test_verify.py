@@ -24,8 +24,8 @@ from helpers import (
     needs_reference,
     net_path,
 )
-from netconv.chess.batch import Batch
-from netconv.chess.positions import builtin_positions
+from netconv.encoding.batch import Batch
+from netconv.games.positions import builtin_positions
 from netconv.model.contract import Outputs
 from netconv.runtime.runnable import runnable_net
 from netconv.verification.comparison import Comparison

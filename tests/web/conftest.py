@@ -8,7 +8,7 @@ from node_helpers import npm
 
 import netconv
 from helpers import SE
-from netconv.chess.positions import builtin_positions
+from netconv.games.positions import builtin_positions
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 from node_helpers import npm
 
 from helpers import SE
-from netconv.chess.positions import builtin_positions
+from netconv.games.positions import builtin_positions
 
 VITE = ["node", "../node_modules/vite/bin/vite.js"]
 

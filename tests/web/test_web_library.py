@@ -13,7 +13,7 @@ from node_helpers import in_node, npm
 
 import netconv
 from helpers import DATA, PLAIN, SE, edited, needs_reference, net_path, reference_positions
-from netconv.chess.positions import builtin_positions
+from netconv.games.positions import builtin_positions
 from netconv.kits.names import file_name
 from netconv.model.contract import INPUT_FORMATS, LC0_INPUT_FORMATS
 

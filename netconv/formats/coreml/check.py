@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from netconv.chess.batch import Batch
-from netconv.chess.positions import builtin_positions
+from netconv.encoding.batch import Batch
 from netconv.errors import NetconvError, about, warn
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.load import simulate
@@ -19,6 +18,7 @@ from netconv.formats.coreml.simulator import Simulator
 from netconv.formats.coreml.trial import DeviceReport, try_on_device
 from netconv.formats.opening import refuse_fragment
 from netconv.formats.source import settle_input_format
+from netconv.games.positions import builtin_positions
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import peak
 

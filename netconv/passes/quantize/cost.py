@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netconv.chess.batch import BATCH_SIZE, Batch
+from netconv.encoding.batch import BATCH_SIZE, Batch
 from netconv.model.budget import Budget
 from netconv.model.contract import POLICY_SIZE, Outputs
 from netconv.model.net import Net

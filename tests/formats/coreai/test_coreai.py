@@ -22,8 +22,8 @@ from helpers import (
     net_path,
     run,
 )
-from netconv.chess.games import measuring_positions
 from netconv.formats.opening import open_source
+from netconv.games.builtin import measuring_positions
 from netconv.verification.proof import prove_quickly
 from netconv.verification.reference import Original, Reference
 

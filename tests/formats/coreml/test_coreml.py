@@ -26,11 +26,11 @@ from helpers import (
     net_path,
     run,
 )
-from netconv.chess.games import measuring_positions
 from netconv.formats.coreml.check import check_package
 from netconv.formats.coreml.load import simulate
 from netconv.formats.coreml.package import Package
 from netconv.formats.coreml.simulator import Simulator
+from netconv.games.builtin import measuring_positions
 from netconv.model.half import round_to_fp16, widen
 from random_nets import Shape, write_random_net
 

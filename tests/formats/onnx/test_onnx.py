@@ -20,10 +20,10 @@ from helpers import (
     needs_reference,
     net_path,
 )
-from netconv.convert.staging import staged
 from netconv.formats.onnx.options import OPSETS, OnnxOptions
 from netconv.formats.onnx.write import build_model, stamp
 from netconv.model.contract import Metadata
+from netconv.output.staging import staged
 from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predict
 
 

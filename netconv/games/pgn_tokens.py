@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from netconv.chess.notation import MOVE, QUOTES, RESULT, NumberedLines, plain
+from netconv.games.notation import MOVE, QUOTES, RESULT, NumberedLines, plain
 
 TAG_START = re.compile(rf"\s*\[\s*\w+\s*[{QUOTES}]")
 _LONGEST_COMMENT = 10_000  # that is kept, in characters

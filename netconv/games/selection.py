@@ -9,8 +9,8 @@ from unicodedata import normalize
 
 import chess
 
-from netconv.chess.game import Game, Position
 from netconv.errors import NetconvError, OptionError, warn
+from netconv.games.game import Game, Position
 
 _MOST_NAMES, _SHOWN_NAMES = 20_000, 5  # that are kept for a suggestion, and that it lists
 

@@ -9,7 +9,7 @@ import pytest
 
 import netconv
 from helpers import DATA, SE, board_of, reference_positions
-from netconv.chess.encoding import policy_indices
+from netconv.encoding.planes import policy_indices
 
 FORMATS = [1, 2, 3, 4, 5, 132, 133]
 

@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from netconv.chess.archives import members_of
-from netconv.chess.notation import NumberedLines
 from netconv.errors import NetconvError, explained
+from netconv.games.archives import members_of
+from netconv.games.notation import NumberedLines
 from netconv.support.signatures import EMPTY_ZIP, GZIP, ZIP
 
 if sys.version_info >= (3, 14):

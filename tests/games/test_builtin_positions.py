@@ -6,7 +6,7 @@ import json
 import pytest
 
 from helpers import call
-from netconv.chess.positions import builtin_positions
+from netconv.games.positions import builtin_positions
 from random_nets import Shape, write_random_net
 
 # Castling as squares leaves 106 and 107 empty, and only the Armageddon formats use 110.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import chess
 
-from netconv.chess.game import Game
-from netconv.chess.notation import SQUARE, NumberedLines, parse_fen, parse_move, require_legal
-from netconv.chess.pgn_tokens import Token, tokens
 from netconv.errors import NetconvError
+from netconv.games.game import Game
+from netconv.games.notation import SQUARE, NumberedLines, parse_fen, parse_move, require_legal
+from netconv.games.pgn_tokens import Token, tokens
 
 # Variant tags, in lowercase and without spaces or punctuation.
 _CHESS = re.compile(r"(standard|normal|classical|orthodox|odds|(from|custom)position|illegal)?(chess)?")

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import chess
 
-from netconv.chess.game import Game
-from netconv.chess.history import snapshot
-from netconv.chess.ratings import sample_tags
+from netconv.games.game import Game
+from netconv.games.history import snapshot
+from netconv.games.ratings import sample_tags
 
 Moves = tuple[str, ...]
 T = TypeVar("T")

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import chess
 
-from netconv.chess.history import snapshot
-from netconv.chess.ratings import Ratings
+from netconv.games.history import snapshot
+from netconv.games.ratings import Ratings
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from itertools import chain, count, islice
 from pathlib import Path
 
-from netconv.chess.game import Game
-from netconv.chess.notation import MOVE, PIECES, SQUARE, NumberedLines, is_blank, parse_position, solutions
-from netconv.chess.pgn import read_games
-from netconv.chess.pgn_tokens import TAG_START
-from netconv.chess.tables import table_of
 from netconv.errors import NetconvError, about, warn
+from netconv.games.game import Game
+from netconv.games.notation import MOVE, PIECES, SQUARE, NumberedLines, is_blank, parse_position, solutions
+from netconv.games.pgn import read_games
+from netconv.games.pgn_tokens import TAG_START
+from netconv.games.tables import table_of
 from netconv.support import progress
 
 OnFault = Callable[[NetconvError], None]
@@ -45,7 +45,7 @@ class FileReader:
 
     def games(self, paths: Sequence[Path]) -> Iterator[Game]:
         """If there is no game at all, the last fault is raised, since the caller has nothing to work on."""
-        from netconv.chess.lines import STANDARD_INPUT, texts_in  # the unpackers take a while to import
+        from netconv.games.lines import STANDARD_INPUT, texts_in  # the unpackers take a while to import
 
         for path in paths:
             if path != STANDARD_INPUT:

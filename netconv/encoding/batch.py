@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import chess
 import numpy as np
 
-from netconv.chess.encoding import encode, maia3_planes, policy_indices
-from netconv.chess.game import Position
-from netconv.chess.history import snapshot
-from netconv.chess.ratings import Ratings
+from netconv.encoding.planes import encode, maia3_planes, policy_indices
 from netconv.errors import NetconvError
+from netconv.games.game import Position
+from netconv.games.history import snapshot
+from netconv.games.ratings import Ratings
 from netconv.model.contract import MAIA3
 from netconv.model.tensor import Array
 

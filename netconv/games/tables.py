@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from netconv.chess.game import Game
-from netconv.chess.notation import PIECES, NumberedLines, is_blank, parse_position, play
 from netconv.errors import NetconvError
+from netconv.games.game import Game
+from netconv.games.notation import PIECES, NumberedLines, is_blank, parse_position, play
 
 _DELIMITERS = ",;\t"
 _UCI_MOVES = re.compile(r"(([a-h][1-8]){2}[qrbn]?\s*){2,}", re.IGNORECASE)

@@ -12,13 +12,13 @@ from typing import Any
 
 import chess
 
-from netconv.chess.files import FileReader
-from netconv.chess.files import OnFault as OnFault
-from netconv.chess.game import Game, Position
-from netconv.chess.history import snapshot
-from netconv.chess.notation import as_board, is_blank, parse_position, require_legal
-from netconv.chess.ratings import sample_tags
 from netconv.errors import NetconvError, OptionError
+from netconv.games.files import FileReader
+from netconv.games.files import OnFault as OnFault
+from netconv.games.game import Game, Position
+from netconv.games.history import snapshot
+from netconv.games.notation import as_board, is_blank, parse_position, require_legal
+from netconv.games.ratings import sample_tags
 
 _FAULTS_SHOWN = 5
 

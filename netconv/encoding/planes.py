@@ -22,10 +22,10 @@ from itertools import islice
 import chess
 import numpy as np
 
-from netconv.chess.history import Bitboard, BoardState, backwards
-from netconv.chess.notation import as_board, parse_move, plain
-from netconv.chess.ratings import HIGHEST_RATING, Ratings
 from netconv.errors import NetconvError, OptionError, require_choice
+from netconv.games.history import Bitboard, BoardState, backwards
+from netconv.games.notation import as_board, parse_move, plain
+from netconv.games.ratings import HIGHEST_RATING, Ratings
 from netconv.model import moves
 from netconv.model.contract import INPUT_FORMATS, MAIA3, PLANES_SHAPE, RATING_PLANES
 from netconv.model.tensor import Array

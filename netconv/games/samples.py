@@ -7,9 +7,9 @@ from itertools import islice
 
 import chess
 
-from netconv.chess.game import Position
-from netconv.chess.games import calibration_positions, choosing_positions, in_turns, measuring_positions
-from netconv.chess.history import snapshot
+from netconv.games.builtin import calibration_positions, choosing_positions, in_turns, measuring_positions
+from netconv.games.game import Position
+from netconv.games.history import snapshot
 
 Part = Callable[[int], list[chess.Board]]  # gives a fair sample of at most so many positions
 

@@ -11,8 +11,8 @@ import pytest
 
 import netconv
 from helpers import PLAIN, REFERENCE, assert_refused, call, call_json, needs_reference, run
-from netconv.chess.lines import zstd
-from netconv.chess.positions import read_files
+from netconv.games.lines import zstd
+from netconv.games.positions import read_files
 
 START = chess.STARTING_FEN
 ENDING = "8/8/8/4k3/8/8/4P3/4K3 w - - 7 50"

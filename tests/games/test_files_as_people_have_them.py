@@ -9,8 +9,8 @@ import pytest
 
 import netconv
 from helpers import PLAIN, assert_refused, call
-from netconv.chess.lines import zstd
-from netconv.chess.positions import read_games_in
+from netconv.games.lines import zstd
+from netconv.games.positions import read_games_in
 
 pytestmark = pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 

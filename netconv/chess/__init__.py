@@ -1,1 +1,0 @@
-"""Positions: how people write them, and how a net reads them."""

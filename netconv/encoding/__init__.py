@@ -1,0 +1,1 @@
+"""How a net reads a position, and where it puts each move."""

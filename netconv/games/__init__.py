@@ -1,0 +1,1 @@
+"""Games and positions, as people write them in files and on the command line."""
