@@ -48,6 +48,11 @@ class Person:
     def open(self):
         self.page.goto(self.server.url)
 
+    def in_another_tab(self):
+        person = Person(self.page.context.new_page(), self.server)
+        person.open()
+        return person
+
     def sees(self, selector, text):
         from playwright.sync_api import expect
 

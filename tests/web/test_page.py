@@ -157,9 +157,10 @@ def test_the_chances_are_the_persons_and_follow_the_rating(visit):
 
 def test_taking_back_while_the_net_thinks_and_reloading(visit):
     person = visit()
+    person.page.select_option("#seconds", "3")
     person.page.select_option("#net", LC0_NET)
     person.waits_for_turn()
-    assert person.page.input_value("#seconds") == "1" and person.page.is_hidden("#rating")
+    assert person.page.input_value("#seconds") == "0" and person.page.is_hidden("#rating")
     person.page.select_option("#seconds", "30")
     person.click("e2", "e4")
     person.page.wait_for_selector("#insight[aria-busy=false]")
@@ -241,6 +242,58 @@ def test_bad_storage_does_no_harm(visit, script, moves):
     assert person.moves() == moves
     person.type("Nf6" if moves else "Nf3")
     assert len(person.moves()) == len(moves) + 1
+    assert ("cannot save" in person.page.inner_text("#save-error")) == ("forbidden" in script)
+
+
+@pytest.mark.parametrize(
+    ("net", "stored", "seconds"), [(LC0_NET, 1, "0"), (LC0_NET, 3, "3"), ("briefly-trained", 1, "1")]
+)
+def test_only_a_thinking_time_that_was_chosen_is_restored(visit, net, stored, seconds):
+    """The first release of the page stored one second for an Lc0 net without being asked."""
+    person = visit(storing(json.dumps(json.loads(STORED) | {"net": net, "seconds": stored})), missing=".onnx")
+    person.sees("#opponent", net)
+    assert person.page.input_value("#seconds") == seconds and person.moves() == ["e4"]
+    person.page.select_option("#seconds", "1")
+    person.page.reload()
+    person.sees("#strength", "Thinks 1 s")
+
+
+def test_a_second_tab_follows_the_game_and_takes_over_when_the_first_is_closed(visit):
+    first = visit()
+    second = first.in_another_tab()
+    first.waits_for_turn()
+    first.type("e4")
+    first.waits_for_turn()
+    second.sees("#moves", "".join(first.moves()))
+    first.page.select_option("#seconds", "3")
+    first.type("Nf3")
+    first.page.close()
+    second.sees("#moves", "Nf3")
+    second.page.evaluate("dispatchEvent(new Event('focus'))")  # Headless tabs never lose or gain it.
+    second.waits_for_turn()
+    assert second.moves()[::2] == ["e4", "Nf3"] and len(second.moves()) == 4
+
+
+ASLEEP = "addEventListener('storage', (event) => event.stopImmediatePropagation())"
+OUTDATED_ACTIONS = {
+    "move": lambda person: person.type("c5"),
+    "setting": lambda person: person.page.uncheck("#webgpu"),
+    "older page": lambda person: person.page.evaluate(f"localStorage[{STORAGE_KEY!r}] = {STORED!r} + ' '"),
+}
+
+
+@pytest.mark.parametrize("action", OUTDATED_ACTIONS)
+def test_a_tab_that_missed_a_change_does_not_overwrite_it(visit, action):
+    first = visit(f"{storing(STORED)}; {ASLEEP}", missing=".onnx")
+    second = first.in_another_tab()
+    first.type("e5")
+    first.page.fill("#rating", "2000")
+    second.page.wait_for_function("() => Object.values(localStorage).join().includes('2000')")
+    assert second.moves() == ["e4"]
+    OUTDATED_ACTIONS[action](second)
+    second.page.reload()
+    second.sees("#strength", "2000")
+    assert second.moves() == ["e4", "e5"] and second.page.is_checked("#webgpu") == (action != "setting")
 
 
 def test_without_a_clipboard_the_pgn_is_shown(visit):

@@ -1,17 +1,21 @@
 // A game between a person and a net. It knows nothing of how it is shown.
-import type { Position, Side } from "../src/index.js";
+import { Position, type Side } from "../src/index.js";
 import { Engine } from "./engine.js";
 import type { Insight, NetState } from "./messages.js";
-import { restoreGame, saveGame } from "./saved-game.js";
-import { type Settings, takesRatings } from "./settings.js";
+import { newerGame, saveGame } from "./saved-game.js";
+import { defaultSettings, type Settings, takesRatings } from "./settings.js";
 
 export class Game {
-  position: Position;
-  person: Side;
-  settings: Settings;
+  position = new Position();
+  person: Side = "white";
+  settings = defaultSettings();
+  /** False if the browser refused to store the last change. */
+  isSaved = true;
   netState: NetState = { kind: "loading", loadedBytes: 0 };
-  /** Of the present position, once the net has looked at it. */
+  /** What the net sees in the current position, once it has evaluated it. */
   insight: Insight | undefined;
+  /** Another tab made the last change. Its net replies, so this tab's must not. */
+  private isFollowing = false;
   private readonly onChange: () => void;
   private readonly engine = new Engine({
     onState: (state) => {
@@ -28,10 +32,7 @@ export class Game {
 
   constructor(onChange: () => void) {
     this.onChange = onChange;
-    const saved = restoreGame();
-    this.position = saved.position;
-    this.person = saved.person;
-    this.settings = saved.settings;
+    Object.assign(this, newerGame());
   }
 
   get isPersonsTurn(): boolean {
@@ -54,34 +55,70 @@ export class Game {
     this.onChange();
   }
 
-  start(position: Position, person: Side): void {
-    this.position = position;
-    this.person = person;
-    this.goOn();
+  /**
+   * Adopts what another tab has saved, and returns whether there was any. Every change begins with this,
+   * because a tab that was asleep may have missed the browser's storage event.
+   */
+  catchUp(): boolean {
+    const newer = newerGame();
+    if (!newer) return false;
+    this.position = newer.position;
+    this.person = newer.person;
+    this.isFollowing = true;
+    this.use(newer.settings);
+    this.refresh();
+    return true;
   }
 
-  /** Throws for anything but a legal move, in UCI notation or SAN. */
+  /** Lets this tab's net reply again, since the tab that was to do so may have been closed. */
+  takeOver(): void {
+    this.catchUp();
+    if (!this.isFollowing) return;
+    this.isFollowing = false;
+    this.askNet();
+  }
+
+  start(position: Position, person: Side): void {
+    this.catchUp();
+    this.position = position;
+    this.person = person;
+    this.save();
+  }
+
+  /** Throws for anything but a legal move, in UCI notation or SAN. A move in an outdated game is dropped. */
   play(move: string): void {
+    if (this.catchUp()) return;
     this.position.play(move);
-    this.goOn();
+    this.save();
   }
 
   /** Takes back the person's last move, and the net's reply if it has come. */
   takeBack(): void {
-    if (!this.canTakeBack) return;
+    if (this.catchUp() || !this.canTakeBack) return;
     for (let plies = this.pliesSincePersonsTurn; plies > 0; plies--) this.position.undo();
-    this.goOn();
+    this.save();
   }
 
   change(changes: Partial<Settings>): void {
-    this.settings = { ...this.settings, ...changes };
-    if ("net" in changes || "webgpu" in changes) this.loadNet();
-    this.goOn();
+    this.catchUp();
+    this.use({ ...this.settings, ...changes });
+    this.save();
   }
 
-  private goOn(): void {
+  private use(settings: Settings): void {
+    const needsLoading = settings.net !== this.settings.net || settings.webgpu !== this.settings.webgpu;
+    this.settings = settings;
+    if (needsLoading) this.loadNet();
+  }
+
+  private save(): void {
+    this.isFollowing = false;
+    this.isSaved = saveGame(this);
+    this.refresh();
+  }
+
+  private refresh(): void {
     this.insight = undefined;
-    saveGame(this);
     this.askNet();
     this.onChange();
   }
@@ -92,7 +129,7 @@ export class Game {
     this.engine.ask({
       position: position.toJSON(),
       rating: takesRatings(settings.net) ? settings.rating : undefined,
-      seconds: this.isPersonsTurn ? undefined : settings.seconds,
+      seconds: this.isPersonsTurn || this.isFollowing ? undefined : settings.seconds,
     });
   }
 }

@@ -25,12 +25,16 @@ function show(): void {
 }
 
 async function playOneOf(choices: Move[]): Promise<void> {
+  const { position } = game;
   const move = choices.length > 1 ? await choosePromotion(choices, game.person) : choices[0];
-  if (move) game.play(move.uci);
+  // Another tab may have replaced the position while the dialog was open.
+  if (move && game.position === position) game.play(move.uci);
 }
 
 takeBack.onclick = () => game.takeBack();
 byId("retry", HTMLElement).onclick = () => game.loadNet();
+addEventListener("storage", () => game.catchUp());
+addEventListener("focus", () => game.takeOver());
 connectSettings(game);
 connectNewGame(game);
 connectTypedMoves(game);

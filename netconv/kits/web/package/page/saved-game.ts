@@ -1,6 +1,6 @@
-// Keeps the game in the browser's storage, so that it survives a reload.
+// Keeps the game in the browser's storage, where it survives a reload and all tabs share it.
 import { bundledNets, Position, type Side, type StoredPosition } from "../src/index.js";
-import { defaultSettings, RATINGS, type Settings, THINKING_SECONDS, usualSeconds } from "./settings.js";
+import { defaultSettings, RATINGS, type Settings, takesRatings, THINKING_SECONDS } from "./settings.js";
 
 export interface SavedGame {
   position: Position;
@@ -8,9 +8,9 @@ export interface SavedGame {
   settings: Settings;
 }
 
-/** People's browsers hold games in this form. Change it only under a new version, and go on reading this one. */
+/** People's browsers hold games in this form. Change it only under a new version, and go on reading these. */
 interface Stored {
-  version: 1;
+  version: 1 | 2;
   position: StoredPosition;
   person: Side;
   net: string;
@@ -19,41 +19,55 @@ interface Stored {
   webgpu: boolean;
 }
 
-// Pages in different folders of one host share their storage.
-const KEY = `netconv.game:${new URL(".", location.href).pathname}`;
+// Pages in different folders of one host share their storage, so the key names the folder. Each version has
+// its own key, so that a tab which still runs an older page cannot overwrite a newer game.
+const FOLDER = new URL(".", location.href).pathname;
+const KEY = `netconv.game.2:${FOLDER}`;
+const VERSION_1_KEY = `netconv.game:${FOLDER}`;
 
-export function saveGame({ position, person, settings }: SavedGame): void {
-  const stored: Stored = { version: 1, position: position.toJSON(), person, ...settings, net: settings.net.name };
+/** The stored text as this tab last read or wrote it. */
+let known: string | null = null;
+
+/** Returns false if the storage is full or forbidden. Call `newerGame` first: this replaces what is stored. */
+export function saveGame({ position, person, settings }: SavedGame): boolean {
+  const stored: Stored = { version: 2, position: position.toJSON(), person, ...settings, net: settings.net.name };
+  const text = JSON.stringify(stored);
   try {
-    localStorage.setItem(KEY, JSON.stringify(stored));
+    localStorage.setItem(KEY, text);
   } catch {
-    // Storage is full or forbidden. The game goes on without it.
+    return false;
   }
+  known = text;
+  return true;
 }
 
-/** The stored game, or a new one if there is none that can be read. */
-export function restoreGame(): SavedGame {
+/** Returns the stored game, if this tab has not seen it yet and can read it. */
+export function newerGame(): SavedGame | undefined {
   try {
-    const stored = JSON.parse(localStorage.getItem(KEY) ?? "{}") as Partial<Stored>;
-    if (stored.version === 1) {
-      const position = Position.fromJSON(stored.position);
-      return { position, person: stored.person === "black" ? "black" : "white", settings: settingsOf(stored) };
-    }
+    const text = localStorage.getItem(KEY) ?? localStorage.getItem(VERSION_1_KEY);
+    if (text === null || text === known) return undefined;
+    known = text;
+    const stored = JSON.parse(text) as Partial<Stored>;
+    const position = Position.fromJSON(stored.position);
+    return { position, person: stored.person === "black" ? "black" : "white", settings: settingsOf(stored) };
   } catch (error) {
     console.warn("The stored game cannot be read.", error);
+    return undefined;
   }
-  return { position: new Position(), person: "white", settings: defaultSettings() };
 }
 
-/** A setting that is not on offer, such as a net that has left the kit, gives way to the usual one. */
-function settingsOf({ net: name, rating, seconds, webgpu }: Partial<Stored>): Settings {
+/** A setting that is not on offer, such as a net that has left the kit, is replaced by its default. */
+function settingsOf({ version, net: name, rating, seconds, webgpu }: Partial<Stored>): Settings {
+  const defaults = defaultSettings();
   const net = bundledNets.find((bundled) => bundled.name === name);
-  if (!net) return defaultSettings();
   const isRating = typeof rating === "number" && rating >= RATINGS.least && rating <= RATINGS.most;
+  // Version 1 stored one second for these nets without being asked. Any other time was the person's choice.
+  const wasPreset = version === 1 && seconds === 1 && net && !takesRatings(net) && !/maia/i.test(net.name);
+  const chosenSeconds = net && !wasPreset ? THINKING_SECONDS.find((time) => time === seconds) : undefined;
   return {
-    net,
-    rating: isRating ? rating : RATINGS.usual,
-    seconds: THINKING_SECONDS.find((time) => time === seconds) ?? usualSeconds(net),
+    net: net ?? defaults.net,
+    rating: isRating ? rating : defaults.rating,
+    seconds: chosenSeconds ?? defaults.seconds,
     webgpu: webgpu === true,
   };
 }

@@ -2,7 +2,7 @@
 import { bundledNets } from "../src/index.js";
 import { byId, setText } from "./dom.js";
 import type { Game } from "./game.js";
-import { isMaia, RATINGS, takesRatings, THINKING_SECONDS, usualSeconds } from "./settings.js";
+import { RATINGS, takesRatings, THINKING_SECONDS } from "./settings.js";
 
 const net = byId("net", HTMLSelectElement);
 const rating = byId("rating", HTMLInputElement);
@@ -15,10 +15,8 @@ export function connectSettings(game: Game): void {
   rating.min = String(RATINGS.least);
   rating.max = String(RATINGS.most);
 
-  net.onchange = () => {
-    const chosen = bundledNets[net.selectedIndex];
-    game.change({ net: chosen, seconds: usualSeconds(chosen) });
-  };
+  // Thinking time is chosen for one net: a search would take the next one, perhaps a Maia, off its level.
+  net.onchange = () => game.change({ net: bundledNets[net.selectedIndex], seconds: 0 });
   rating.oninput = () => game.change({ rating: rating.valueAsNumber });
   seconds.onchange = () => game.change({ seconds: Number(seconds.value) });
   webgpu.onchange = () => game.change({ webgpu: webgpu.checked });
@@ -31,7 +29,7 @@ export function showSettings({ settings, person, netState }: Game): void {
   webgpu.checked = settings.webgpu;
   setText("rating-value", String(settings.rating));
   byId("rating-field", HTMLElement).hidden = !takesRatings(settings.net);
-  byId("search-note", HTMLElement).hidden = !(isMaia(settings.net) && settings.seconds > 0);
+  byId("search-note", HTMLElement).hidden = settings.seconds === 0;
   const fellBack = settings.webgpu && netState.kind === "ready" && !netState.usesWebGpu;
   setText("backend-note", fellBack ? "WebGPU does not work here, so the net runs on the processor." : "");
 

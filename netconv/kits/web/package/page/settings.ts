@@ -3,7 +3,7 @@ import { bundledNet, type BundledNet } from "../src/index.js";
 
 export interface Settings {
   net: BundledNet;
-  /** Used by Maia-3 only. */
+  /** Only a net that takes ratings uses this. */
   rating: number;
   /** With 0 there is no search, and the move is drawn from the net's likely ones. */
   seconds: number;
@@ -17,16 +17,6 @@ export function takesRatings(net: BundledNet): boolean {
   return net.metadata["netconv.input_format"] === "1003";
 }
 
-/** Nothing but its name tells an older Maia from any other Lc0 net. */
-export function isMaia(net: BundledNet): boolean {
-  return takesRatings(net) || /maia/i.test(net.fileName);
-}
-
-export function usualSeconds(net: BundledNet): number {
-  return isMaia(net) ? 0 : 1;
-}
-
 export function defaultSettings(): Settings {
-  const net = bundledNet();
-  return { net, rating: RATINGS.usual, seconds: usualSeconds(net), webgpu: false };
+  return { net: bundledNet(), rating: RATINGS.usual, seconds: 0, webgpu: false };
 }

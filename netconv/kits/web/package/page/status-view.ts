@@ -14,6 +14,7 @@ const REASONS: Record<Outcome["reason"], string> = {
 export function showStatus(game: Game): void {
   setText("status", statusText(game));
   byId("status", HTMLElement).dataset.state = game.position.outcome ? "over" : game.isPersonsTurn ? "turn" : "waiting";
+  setText("save-error", game.isSaved ? "" : "This browser cannot save the game. Copy the PGN to keep it.");
   showLoading(game);
 }
 
