@@ -34,7 +34,7 @@ from netconv.games.positions import (
     path_or_position,
 )
 from netconv.games.ratings import Ratings
-from netconv.games.selection import Selection
+from netconv.games.selection import Selection, player_names
 from netconv.kits.language import SwiftPackage, WebPackage
 from netconv.kits.swift.language import SWIFT
 from netconv.kits.web.language import WEB, WebOptions
@@ -258,9 +258,10 @@ def score(
     models: SourceLike | Iterable[SourceLike],
     positions: PathLike | Iterable[PathLike],
     *,
-    player: str | None = None,
+    player: str | Iterable[str] | None = None,
     from_ply: int = 0,
     min_clock: float | None = None,
+    rating: float | None = None,
     csv: PathLike | None = None,
     input_format: int | None = None,
     force: bool = False,
@@ -270,7 +271,8 @@ def score(
     A game with a fault, or the end of a file that is cut off, is left out with a warning.
     """
     paths = [Path(x) for x in ([positions] if isinstance(positions, str | os.PathLike) else positions)]
-    sources, selection = list(map(open_source, _several(models))), Selection(player, from_ply, min_clock)
+    selection = Selection(player_names(player), from_ply, min_clock, rating)
+    sources = list(map(open_source, _several(models)))
     table = None if csv is None else Path(csv)
     return score_models(
         sources, paths, selection, lambda fault: warn(str(fault)), table, input_format, force

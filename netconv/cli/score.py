@@ -37,9 +37,18 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="A PGN, an EPD suite or Lichess's puzzles; - is standard input. It may be repeated.",
 )
-@click.option("--player", metavar="NAME", help="Count only this player's moves.")
+@click.option(
+    "--player",
+    "players",
+    multiple=True,
+    metavar="NAME",
+    help="Count only this player's moves. Repeat it for more accounts.",
+)
 @click.option("--from-ply", type=int, default=0, metavar="N", help="Leave out each game's first N plies.")
-@click.option("--min-clock", type=float, metavar="SECONDS", help="Leave out moves with less on the clock.")
+@click.option("--min-clock", type=float, metavar="SECONDS", help="End a game when a player has less time.")
+@click.option(
+    "--rating", type=float, metavar="N", help="The rating that a Maia-3 plays at.  [default: each game's own]"
+)
 @click.option("--csv", type=PATH, metavar="FILE", help="Write a row for each move.")
 @click.option("--force", is_flag=True, help="Replace a --csv file that netconv did not write.")
 @head_options
@@ -48,9 +57,10 @@ if TYPE_CHECKING:
 def score(
     models: tuple[Path, ...],
     positions: tuple[Path, ...],
-    player: str | None,
+    players: tuple[str, ...],
     from_ply: int,
     min_clock: float | None,
+    rating: float | None,
     csv: Path | None,
     force: bool,
     policy_head: str | None,
@@ -66,7 +76,7 @@ def score(
     from netconv.games.selection import Selection
     from netconv.scoring.score import score as score_models
 
-    selection, faults = Selection(player, from_ply, min_clock), list[NetconvError]()
+    selection, faults = Selection(players, from_ply, min_clock, rating), list[NetconvError]()
     speed_up_coremltools()
     try:
         with showing_progress(only="positions"):

@@ -1,14 +1,23 @@
 """A game, and a position that knows its place in one."""
 
+import hashlib
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
+from unicodedata import normalize
 
 import chess
 
+from netconv.games.clocks import starting_seconds
 from netconv.games.history import snapshot
-from netconv.games.ratings import Ratings
+from netconv.games.ratings import Ratings, parse_rating
+
+
+def player_key(name: str) -> str:
+    """Is the same for a name in any letter case, spacing and Unicode form."""
+    return " ".join(normalize("NFKC", name).casefold().replace(",", " ").split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +27,34 @@ class Game:
     start: chess.Board
     moves: list[chess.Move] = field(default_factory=list)
     tags: dict[str, str] = field(default_factory=dict)  # by name in lowercase
-    number: int | None = None  # from 1, counting the games that are passed over; None outside a PGN
+    number: int | None = None  # from 1, counting the games that are passed over; None for a bare position
     clocks: dict[int, float] = field(default_factory=dict)  # the mover's seconds after the move of each ply
     # Of a position in a test suite: the moves that solve it, and those that do not.
     best_moves: frozenset[chess.Move] = frozenset()
     avoided_moves: frozenset[chess.Move] = frozenset()
-    is_puzzle: bool = False  # its first move is then the opponent's, and the solver has every second one
+    is_puzzle: bool = False  # The first move is the opponent's, and the solver has every second one.
+    is_one_move: bool = False  # A table's row gives one position, and the move that was played in it.
+    given_rating: float | None = None  # The user's choice takes the place of the ratings in the tags.
+
+    @property
+    def time_control(self) -> str:
+        return self.tags.get("timecontrol", "")
+
+    def player(self, color: chess.Color) -> str:
+        return self.tags.get(chess.COLOR_NAMES[color], "")
+
+    def rating(self, color: chess.Color) -> float | None:
+        """The rating that the file records, if it is a possible one."""
+        texts = (self.tags.get(chess.COLOR_NAMES[color] + name, "") for name in ("elo", "rating", "uscf"))
+        return next(filter(None, map(parse_rating, texts)), None)
+
+    def identity(self) -> bytes:
+        """Is the same for games with the same players, date, start and moves."""
+        date = re.findall("[1-9][0-9]*", self.tags.get("date") or self.tags.get("utcdate", ""))
+        players = [player_key(self.player(color)).strip("?") for color in chess.COLORS]
+        solutions = [sorted(map(str, moves)) for moves in (self.best_moves, self.avoided_moves)]
+        facts = (players, date, self.start.epd(), list(map(str, self.moves)), solutions)
+        return hashlib.blake2b(repr(facts).encode(), digest_size=16).digest()
 
     def first_position(self) -> "Position":
         position = Position(None)
@@ -31,9 +62,9 @@ class Game:
         return position
 
     def positions(self) -> Iterator["Position"]:
-        """Before each move, and after the last."""
+        """Gives the position before each move, and the game's last one."""
         position = self.first_position()
-        for move in self.moves:
+        for move in [] if self.is_one_move else self.moves:
             yield snapshot(position)
             position.push(move)
         yield position
@@ -64,13 +95,21 @@ class Position(chess.Board):
         return self.game.clocks.get(self.plies - 2)
 
     @property
+    def known_clock(self) -> float:
+        """As `clock`, but before a side's first move it is the starting time, and in a gap it is infinite."""
+        if self.plies >= 2 or not self.game.clocks:
+            return math.inf if self.clock is None else self.clock
+        start = starting_seconds(self.game.time_control) if self.ply() < 2 else None
+        return start or self.game.clocks.get(self.plies, math.inf)
+
+    @property
     def ratings(self) -> Ratings:
-        """From the game's tags. A file writes ?, - or 0 for a rating that it does not know."""
-        tags = (self.game.tags.get(f"{chess.COLOR_NAMES[x]}elo", "") for x in (self.turn, not self.turn))
-        found = (re.fullmatch(r"\s*([0-9]{1,5}(\.[0-9]*)?)\??\s*", tag) for tag in tags)
-        return Ratings(*((float(match[1]) or None) if match else None for match in found))
+        """The ratings that a Maia-3 gets here."""
+        if self.game.given_rating is not None:
+            return Ratings(self.game.given_rating, self.game.given_rating)
+        return Ratings(self.game.rating(self.turn), self.game.rating(not self.turn))
 
     @property
     def player(self) -> str:
         """The mover's name."""
-        return self.game.tags.get(chess.COLOR_NAMES[self.turn], "")
+        return self.game.player(self.turn)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import chess
 
 from netconv.errors import NetconvError
+from netconv.games.clocks import CLOCK, seconds_left
 from netconv.games.game import Game
 from netconv.games.notation import SQUARE, NumberedLines, parse_fen, parse_move, require_legal
 from netconv.games.pgn_tokens import Token, tokens
@@ -15,7 +16,6 @@ from netconv.games.pgn_tokens import Token, tokens
 _CHESS = re.compile(r"(standard|normal|classical|orthodox|odds|(from|custom)position|illegal)?(chess)?")
 _CHESS960 = re.compile(r"(chess)?960|(freestyle|(double)?fischer?andom|d?frc|shuffle)(chess)?|wild(0|1|fr)")
 _FIRST_NUMBER = re.compile(r"1\s*\.?\s*")
-_CLOCK = re.compile(r"\[%clk\s+(?:([0-9]{1,4}):)?([0-9]{1,4}):([0-9]{1,2}(?:\.[0-9]+)?)\s*\]")
 _BETWEEN_GAMES = ("comment", "annotation", "blank_line")
 
 
@@ -130,12 +130,13 @@ class _GameReader:
             if token.kind == "number":
                 self._check_number(int(token.text.split(".")[0]), board)
             elif token.kind == "comment":
-                if (clock := _CLOCK.search(token.text)) and board.move_stack:
-                    hours, minutes, seconds = (float(part or 0) for part in clock.groups())
-                    clocks[len(board.move_stack) - 1] = 3600 * hours + 60 * minutes + seconds
+                if (clock := CLOCK.search(token.text)) and board.move_stack:
+                    clocks[len(board.move_stack) - 1] = clock[1]
             else:
                 board.push(parse_move(board, token.text))
-        return Game(start, board.move_stack, {name: tag.text for name, tag in tags.items()}, number, clocks)
+        values = {name: tag.text for name, tag in tags.items()}
+        seconds = seconds_left(clocks, values.get("timecontrol", ""))
+        return Game(start, board.move_stack, values, number, seconds)
 
     def _start(self, tags: dict[str, Token]) -> chess.Board | None:
         variant, fen = tags.get("variant"), tags.get("fen")

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,26 @@ from netconv.errors import OptionError
 from netconv.model.contract import MAIA3
 
 DEFAULT_RATING, HIGHEST_RATING = 1500, 5000
+NEEDS_MAIA3 = (
+    "--rating needs a Maia-3 net. For another level of this Maia, use another file, such as maia-1900."
+)
+_LOWEST_POSSIBLE = 100  # Files write 0, 1 or -1 for an unknown rating.
 _LOWEST_SAMPLED, _SAMPLED_RANGE = 600, 2201
+# One number, perhaps with a thousands separator. Words, a count of provisional games or a note may follow.
+_RATING = re.compile(r"[^\d-]*(\d[,.'\u2019\s]?\d{3}|\d{3})([.,]\d+)?(?:[Pp/]\d{1,2})?(?:\s*\(.*|\D*)")
+
+
+def parse_rating(text: str) -> float | None:
+    """Reads `2500`, `2,500`, `2500P` or `2500 (FIDE)`. Gives None for an unknown or impossible rating."""
+    if not (match := _RATING.fullmatch(text[:100])):
+        return None
+    rating = float(re.sub(r"\D", "", match[1]) + (match[2] or "").replace(",", "."))
+    return rating if _LOWEST_POSSIBLE <= rating <= HIGHEST_RATING else None
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """None stands for one that is not known."""
+    """None stands for a rating that is not known."""
 
     mover: float | None = None
     opponent: float | None = None
@@ -27,10 +42,10 @@ class Ratings:
 
     def require_use_in(self, input_format: int) -> None:
         if input_format != MAIA3 and self != Ratings():
-            raise OptionError("only Maia-3 takes ratings; an Lc0 net, and so the first Maia, has one level")
+            raise OptionError(NEEDS_MAIA3)
 
     def over(self, tagged: "Ratings") -> "Ratings":
-        """These in place of a game's own. If the mover's is given, neither of the game's counts."""
+        """Puts these in place of a game's own ratings. If the mover's is given, it replaces both."""
         if self.mover is not None:
             return self
         return Ratings(tagged.mover, tagged.opponent if self.opponent is None else self.opponent)

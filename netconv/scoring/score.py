@@ -12,6 +12,7 @@ from netconv.games.game import Game, Position
 from netconv.games.history import snapshot
 from netconv.games.positions import OnFault, read_games_in
 from netconv.games.selection import Selection
+from netconv.model.contract import MAIA3
 from netconv.scoring.intervals import GameSums, Interval
 from netconv.scoring.predictions import Prediction, predict
 from netconv.scoring.rows import AddRow, writing_rows
@@ -62,9 +63,13 @@ def score(
     rows = writing_rows(csv, names, inputs, force) if csv else nullcontext(None)
     with rows as add_row, about(", ".join(map(str, paths))):
         are_puzzles, games = _of_one_kind(read_games_in(paths, on_fault))
-        if are_puzzles and selection != Selection():
+        if are_puzzles and selection != Selection(rating=selection.rating):
             raise OptionError("--player, --from-ply and --min-clock are for games, and these are puzzles")
-        positions = _puzzle_positions(games) if are_puzzles else selection.positions(games)
+        takes_ratings = any((x.runnable.metadata.input_format or input_format) == MAIA3 for x in sources)
+        if are_puzzles:
+            positions = _puzzle_positions(selection.games(games, takes_ratings))
+        else:
+            positions = selection.positions(games, takes_ratings)
         results = _written(predict(sources, positions, input_format), add_row)
         scores, sums = (_score_puzzles if are_puzzles else _score_games)(names, results)
     if len(names) < 2:

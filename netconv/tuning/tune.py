@@ -20,7 +20,7 @@ from netconv.formats.opening import PathLike, SourceLike, open_source
 from netconv.formats.tensorflow.format import KERAS
 from netconv.games.game import Game
 from netconv.games.positions import OnFault, read_games_in
-from netconv.games.selection import Selection
+from netconv.games.selection import Selection, player_names
 from netconv.model.contract import MAIA3
 from netconv.model.net import Net
 from netconv.output.replacing import require_replaceable
@@ -65,7 +65,7 @@ def tune(
         file = ExampleFile(spool)
         games = _without_copies(read_games_in(list(dict.fromkeys(paths)), on_fault))
         with about(", ".join(map(str, paths))):
-            file.fill(Selection(player).positions(games), first.input_format, learner)
+            file.fill(Selection(player_names(player)).positions(games), first.input_format, learner)
             if file.games < _FEWEST_GAMES:
                 raise NetconvError(f"tuning needs {_FEWEST_GAMES} games with moves, and found {file.games}")
         held_out_games = held_out_count(file.games)

@@ -133,7 +133,7 @@ def test_packing_loses_nothing(input_format):
 @pytest.fixture
 def file(games):
     file = ExampleFile(io.BytesIO())
-    file.fill(Selection("Edge").positions(read_games_in([games])), 1, Counting())
+    file.fill(Selection(("Edge",)).positions(read_games_in([games])), 1, Counting())
     return file
 
 
