@@ -95,6 +95,13 @@ def test_onnx_is_standard_and_runs_with_all_optimizations(options, opset, tmp_pa
     assert netconv.verify(net, done, BOARDS[:32]).passed
 
 
+def test_an_integer_convolution_has_a_zero_point_for_each_weight_scale(tmp_path):
+    graph = onnx.load(netconv.to_onnx(SE, tmp_path, precision="int8", positions=BOARDS).path).graph
+    shapes = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+    inputs = [node.input for node in graph.node if node.op_type == "QLinearConv"]
+    assert inputs and all(shapes[x[4]] == shapes[x[5]] == shapes[x[3]][:1] for x in inputs)
+
+
 def test_a_wrong_scale_in_a_quantized_model_is_found(tmp_path):
     path = netconv.to_onnx(SE, tmp_path, compress="int8", positions=BOARDS[:32]).path
     with planted(path, "block0_conv1", "weight_scales", lambda x: x * 1.1):

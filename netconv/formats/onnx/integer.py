@@ -35,7 +35,7 @@ class IntegerLayers:
         weight = [
             graph.constant(f"{name}_weight_codes", packed.codes),
             graph.constant(f"{name}_weight_scales", packed.scales),
-            graph.constant("signed_zero", np.array(0, np.int8)),
+            graph.constant(f"weight_zeros_{packed.scales.size}", np.zeros(packed.scales.shape, np.int8)),
         ]
         bias = np.rint(layer.bias.array(float) / (packed.scales * packed.input_steps.size))
         inputs = [
