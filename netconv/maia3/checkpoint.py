@@ -18,7 +18,7 @@ MAX_DIMENSIONS = 8
 
 _TENSORS = ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
 _PARAMETERS = ("torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state")
-# What trainers save beside the weights, such as settings and the optimizer. It is passed over, never built.
+# What trainers save beside the weights, such as settings and the optimizer. It is read as data, never built.
 _USUAL_GLOBALS = re.compile(
     r"torch\.(_utils\._rebuild_\w+|_tensor\._rebuild_\w+|storage\.UntypedStorage|torch_version\.TorchVersion)"
     r"|torch\.(\w+Storage|Tensor|Size|device|b?float\w+|u?int\d+|bool|serialization\._get_layout)"
@@ -82,7 +82,9 @@ class Checkpoint:
         if "constants.pkl" in self._archive:
             raise NetconvError("a TorchScript program, not a checkpoint; save the model's state_dict()")
         self._byte_order = ">" if "byteorder" in self._archive and self._whole("byteorder") == b"big" else "<"
-        self.entries = _state_dict(parse_pickle(self._whole("data.pkl"), _require_usual))
+        top = parse_pickle(self._whole("data.pkl"), _require_usual)
+        self.entries = _state_dict(top)
+        self.sections = _sections(top)
 
     def _whole(self, name: str) -> bytes:
         if (size := self._archive.size(name)) > MAX_PICKLE_BYTES:
@@ -139,10 +141,26 @@ def _unwrapped(entry: Any) -> Any:
     return entry
 
 
-def _state_dict(top: Any) -> dict[str, Any]:
+def _weights_in(top: Any) -> dict[str, Any]:
     items = top.items if isinstance(top, Object) else {}
     inner = (items[key].items for key in _WEIGHT_KEYS if isinstance(items.get(key), Object))
-    items = next(filter(None, inner), items)
+    return next(filter(None, inner), items)
+
+
+def _sections(top: Any) -> list[tuple[str, Object]]:
+    """Finds each dictionary or object that may hold settings, with the key that it is under."""
+    sections = [("", top)] if isinstance(top, Object) else []
+    seen = {id(section.fields) for _, section in sections} | {id(_weights_in(top))}
+    for _, section in sections:  # The list grows as it is read, and a pickle may refer to itself.
+        for key, value in section.fields.items():
+            if isinstance(value, Object) and value.fields and id(value.fields) not in seen:
+                seen.add(id(value.fields))
+                sections.append((key, value))
+    return sections
+
+
+def _state_dict(top: Any) -> dict[str, Any]:
+    items = _weights_in(top)
     entries = {_WRAPPERS.sub("", name): entry for name, entry in items.items()}
     if len(entries) < len(items):
         raise NetconvError("the checkpoint has tensors of the same name, with and without a wrapper's prefix")

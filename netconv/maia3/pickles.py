@@ -34,6 +34,12 @@ class Object:
     maker: str
     arguments: tuple[Any, ...] = ()
     items: dict[str, Any] = field(default_factory=dict)
+    state: Any = None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """A dictionary's entries, or an object's attributes."""
+        return self.items or (self.state.items if isinstance(self.state, Object) else {})
 
 
 def parse_pickle(data: bytes, require_allowed: Callable[[str], None]) -> Any:
@@ -67,7 +73,11 @@ class _Machine:
                 self.memo[argument] = self.stack[-1]
             case "MEMOIZE":
                 self.memo[len(self.memo)] = self.stack[-1]
-            case "POP" | "BUILD" | "APPEND":  # no tensor needs an object's attributes or a list's entries
+            case "BUILD":
+                state = self.stack.pop()
+                if isinstance(self.stack[-1], Object):
+                    self.stack[-1].state = state
+            case "POP" | "APPEND":  # Neither a tensor nor a setting needs a list's entries.
                 self.stack.pop()
             case "POP_MARK" | "APPENDS" | "ADDITEMS":
                 self._since_mark()

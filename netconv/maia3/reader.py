@@ -10,6 +10,7 @@ import numpy as np
 from netconv.errors import NetconvError, about, warn
 from netconv.maia3.archive import is_checkpoint
 from netconv.maia3.checkpoint import Checkpoint
+from netconv.maia3.settings import Settings
 from netconv.maia3.unsupported import BOARDS, PIECES, listed, require_published_input, require_published_kind
 from netconv.maia3.weights import Weights, lazy
 from netconv.model.contract import MAIA3, RATING_PLANES
@@ -38,13 +39,15 @@ _SHARED = "gab_shared_weight"
 
 def read_maia3(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
     with about(path), ThreadPoolExecutor(1) as background:
-        weights = Weights(Checkpoint(path))
+        checkpoint = Checkpoint(path)
+        weights, settings = Weights(checkpoint), Settings(checkpoint.sections)
         require_published_kind(weights.names)
         for kind, name, only in (("policy", policy_head, POLICY_HEAD), ("value", value_head, VALUE_HEAD)):
             if name not in (None, only):
                 raise NetconvError(f"has no {kind} head {name!r}; its {kind} heads are: {only}")
         digest = background.submit(file_sha256, path)
-        body = _transformer(weights)
+        activation = settings.activation()
+        body = _transformer(weights, activation)
         width = body.embedding.outputs
         policy, value = _policy(weights, width), _value(weights, width)
         if "fc_ponder.weight" in weights.names:  # the head of thinking time is counted, and not converted
@@ -53,21 +56,42 @@ def read_maia3(path: Path, policy_head: str | None = None, value_head: str | Non
         copies = _copies_of_shared(weights)
         if unknown := [name for name in weights.unused() if name.startswith("transformer.")]:
             raise NetconvError(f"its encoders have tensors that netconv does not know: {listed(unknown)}")
+        settings.require_followed(_sizes(weights, body, policy))
         weights.require_finite()
         _require_one_shared(weights, copies)
         parameters = weights.parameters(copies)
         file = NetFile(path, digest.result(), "", None, {}, parameters, (POLICY_HEAD,), (VALUE_HEAD,))
     if unused := weights.unused():
         warn(f"{path}: ignoring {listed(unused)}, as Maia-3's own engine does")
-    return Net(file, MAIA3, POLICY_HEAD, VALUE_HEAD, Activation.GELU, None, body, policy, value, None)
+    return Net(file, MAIA3, POLICY_HEAD, VALUE_HEAD, activation, None, body, policy, value, None)
 
 
-def _transformer(weights: Weights) -> Transformer:
+def _sizes(weights: Weights, body: Transformer, policy: PairPolicy) -> dict[str, int]:
+    """The net's sizes, under the names of the settings that decide them."""
+    attention, feed_forward = body.encoders[0].attention.branch, body.encoders[0].feed_forward.branch
+    assert isinstance(attention, Attention) and attention.smolgen and isinstance(feed_forward, FeedForward)
+    smolgen = attention.smolgen
+    return {
+        "dim_emb": weights.view("elo_embedding_low.weight", 1, None).size,
+        "dim_vit": body.embedding.outputs,
+        "num_blocks": len(body.encoders),
+        "num_heads": attention.heads,
+        "mlp_ratio": feed_forward.hidden.outputs,
+        "head_hid_dim": policy.query.outputs,
+        "gab_gen_size": smolgen.dense2.outputs // attention.heads,
+        "gab_per_square_dim": smolgen.compress.outputs if smolgen.compress else 0,
+        "gab_intermediate_dim": smolgen.dense1.outputs,
+    }
+
+
+def _transformer(weights: Weights, activation: Activation) -> Transformer:
     embedding = _embedding(weights)
     width = embedding.outputs
     shared = Dense("smolgen_shared", weights.tensor(_SHARED, 64 * 64, None), None)
     numbers = {found[1] for name in weights.names if (found := re.match(r"transformer\.layers\.(\d+)", name))}
-    encoders = tuple(_encoder(weights, index, width, shared) for index in range(max(len(numbers), 1)))
+    encoders = tuple(
+        _encoder(weights, index, width, shared, activation) for index in range(max(len(numbers), 1))
+    )
     final_norm = weights.layer_norm("final_norm", "transformer.norm", width)
     return Transformer(None, embedding, None, None, None, encoders, Activation.NONE, final_norm)
 
@@ -102,7 +126,7 @@ def _embedding(weights: Weights) -> Dense:
     )
 
 
-def _encoder(weights: Weights, index: int, width: int, shared: Dense) -> Encoder:
+def _encoder(weights: Weights, index: int, width: int, shared: Dense, activation: Activation) -> Encoder:
     name, stem = f"encoder{index}", f"transformer.layers.{index}"
     smolgen = _smolgen(weights, f"{name}_smolgen", f"{stem}.self_attn", width, shared)
     heads, rest = divmod(smolgen.dense2.outputs, shared.weight.shape[1])
@@ -117,7 +141,7 @@ def _encoder(weights: Weights, index: int, width: int, shared: Dense) -> Encoder
 
     return Encoder(
         sublayer(attention.name, attention, "norm1"),
-        sublayer(f"{name}_ffn", FeedForward(hidden, Activation.GELU, output), "norm2"),
+        sublayer(f"{name}_ffn", FeedForward(hidden, activation, output), "norm2"),
     )
 
 
@@ -140,6 +164,7 @@ def _smolgen(weights: Weights, name: str, stem: str, width: int, shared: Dense) 
     norm1 = weights.layer_norm(f"{name}_norm1", f"{stem}.ln1", dense1.outputs)
     dense2 = weights.dense(f"{name}_dense2", f"{stem}.sm3", dense1.outputs)
     norm2 = weights.layer_norm(f"{name}_norm2", f"{stem}.ln2", dense2.outputs)
+    # The recorded activation is only that of the feed-forward layers.
     return Smolgen(name, compress, dense1, norm1, dense2, norm2, Activation.GELU, shared)
 
 

@@ -1,7 +1,7 @@
 """Reads a Keras model that netconv wrote back into a `Net`, with the weights that it has now.
 
-The layers' names say which records to make. Nothing is taken on trust: the records are built into a second
-model, and count only if that has the same graph.
+The layers' names say what the net's parts are. To check the reading, the net is built into a second
+Keras model, which must have the same graph as the first.
 """
 
 import re
@@ -94,7 +94,9 @@ class _Reader:
         return Net(file, formats[0], policy_head, value_head, *parts)
 
     def maia3_parts(self) -> _Parts:
-        encoders = self.encoders("encoder", Activation.GELU, 1.0)
+        is_relu = self.usual_activation(r"encoder\d+_ffn_hidden") is Activation.RELU
+        activation = Activation.RELU if is_relu else Activation.GELU
+        encoders = self.encoders("encoder", activation, 1.0)
         embedding, norm = self.dense("embedding"), self.norm("final_norm")
         body = Transformer(None, embedding, None, None, None, encoders, Activation.NONE, norm)
         query, key, promotion = (
@@ -106,7 +108,7 @@ class _Reader:
             self.dense("value_hidden"),
             self.dense("value_output", outputs=3),
         )
-        return Activation.GELU, None, body, PairPolicy(query, key, promotion), value, None
+        return activation, None, body, PairPolicy(query, key, promotion), value, None
 
     def lc0_parts(self, model: TensorFlowModel) -> _Parts:
         activation = self.usual_activation("input_conv|block\\d+|embedding|value_(embedding|hidden)")
