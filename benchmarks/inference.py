@@ -8,12 +8,13 @@ import sys
 import time
 
 import numpy as np
-import onnxruntime
 
 from netconv.encoding.batch import Batch
 from netconv.games.positions import builtin_positions
 from netconv.model.contract import LC0
+from netconv.support import frameworks
 
+onnxruntime = frameworks.load("onnxruntime")  # Importing netconv first turns its telemetry off.
 _SECONDS, _FEWEST_ROUNDS = 10, 9
 
 

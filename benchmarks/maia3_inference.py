@@ -11,11 +11,12 @@ from pathlib import Path
 
 import chess
 import numpy as np
-import onnxruntime
 
 import netconv
 from netconv.model.contract import CONTRACT, MAIA3
+from netconv.support import frameworks
 
+onnxruntime = frameworks.load("onnxruntime")  # Importing netconv first turns its telemetry off.
 _SECONDS, _FEWEST_ROUNDS = 6, 5
 _PAUSE = 0.1  # lets the threads of the last runner stop spinning
 

@@ -12,11 +12,12 @@ from pathlib import Path
 
 import chess.pgn
 import numpy as np
-import onnxruntime
 
 import netconv
 from netconv.encoding.batch import BATCH_SIZE
+from netconv.support import frameworks
 
+onnxruntime = frameworks.load("onnxruntime")  # Importing netconv first turns its telemetry off.
 POSITIONS, RUNS = 10_000, 3
 
 

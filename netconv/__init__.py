@@ -3,6 +3,7 @@
 The public interface is the functions of `netconv.api` and the classes named here. Every module may change.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,9 @@ from netconv.errors import NetconvWarning as NetconvWarning
 from netconv.version import VERSION
 
 __version__ = VERSION
+
+# ONNX Runtime reads this once, when it is imported. Without it, it stores a device id and reports its use.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from netconv.api import *  # noqa: F403

@@ -6,6 +6,8 @@ import pytest
 
 os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import ONNX Runtime before netconv.
+os.environ.setdefault("KERAS_HOME", os.devnull)
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in parallel, on small nets
 
 pytest.register_assert_rewrite("helpers")
