@@ -302,7 +302,8 @@ def tune(
     positions: PathLike | Iterable[PathLike],
     output: PathLike | None = None,
     *,
-    player: str | None = None,
+    player: str | Iterable[str] | None = None,
+    rating: float | None = None,
     epochs: int | None = None,
     rate: float | None = None,
     seed: int = 0,
@@ -310,7 +311,8 @@ def tune(
 ) -> Tuning:
     """Teaches a net the moves in one PGN file or several. A game with a fault is left out, with a warning."""
     paths = [Path(positions)] if isinstance(positions, str | os.PathLike) else [*map(Path, positions)]
-    return tune_net(net, paths, output, player, Recipe(epochs, rate, seed), force, lambda x: warn(str(x)))
+    selection, recipe = Selection(player_names(player), rating=rating), Recipe(epochs, rate, seed)
+    return tune_net(net, paths, output, selection, recipe, force, lambda x: warn(str(x)))
 
 
 def _several(nets: SourceLike | Iterable[SourceLike]) -> list[SourceLike]:

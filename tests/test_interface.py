@@ -33,7 +33,7 @@ FUNCTIONS = {
     "evaluate": "model positions input_format rating opponent_rating",
     "verify": "net model positions max_kl max_value_error",
     "score": "models positions player from_ply min_clock rating csv input_format force",
-    "tune": "net positions output player epochs rate seed force",
+    "tune": "net positions output player rating epochs rate seed force",
     "read_positions": "path player",
     "encode": "board input_format history_fill rating opponent_rating",
     "move_to_index": "board move input_format",
@@ -64,7 +64,7 @@ FLAGS = {
     "savedmodel": CONVERTER,
     "keras": CONVERTER,
     "wrap": f"{CONVERTER} --input-format {MEASURED}",
-    "lc0": CONVERTER,
+    "lc0": f"-o --output {HEADS} --no-verify --force -j --jobs -q --quiet",
     "swift": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {MEASURED}",
     "web": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
@@ -72,7 +72,7 @@ FLAGS = {
     "info": HEADS,
     "eval": f"--fen --moves --positions --summary --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",
-    "tune": "--positions --player -o --output --epochs --rate --seed --force -q --quiet",
+    "tune": "--positions --player --rating -o --output --epochs --rate --seed --force -q --quiet",
     "check": "-q --quiet",
 }
 

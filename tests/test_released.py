@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from helpers import DATA, HAS_CORE_AI, Case, call, call_json, load_runnable, net_path
-from netconv.kits.manifest import require_replaceable_kit
+from netconv.kits.manifest import digests, require_replaceable_kit
 from netconv.model.contract import Metadata
 
 STORED = [
@@ -23,7 +23,7 @@ def test_a_stored_model_opens_whole(archive, name, tmp_path):
     zipfile.ZipFile(archive).extractall(tmp_path)
     path = tmp_path / name
     if name in ("swift", "web"):
-        require_replaceable_kit(path, [], force=False)  # so a later version may replace it
+        require_replaceable_kit(path, digests(path), [], force=False)  # so a later version may replace it
         [path] = path.rglob("*.mlpackage" if name == "swift" else "*.onnx")
     model = load_runnable(path)
     metadata = model.metadata

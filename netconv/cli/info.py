@@ -66,6 +66,7 @@ def _rows(facts: "Facts") -> dict[str, str | None]:
             for key, text in _metadata_rows(facts.provenance.metadata).items()
             if key not in (*rows, "Heads")
         }
+    rows["Tuned"] = facts.tuning
     if facts.file:
         rows.setdefault("Value", _VALUES[facts.file.value])
     if facts.input_format:

@@ -47,7 +47,19 @@ _WARNINGS = {
     metavar="FILE...",
     help="PGN; - for standard input.",
 )
-@click.option("--player", metavar="NAME", help="Learn only this player's moves.")
+@click.option(
+    "--player",
+    "players",
+    multiple=True,
+    metavar="NAME",
+    help="Learn only this player's moves. Repeat it for more accounts.",
+)
+@click.option(
+    "--rating",
+    type=float,
+    metavar="N",
+    help="The rating that a Maia-3 trains at.  [default: each game's own]",
+)
 @click.option("-o", "--output", metavar="FILE", help="[default: NAME.tuned.pb.gz, or .keras for Maia-3]")
 @click.option("--epochs", type=int, metavar="N", help="Passes over the games.  [default: by their number]")
 @click.option("--rate", type=float, metavar="X", help="The highest learning rate.")
@@ -59,7 +71,8 @@ def tune(
     net: Path,
     more_files: tuple[Path, ...],
     positions: tuple[Path, ...],
-    player: str | None,
+    players: tuple[str, ...],
+    rating: float | None,
     output: str | None,
     epochs: int | None,
     rate: float | None,
@@ -69,18 +82,19 @@ def tune(
     as_json: bool,
 ) -> None:
     """Teach a net the moves of a player, or of any games."""
+    from netconv.games.selection import Selection
     from netconv.tuning.training import Recipe
     from netconv.tuning.tune import tune as tune_net
 
     if click.get_current_context().obj == OWN_PROCESS:
         process.allow_gpus()
-    recipe = Recipe(epochs, rate, seed)
+    selection, recipe = Selection(players, rating=rating), Recipe(epochs, rate, seed)
     faults: list[NetconvError] = []
     with reporting_faults() as report:
         try:
             with _showing_time_left(not quiet):
                 paths = [*positions, *more_files]
-                tuning = tune_net(net, paths, output, player, recipe, force, faults.append)
+                tuning = tune_net(net, paths, output, selection, recipe, force, faults.append)
             if as_json:
                 terminal.say_json(tuning.to_json())
             elif not quiet:

@@ -1,5 +1,6 @@
 """`netconv vectors`"""
 
+import hashlib
 import re
 import sys
 from pathlib import Path
@@ -16,10 +17,11 @@ from netconv.cli.common import (
     reporting_faults,
     speed_up_coremltools,
 )
-from netconv.errors import NetconvError, about
+from netconv.errors import about
 from netconv.formats.options import Options
 
 _OWN_FIRST_LINE = re.compile(rb'{"source": ".*", "source_sha256": ".*, "positions": \[\r?\n')
+_CHECKSUM = re.compile(rb', "checksum": "(\w+)"}')
 
 
 @command(
@@ -45,8 +47,7 @@ def vectors(
     """Write planes, move indices and results as JSON, to test a port with."""
     from netconv.formats.opening import open_source
     from netconv.games.positions import builtin_positions, read_files
-    from netconv.output.replacing import require_replaceable
-    from netconv.output.staging import staged
+    from netconv.output.files import writing_file
     from netconv.verification.vectors import vector_lines
 
     speed_up_coremltools()
@@ -59,19 +60,28 @@ def vectors(
         if output is None or str(output) == "-":
             sys.stdout.writelines(lines)
             return
-        if output.is_dir():
-            raise NetconvError("is a folder; -o must name a file", output)
-        inputs = (model, *positions)
-        require_replaceable(output, _why_keep, inputs, force)
-        with staged(output, ".json") as staging:
-            with staging.path.open("w") as file:
-                file.writelines(lines)
-            require_replaceable(output, _why_keep, inputs, force)  # again: minutes may have passed
-            staging.commit()
+        with writing_file(output, (model, *positions), force, _is_unchanged) as new, new.open("wb") as file:
+            digest = hashlib.sha256()
+            for line in lines:
+                # The last line leaves the object open for the checksum.
+                data = (line.removesuffix("}\n") if line.startswith("\n]") else line).encode()
+                digest.update(data)
+                file.write(data)
+            file.write(f', "checksum": "{digest.hexdigest()}"}}\n'.encode())
 
 
-def _why_keep(path: Path) -> str | None:
-    from netconv.convert.replacing import describe_foreign
+def _is_unchanged(path: Path) -> bool:
+    """Vectors are often kept in Git, which drops a file's time, so they hold a checksum of their own.
 
+    A file that is cut short has none, and neither has one of netconv 0.3.0."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return None if _OWN_FIRST_LINE.fullmatch(file.readline(4096)) else describe_foreign(path)
+        if not _OWN_FIRST_LINE.fullmatch(file.readline(4096)):
+            return False
+        file.seek(0)
+        for line in file:
+            if found := _CHECKSUM.search(line):
+                digest.update(line[: found.start()])
+                return found[1].decode() == digest.hexdigest()
+            digest.update(line.replace(b"\r\n", b"\n"))
+    return True

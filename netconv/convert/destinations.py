@@ -11,10 +11,11 @@ from netconv.errors import OptionError, about, warn
 from netconv.formats.format import Format
 from netconv.formats.opening import PathLike
 from netconv.formats.registry import FORMATS, format_of
+from netconv.output.replacing import refuse_folder
 
 
 def names_a_folder(output: PathLike, format: Format) -> bool:
-    """A model may be a folder too, and the shell completes its name with a slash."""
+    """Whether `-o` names a folder to write into, and not a model that is itself a folder."""
     path = Path(output)
     with about(path):
         if path.is_dir():
@@ -23,6 +24,14 @@ def names_a_folder(output: PathLike, format: Format) -> bool:
 
 
 def output_path(source: Path | None, output: PathLike | None, format: Format) -> Path:
+    """Raises if the model is a file and a folder is in its place."""
+    path = _path_for(source, output, format)
+    if not format.folder_entries:
+        refuse_folder(path)
+    return path
+
+
+def _path_for(source: Path | None, output: PathLike | None, format: Format) -> Path:
     if output is not None and not names_a_folder(output, format):
         return Path(output)
     if source is None:
@@ -37,7 +46,7 @@ def plan_outputs(sources: Sequence[Path], output: str | None, format: Format) ->
         raise OptionError("a model cannot go to standard output; -o must name a path")
     if len(sources) > 1 and output is not None and not names_a_folder(output, format):
         raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
-    outputs = [output_path(source, output, format) for source in sources]
+    outputs = [_path_for(source, output, format) for source in sources]
     inputs = {_place(source): source for source in sources}
     taken: dict[str, Path] = {}
     for source, path in zip(sources, outputs, strict=True):
@@ -57,7 +66,7 @@ def _place(path: Path) -> str:
 
 
 def warn_of_misleading_name(output: Path, format: Format) -> None:
-    """Only a warning, since a build tool may need any name."""
+    """This is only a warning, since a build tool may need any name."""
     fitting = [other for other in FORMATS if output.name.lower().endswith(other.suffix)]
     if fitting and format.name not in [other.name for other in fitting]:
         named, own = (f"`netconv {x.command}`" for x in (fitting[0], format))

@@ -7,18 +7,31 @@ from pathlib import Path
 from netconv.formats.format import Format
 from netconv.formats.registry import format_of
 from netconv.maia3.archive import is_checkpoint
+from netconv.model.contract import Metadata
 from netconv.output.replacing import is_placeholder
 from netconv.output.staging import added_entries
 
 
 def why_keep_model(path: Path, format: Format, new: Path | None = None) -> str | None:
     """Why a model of this format must not replace `path`, if so. `new` is that model, once it is written."""
-    if path.is_dir() == bool(format.folder_entries) and format.is_own(path):
-        added = _added_to_model(path, format.folder_entries) if path.is_dir() else None
-        return added and f"{added} was added since netconv wrote it"
     if new and new.is_file() and path.is_file() and filecmp.cmp(new, path, shallow=False):
         return None
-    return describe_foreign(path, format)
+    if path.is_dir() != bool(format.folder_entries) or not format.is_own(path):
+        return describe_foreign(path, format)
+    if path.is_dir() and (added := _added_to_model(path, format.folder_entries)):
+        return f"{added} was added since netconv wrote it"
+    return why_keep_trained(path, format, new) if new else None
+
+
+def why_keep_trained(path: Path, format: Format, new: Path | None = None) -> str | None:
+    """netconv cannot repeat a training, so only a conversion of the very same file may replace its result."""
+    if not format.read_metadata:
+        return None
+    old = Metadata.from_entries(format.read_metadata(path))
+    source = Metadata.from_entries(format.read_metadata(new)).source_sha256 if new else ""
+    if not old.is_trained or (source and source == old.source_sha256):
+        return None
+    return "is a tuned or trained net, which netconv cannot make again"
 
 
 def describe_foreign(path: Path, wanted: Format | None = None) -> str:

@@ -64,6 +64,8 @@ class Format:
     recognises: Callable[[Path], bool]
     # Whether netconv wrote it, and no other tool has saved it since. It may be damaged.
     is_own: Callable[[Path], bool]
+    # Reads the metadata of an own file quickly. Only the formats in which training is stored have this.
+    read_metadata: Callable[[Path], dict[str, str]] | None = None
     # What is wrong with a path that is only a part of such a model, or a form that netconv does not read.
     fragment: Callable[[Path], str | None] | None = None
     folder_entries: frozenset[str] = frozenset()  # if a model is a folder, the paths of its files

@@ -1,5 +1,6 @@
 """What `netconv info` says about a net or a model. The fields are its JSON keys: add, but never rename."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from netconv.formats.source import NetSource, Source, WrappedSource
@@ -70,7 +71,7 @@ class File:
 
 @dataclass(frozen=True)
 class Provenance:
-    """Of a net that netconv wrote."""
+    """The metadata of a net that netconv wrote."""
 
     metadata: dict[str, str | None]
 
@@ -86,6 +87,7 @@ class Facts:
     model: Model | None = None
     file: File | None = None
     provenance: Provenance | None = None
+    tuning: str | None = None  # in words; the metadata has the figures
 
     @property
     def input_format_name(self) -> str | None:
@@ -109,16 +111,28 @@ def describe(source: Source) -> Facts:
     if isinstance(source, NetSource):
         net = source.net
         file = _file(net.file, net.has_wdl, net.moves_left is not None)
-        made = (
-            Provenance(_metadata(Metadata.from_entries(net.file.provenance))) if net.file.provenance else None
+        stored = Metadata.from_entries(net.file.provenance)
+        made = Provenance(_metadata(stored)) if net.file.provenance else None
+        return Facts(
+            *known, _architecture(net), file=file, provenance=made, tuning=_tuning(stored, source.kind)
         )
-        return Facts(*known, _architecture(net), file=file, provenance=made)
+    tuning = _tuning(model.metadata, source.kind)
     if isinstance(source, WrappedSource):
         wrapped = source.wrapped
         file = _file(wrapped.file, bool(wrapped.interface.wdl), bool(wrapped.interface.moves_left))
-        return Facts(*known, tensors=_wrapped_tensors(wrapped, model.precision), file=file)
+        return Facts(*known, tensors=_wrapped_tensors(wrapped, model.precision), file=file, tuning=tuning)
     facts = Model(model.compression, model.batches, _metadata(model.metadata))
-    return Facts(*known, tensors=_tensors(model), model=facts)
+    return Facts(*known, tensors=_tensors(model), model=facts, tuning=tuning)
+
+
+def _tuning(made: Metadata, kind: str) -> str | None:
+    with suppress(ValueError):  # The figures are missing unless `tune` recorded them.
+        return (
+            f"from {made.tuned_from}, on {made.tuned_games} games; top-1 on held-out games went from "
+            f"{float(made.tuned_top_1_before):.1%} to {float(made.tuned_top_1_after):.1%}"
+        )
+    is_trained = made.is_trained and kind in ("net", "keras")
+    return "yes, or trained in Keras; no details are recorded" if is_trained else None
 
 
 def _metadata(metadata: Metadata) -> dict[str, str | None]:

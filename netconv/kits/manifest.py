@@ -2,7 +2,9 @@
 
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 from netconv.convert.replacing import describe_foreign
@@ -13,6 +15,7 @@ from netconv.support.digest import file_sha256
 from netconv.version import VERSION
 
 _MANIFEST = "netconv.json"
+_MODEL = re.compile(r".*?\.(onnx|mlpackage)(?=/|$)")  # matches the start of the paths of a model's files
 _IN_THE_WAY = "was not written by netconv, and the new kit needs its place"
 
 
@@ -22,9 +25,12 @@ def digests(folder: Path) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): file_sha256(path) for path in files}
 
 
-def require_replaceable_kit(folder: Path, inputs: Sequence[Path | None], force: bool) -> None:
-    """Raises if a file that netconv wrote there has become the user's work, or is an input."""
-    require_replaceable(folder, _why_keep, [] if folder.is_dir() else inputs, force)
+def require_replaceable_kit(
+    folder: Path, new_files: Collection[str], inputs: Sequence[Path | None], force: bool
+) -> None:
+    """Raises if the new kit would replace an input or a file that the user changed, or would drop a model."""
+    why_keep = partial(_why_keep, new_files=new_files)
+    require_replaceable(folder, why_keep, [] if folder.is_dir() else inputs, force)
     for name in _written(folder):
         require_no_input(folder / name, inputs)
 
@@ -33,7 +39,7 @@ def commit_kit(staging: Staging, folder: Path, inputs: Sequence[Path | None], fo
     """Puts the new kit in place, with all that the user added to the old one. Returns its size in bytes."""
     files = digests(staging.path)
     (staging.path / _MANIFEST).write_text(json.dumps({"version": VERSION, "files": files}, indent=2) + "\n")
-    require_replaceable_kit(folder, inputs, force)  # again, since minutes may have passed
+    require_replaceable_kit(folder, files, inputs, force)  # again, since minutes may have passed
     old = {*_written(folder), _MANIFEST}
     with about(folder):
         # The user may have put something where the new kit has a file or a folder.
@@ -54,7 +60,7 @@ def _written(folder: Path) -> dict[str, str]:
         return {}
 
 
-def _why_keep(folder: Path) -> str | None:
+def _why_keep(folder: Path, new_files: Collection[str]) -> str | None:
     if not folder.is_dir():
         return describe_foreign(folder)
     written = _written(folder)
@@ -65,7 +71,14 @@ def _why_keep(folder: Path) -> str | None:
         path = folder / name
         if os.path.lexists(path) and not is_placeholder(path) and not _has_digest(path, digest):
             return f"{name} was changed since netconv wrote it"
+    dropped = sorted(Path(x).stem for x in _models(written) - _models(new_files) if (folder / x).exists())
+    if dropped:
+        return f"would lose its model of {', '.join(dropped)}; give every net that is to stay"
     return None
+
+
+def _models(files: Collection[str]) -> set[str]:
+    return {found[0] for found in map(_MODEL.match, files) if found}
 
 
 def _has_digest(path: Path, digest: str | None) -> bool:

@@ -16,7 +16,7 @@ def file_name(net: SourceLike) -> str:
 
 
 def named(nets: Sequence[SourceLike]) -> dict[str, SourceLike]:
-    """Each by its file's name without suffixes, in letters that are safe in code and on every file system."""
+    """Names each net after its file, in characters that are safe in code and on every file system."""
     found: dict[str, tuple[str, SourceLike]] = {}
     for net in nets:
         name = "-".join(re.findall(r"[A-Za-z0-9_]+", _SUFFIXES.sub("", file_name(net))))[:100] or "net"

@@ -1,4 +1,4 @@
-"""Builds a kit aside, and puts it in place whole."""
+"""Builds a kit in a hidden folder, and then moves it into place."""
 
 import hashlib
 import json
@@ -7,16 +7,14 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from netconv.convert.pipeline import convert
 from netconv.convert.result import Conversion
-from netconv.errors import OptionError, about, warn
+from netconv.errors import OptionError, about
 from netconv.formats.opening import SourceLike, open_source, path_of
 from netconv.formats.options import Options
-from netconv.formats.source import Source
-from netconv.games.positions import as_boards, builtin_positions
+from netconv.games.positions import builtin_positions
 from netconv.kits.language import Kit, KitNet, Language
 from netconv.kits.manifest import commit_kit, digests, require_replaceable_kit
 from netconv.kits.names import file_name, named
@@ -29,8 +27,7 @@ from netconv.verification.vectors import vector_lines
 # Converts each net to its path, or raises.
 ConvertAll = Callable[[list[tuple[SourceLike, Path]]], list[Conversion]]
 
-_MOST_VECTORS = 2000
-# Left in the sources by whoever works on them.
+# Building the kit's sources in place leaves these behind.
 _BUILD_PRODUCTS = shutil.ignore_patterns("node_modules", ".build", "__pycache__")
 
 
@@ -51,12 +48,11 @@ def write_kit(
         with about(path):
             path.stat()  # a missing input must not leave an empty folder behind
     by_name, inputs = named(nets), [*map(path_of, nets), *options.input_files]
-    require_replaceable_kit(folder, inputs, options.force)
+    models = [f"{language.models}/{name}{language.format.suffix}" for name in by_name]
+    require_replaceable_kit(folder, models, inputs, options.force)
     with staged(folder, "") as staging:
         root = staging.path
-        jobs = [
-            (net, root / language.models / (name + language.format.suffix)) for name, net in by_name.items()
-        ]
+        jobs = [(net, root / model) for net, model in zip(by_name.values(), models, strict=True)]
         done = convert_all(jobs) if convert_all else [convert(language.format, *job, options) for job in jobs]
         shutil.copytree(
             language.sources, root, ignore=_BUILD_PRODUCTS, copy_function=shutil.copyfile, dirs_exist_ok=True
@@ -79,15 +75,9 @@ def _add_net(name: str, net: SourceLike, path: Path, vectors: Path, options: Opt
     metadata = model.runnable.metadata
     # A compressed model is meant to differ from its net, and would pass only at a useless tolerance.
     reference = model if model.runnable.compression else source
-    _write_vectors(vectors / f"{name}.json", reference, int(metadata.input_format), options)
+    # A kit is made to be published, so its vectors never hold the user's own positions.
+    with (vectors / f"{name}.json").open("w") as file:
+        file.writelines(vector_lines(reference, builtin_positions(), int(metadata.input_format)))
     files = digests(path) if path.is_dir() else file_sha256(path)
     fingerprint = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]
     return KitNet(name, file_name(net), path, metadata, source.license, fingerprint)
-
-
-def _write_vectors(path: Path, source: Source, input_format: int, options: Options) -> None:
-    boards = iter(builtin_positions()) if options.positions is None else as_boards(options.positions)
-    with path.open("w") as file:
-        file.writelines(vector_lines(source, islice(boards, _MOST_VECTORS), input_format))
-    if next(boards, None) is not None:
-        warn(f"{path.stem}: its vectors hold only the first {_MOST_VECTORS:,} positions")

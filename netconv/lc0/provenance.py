@@ -6,6 +6,7 @@ unknown fields when they save a net again, so only the hash shows that a net is 
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from netconv.errors import NetconvError
@@ -27,11 +28,19 @@ def entries_of(net: Message) -> dict[str, str]:
     return {key: value for key, _, value in pairs}
 
 
+def read_entries(path: Path) -> dict[str, str]:
+    """Reads only the start of the file."""
+    entries: dict[str, str] = {}
+    with suppress(NetconvError), open_net(path) as stream:  # The rest of the file may be damaged.
+        entries = entries_of(read_first_fields(stream, 2))
+    return entries
+
+
 def is_as_netconv_wrote_it(path: Path) -> bool:
     expected = b""
     try:
         with open_net(path) as stream:
             expected = read_first_fields(stream, 2).provenance.sha256
             return bool(expected) and expected == hashlib.file_digest(stream, "sha256").digest()
-    except NetconvError:  # netconv's own, but cut short or garbled, if it began with the hash
+    except NetconvError:  # A damaged net is netconv's own if it begins with a hash.
         return bool(expected)

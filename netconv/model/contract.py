@@ -115,10 +115,19 @@ class Metadata:
     top_move_agreement: str = ""  # near ties agree
     same_top_move: str = ""
     measured_on: str = ""  # BUILT_IN_GAMES, or "given positions"
+    # `tune` sets these, and conversions pass them on. They name no player and no file of games.
+    tuned_from: str = ""  # the base net's file name
+    tuned_from_sha256: str = ""
+    tuned_games: str = ""  # the number of games trained on
+    tuned_top_1_before: str = ""  # on the held-out games
+    tuned_top_1_after: str = ""
+    tuned_files: str = ""  # a fingerprint of each file of games, with commas between them
 
     @staticmethod
     def of(net: Net, precision: str, softmaxed: bool = False) -> "Metadata":
+        stored = asdict(Metadata.from_entries(net.file.provenance))
         return Metadata(
+            **{key: value for key, value in stored.items() if key.startswith("tuned_")},
             source=storable(net.file.path.name),
             source_sha256=net.file.sha256,
             input_format=str(net.input_format),
@@ -147,6 +156,15 @@ class Metadata:
 
     def entries(self) -> dict[str, str]:
         return {METADATA_PREFIX + name: value for name, value in asdict(self).items() if value}
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether a net or a Keras file that netconv wrote holds the result of training.
+
+        Weights that came from memory, as after `tune` in 0.3.0, have no source hash. A Keras file is named
+        as the source only after Keras has saved it again."""
+        from_keras = not self.source_sha256 or self.source.endswith(".keras")
+        return bool(self.tuned_from or (self.version and from_keras))
 
     @property
     def softmaxed(self) -> bool | None:

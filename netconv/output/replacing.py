@@ -23,9 +23,17 @@ def require_replaceable(
             raise NetconvError(f"{reason}; name another output, or replace it with --force")
 
 
-def require_no_input(output: Path, inputs: Iterable[Path | None]) -> None:
+def refuse_folder(output: Path) -> None:
+    """A file never takes the place of a folder, even by force."""
     with about(output):
-        for path in filter(os.path.exists, filter(None, inputs)):  # the others fail where they are read
+        if output.is_dir():
+            raise NetconvError("is a folder, which a file never replaces; name another output")
+
+
+def require_no_input(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Raises if writing the output would change an input."""
+    with about(output):
+        for path in filter(os.path.exists, filter(None, inputs)):  # A missing input fails when it is read.
             real = path.resolve()
             if real.is_dir() and real in Path(os.path.realpath(output)).parents:
                 raise NetconvError("lies inside the input; name another output")

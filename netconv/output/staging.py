@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from netconv.errors import NetconvError, os_error_cause
+from netconv.output.replacing import refuse_folder
 
 _PREFIX = ".netconv-staging-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600  # only where folders cannot be locked
@@ -33,6 +34,8 @@ class Staging:
 
     def commit(self, second_file: Path | None = None) -> int:
         """Replaces the output with what was written, and returns its size in bytes."""
+        if self.path.is_file():
+            refuse_folder(self.output)
         entries = [self.path, *self.path.rglob("*"), *filter(None, [second_file])]
         # Libraries make private files. A folder made by plain mkdir shows what the umask allows.
         allowed = self.path.parent.stat().st_mode
@@ -49,9 +52,9 @@ class Staging:
         return size
 
     def keep_added(self, own: Collection[str]) -> None:
-        """Has all that the old folder holds beside the files `own` moved into the new one after the swap.
+        """Arranges that the user's files, which are all but `own`, move into the new folder after the swap.
 
-        This only leaves a note, so that the next run does the moving if this one is killed."""
+        It only writes a note, so that the next run can move them if this one is killed."""
         note = self.path.parent.with_name("note")
         note.write_text(json.dumps([self.output.name, sorted(own)]))
         note.replace(note.with_name(_HANDOVER))
@@ -60,7 +63,7 @@ class Staging:
         try:
             self.path.replace(self.output)
         except OSError:
-            if not self.output.exists() or not (self.path.is_dir() or self.output.is_dir()):
+            if not self.output.exists() or not self.path.is_dir():
                 raise
             if not _exchange(self.path, self.output):
                 # If the process dies between the two renames, the next run restores the old output.
@@ -80,7 +83,7 @@ class Staging:
 def staged(output: Path, suffix: str) -> Iterator[Staging]:
     """Fails at once if the destination cannot be written. Libraries insist on the usual `suffix`."""
     real = Path(os.path.realpath(output))  # a link stays a link, to the new output
-    try:
+    with naming_output(output):
         if real.parent.is_file():
             raise OSError(f"{output.parent} is a file, not a folder")
         with suppress(FileNotFoundError):
@@ -89,13 +92,21 @@ def staged(output: Path, suffix: str) -> Iterator[Staging]:
         clear_abandoned(real.parent)
         with _own_folder(real.parent) as folder:
             (folder / "new").mkdir()
-            yield Staging(folder / "new" / f"unfinished{suffix}", real)
+            yield Staging(folder / "new" / (f"unfinished{suffix}" if suffix else real.name), real)
+
+
+@contextmanager
+def naming_output(output: Path) -> Iterator[None]:
+    """Makes a failed write name the output. A model inside an unfinished kit is named by its final path."""
+    try:
+        yield
     except OSError as error:
-        raise NetconvError(f"cannot be written: {os_error_cause(error)}", output) from error
+        final = re.sub(rf"{re.escape(_PREFIX)}\w+[/\\]new[/\\]", "", str(output))
+        raise NetconvError(f"cannot be written: {os_error_cause(error)}", Path(final)) from error
 
 
 def added_entries(folder: Path, own: Collection[str], under: str = "") -> Iterator[str]:
-    """The paths of all in the folder but the files `own`. A subfolder with none of those is not entered."""
+    """Lists the entries that are not in `own`. A subfolder without any own file counts as one entry."""
     for entry in sorted((folder / under).iterdir()):
         name, is_folder = under + entry.name, entry.is_dir() and not entry.is_symlink()
         if is_folder and any(file.startswith(f"{name}/") for file in own):

@@ -8,15 +8,15 @@ from pathlib import Path
 from netconv.errors import OptionError
 from netconv.games.game import Position
 from netconv.model.contract import storable
-from netconv.output.replacing import require_replaceable
-from netconv.output.staging import staged
+from netconv.output.files import writing_file
+from netconv.output.staging import naming_output
 from netconv.scoring.predictions import Prediction
 
 AddRow = Callable[[Position, Sequence[Prediction]], None]
 
 _OF_THE_MOVE = ("game", "ply", "white", "black", "mover", "rating", "clock", "fen", "played")
 _OF_EACH_MODEL = ("first_choice", "rank", "log_probability")
-_ENCODING = "utf-8-sig"  # without the mark, Excel takes it for the system's old code page
+_ENCODING = "utf-8-sig"  # Without a byte order mark, Excel assumes the system's old code page.
 
 
 @contextmanager
@@ -26,25 +26,16 @@ def writing_rows(
     """The file appears whole once the work has ended."""
     if str(path) == "-":
         raise OptionError("the rows cannot go to standard output; --csv must name a file")
-    require_replaceable(path, _why_keep, inputs, force)
-    with staged(path, ".csv") as staging:
-        with staging.path.open("w", encoding=_ENCODING, newline="") as file:
-            writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-            prefixes = [f"{storable(name)}: " for name in models] if len(models) > 1 else [""]
-            writer.writerow([*_OF_THE_MOVE, *(_as_text(x + key) for x in prefixes for key in _OF_EACH_MODEL)])
-            yield lambda position, predictions: writer.writerow(_row(position, predictions))
-        require_replaceable(path, _why_keep, inputs, force)  # again, since minutes may have passed
-        staging.commit()
+    with writing_file(path, inputs, force) as new, new.open("w", encoding=_ENCODING, newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        prefixes = [f"{storable(name)}: " for name in models] if len(models) > 1 else [""]
+        writer.writerow([*_OF_THE_MOVE, *(_as_text(x + key) for x in prefixes for key in _OF_EACH_MODEL)])
 
+        def add_row(position: Position, predictions: Sequence[Prediction]) -> None:
+            with naming_output(path):  # The caller would blame the file of games.
+                writer.writerow(_row(position, predictions))
 
-def _why_keep(path: Path) -> str | None:
-    """A spreadsheet that saves the file again leaves the quotes out, and so shows the user's own work."""
-    header = "".join(f'"{name}",' for name in _OF_THE_MOVE).encode(_ENCODING)
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(header)) == header:
-                return None
-    return "is not a table as `netconv score` wrote it"
+        yield add_row
 
 
 def _row(position: Position, predictions: Sequence[Prediction]) -> list[object]:

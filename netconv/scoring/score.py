@@ -14,6 +14,7 @@ from netconv.games.positions import OnFault, read_games_in
 from netconv.games.selection import Selection
 from netconv.model.contract import MAIA3
 from netconv.scoring.intervals import GameSums, Interval
+from netconv.scoring.overlap import warn_of_training_files
 from netconv.scoring.predictions import Prediction, predict
 from netconv.scoring.rows import AddRow, writing_rows
 
@@ -72,6 +73,7 @@ def score(
             positions = selection.positions(games, takes_ratings)
         results = _written(predict(sources, positions, input_format), add_row)
         scores, sums = (_score_puzzles if are_puzzles else _score_games)(names, results)
+    warn_of_training_files(sources, paths)
     if len(names) < 2:
         return scores, None
     best, second, *_ = sorted(range(len(names)), key=sums.mean, reverse=True)

@@ -1,6 +1,8 @@
-"""The checksum by which a model names its source."""
+"""The checksums by which a model names its source and the games that it was tuned on."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -11,3 +13,13 @@ def file_sha256(path: Path) -> str:
         while piece := file.read(2**22):
             digest.update(piece)
     return digest.hexdigest()
+
+
+def fingerprints(paths: Iterable[Path]) -> dict[Path, str]:
+    """Short checksums. Pipes are left out, since they can be read only once, and so are unreadable files."""
+    found = {}
+    for path in paths:
+        with suppress(OSError):
+            if str(path) != "-" and path.is_file() and path.stat().st_size:
+                found[path] = file_sha256(path)[:16]
+    return found

@@ -1,21 +1,22 @@
 """The moves to learn from, packed into a temporary file so that memory does not grow with the games."""
 
+import tempfile
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 
 from netconv.encoding.batch import BATCH_SIZE, Batch
+from netconv.errors import about
 from netconv.games.game import Game, Position
 from netconv.model.contract import PLANES_SHAPE, POLICY_SIZE, Outputs
 from netconv.model.tensor import Array
 
-if TYPE_CHECKING:
-    from netconv.tuning.learner import Learner
-
+# Games that begin with this many equal plies count as the same moves, since a copy may be cut short.
+_PLIES_OF_A_LINE = 30
 _PLANES, _MOST_LEGAL_MOVES = PLANES_SHAPE[0], 256
 _RECORD = np.dtype(
     [
@@ -34,7 +35,7 @@ _RECORD = np.dtype(
 
 @dataclass(frozen=True)
 class Examples:
-    """A batch of positions, each with the move that was played and with what the first net made of it."""
+    """A batch of positions, each with the move that was played and with the base net's outputs."""
 
     records: Array
 
@@ -59,32 +60,45 @@ class ExampleFile:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._game_ends = array("q")  # the number of examples up to the end of each game
+        self._game_lines = array("q")  # Games with the same moves share a line, which has a number.
+        self._lines: dict[int, int] = {}
 
     @property
     def games(self) -> int:
         return len(self._game_ends)
 
-    def fill(self, positions: Iterator[Position], input_format: int, first_net: "Learner") -> None:
+    @property
+    def different_games(self) -> int:
+        return len(self._lines)
+
+    def fill(
+        self, positions: Iterator[Position], input_format: int, predict: Callable[[Array], Outputs[Array]]
+    ) -> None:
+        """`predict` runs the base net."""
         game: Game | None = None
         while boards := list(islice(positions, BATCH_SIZE)):
             batch = Batch.of([*boards], input_format)
-            records = _packed(batch, first_net.predict(batch.planes))
+            records = _packed(batch, predict(batch.planes))
             for record, board, indices in zip(records, boards, batch.legal_moves, strict=True):
                 assert board.played
                 if board.game is not game:
                     game = board.game
                     self._game_ends.append(self._game_ends[-1] if self.games else 0)
+                    line = hash((game.start.epd(), *map(str, game.moves[:_PLIES_OF_A_LINE])))
+                    self._game_lines.append(self._lines.setdefault(line, len(self._lines)))
                 self._game_ends[-1] += 1
-                record["played"], record["ply"] = indices[board.played], board.plies
+                record["played"], record["ply"] = indices[board.played], board.ply()
                 record["game"] = self.games
-            self._file.write(records.tobytes())
+            with about(tempfile.gettempdir()):  # The caller would blame the file of games.
+                self._file.write(records.tobytes())
 
-    def split(self, held_out_games: int) -> tuple[Array, Array]:
-        """The numbers of the examples to train on, and of those of some games from all over the files."""
-        is_held_out = np.zeros(self.games, bool)
-        is_held_out[np.arange(1, held_out_games + 1) * self.games // held_out_games - 1] = True
+    def split(self, count: int) -> tuple[Array, Array, int]:
+        """Holds out `count` different games from all over the files, and every other game with their moves.
+
+        Returns the indices of the training and the held-out examples, and the number of held-out games."""
+        is_held_out = np.isin(self._game_lines, np.arange(1, count + 1) * self.different_games // count - 1)
         of_examples = np.repeat(is_held_out, np.diff(self._game_ends, prepend=0))
-        return np.flatnonzero(~of_examples), np.flatnonzero(of_examples)
+        return np.flatnonzero(~of_examples), np.flatnonzero(of_examples), int(is_held_out.sum())
 
     def batches(self, numbers: Array) -> Iterator[Examples]:
         for start in range(0, len(numbers), BATCH_SIZE):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import resource
 import signal
 import subprocess
 import sys
@@ -128,6 +130,22 @@ def test_an_unwritable_destination_is_found_before_the_net_is_read(tmp_path):
     (tmp_path / "file").write_text("not a net")
     assert_refused(call("onnx", tmp_path / "file", "-o", tmp_path / "file" / "a.onnx"), "cannot be written")
     assert_refused(call("onnx", tmp_path / "file", "-o", tmp_path / ("a" * 300)), "too long")
+
+
+@pytest.mark.parametrize("line", ["score --positions games.pgn --csv out", "web -o out", "vectors -o out"])
+def test_a_write_that_fails_names_the_output(line, tmp_path):
+    (tmp_path / "games.pgn").write_text("1. " + "Nf3 Nf6 Ng1 Ng8 " * 50 + "*")
+    result = subprocess.run(
+        [NETCONV, *line.split(), SE],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+    )
+    assert re.search(r"[ /]out(/models/\S+)?: cannot be written: file too large", result.stderr), (
+        result.stderr
+    )
+    assert names_in(tmp_path) == ["games.pgn"]
 
 
 def test_output_through_a_link_and_with_a_slash(tmp_path):

@@ -105,7 +105,9 @@ def test_a_rerun_replaces_the_outputs_of_a_release(archive, tmp_path):
     for output in sorted(tmp_path.iterdir()):
         commands = [command for command, suffix in SUFFIXES.items() if output.name.endswith(suffix)]
         if commands or output.name == "swift":  # Core AI may not be installed
-            assert_replaced((commands or ["swift"])[0], output, net=MULTIHEAD)
+            assert_replaced(
+                (commands or ["swift"])[0], output, *([] if commands else ["--force"]), net=MULTIHEAD
+            )
 
 
 @pytest.mark.parametrize("command", [command for command in [*SUFFIXES, "vectors"] if command != "keras"])
@@ -226,8 +228,45 @@ def test_another_tools_model_can_be_extracted_twice(own, tmp_path):
     assert_refused(convert("onnx", tmp_path / "out.onnx", net=wrapped), "--force")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "onnx -o a.onnx",
+        "onnx -o model.mlpackage",
+        "wrap -o .",
+        "vectors -o a.onnx",
+        "score --positions g.pgn --csv a.onnx/",
+    ],
+)
+def test_not_even_force_lets_a_file_replace_a_folder(line, own, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    own("coreml")
+    Path("g.pgn").write_text("1. e4 *")
+    for folder in (Path("a.onnx"), Path(f"{SE.name}.onnx.pb.gz")):
+        folder.mkdir()
+        (folder / "notes").write_text("mine")
+    before = contents(tmp_path)
+    assert_refused(call(*line.split(), SE, "--force"), "is a folder")
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "flag", "old"), [("score", "--csv", b"e2e4"), ("vectors", "-o", b"fp16")]
+)
+def test_a_table_or_vectors_with_one_edit_are_kept(command, flag, old, tmp_path):
+    games, output = tmp_path / "games.pgn", tmp_path / "output"
+    arguments = [command, SE, "--positions", games, flag, output]
+    for moves in ("1. d4 *", "1. e4 e5 *"):
+        games.write_text(moves)
+        assert call(*arguments).exit_code == 0
+    output.write_bytes(edited := output.read_bytes().replace(old, b"mine"))
+    assert_refused(call(*arguments), output, "--force")
+    assert output.read_bytes() == edited
+    assert call(*arguments, "--force").exit_code == 0 and output.read_bytes() != edited
+
+
 def test_force_in_python_and_over_a_model_of_another_kind(own):
-    package = own("coreml")
+    package = own("wrap")
     with pytest.raises(netconv.NetconvError, match="another kind"):
         netconv.to_onnx(SE, package)
     with pytest.warns(netconv.NetconvWarning, match="is named like"):

@@ -82,13 +82,25 @@ def test_the_notice_has_each_nets_source_hash_and_licence(tmp_path):
         assert f"Source file: {path.name}\n  SHA-256: {hashlib.sha256(path.read_bytes()).hexdigest()}" in text
 
 
-def test_a_compressed_model_is_held_to_its_own_results(tmp_path):
+def test_vectors_are_a_compressed_models_own_and_never_the_users_games(tmp_path):
     positions = tmp_path / "games.pgn"
     positions.write_text("1. e4 e5 2. Nf3 *")
     package = netconv.to_swift(SE, tmp_path / "Nets", compress="palette4", positions=positions)
     vectors = (package.path / VECTORS / "se-conv-policy.json").read_text()
-    assert vectors == call("vectors", package.nets["se-conv-policy"].path, "--positions", positions).stdout
-    assert [x["moves"] for x in json.loads(vectors)["positions"]][-1] == ["e2e4", "e7e5", "g1f3"]
+    assert vectors == call("vectors", package.nets["se-conv-policy"].path).stdout
+
+
+@pytest.mark.parametrize("command", ["swift", "web"])
+def test_a_rerun_drops_a_model_only_by_force(command, package):
+    before = contents(package)
+    assert_refused(call(command, PLAIN, "-o", package), package, "would lose its model of se-conv-policy")
+    assert contents(package) == before
+
+
+def test_a_rerun_can_add_a_net_or_leave_out_a_model_that_was_deleted(package):
+    assert call("swift", SE, PLAIN, "-o", package, "--no-verify").exit_code == 0
+    shutil.rmtree(package / MODELS / "transformer-plain.mlpackage")
+    assert call("swift", SE, "-o", package, "--no-verify").exit_code == 0
 
 
 ADDED = [
@@ -123,7 +135,7 @@ def test_a_rerun_keeps_what_was_added(can_swap, package, tmp_path, monkeypatch):
     (package / MODELS / "se-conv-policy.mlpackage" / ".DS_Store").write_text("Finder's")
     (package / VECTORS / "se-conv-policy.json").unlink()
     net = shutil.copy(PLAIN, package)
-    assert call("swift", net, "-o", package).exit_code == 0
+    assert call("swift", net, "-o", package, "--force").exit_code == 0
     assert names_in(package / MODELS) == ["transformer-plain.mlpackage"] and names_in(tmp_path) == ["Nets"]
     assert are_kept() and (package / "link").is_symlink() and (package / PLAIN.name).is_file()
     assert "LICENSE" not in (package / "netconv.json").read_text()
@@ -133,7 +145,7 @@ def test_added_files_come_back_after_a_kill_just_after_the_swap(package, tmp_pat
     are_kept = add_files(package)
     with monkeypatch.context() as killed:
         killed.setattr(staging, "_discard", lambda folder: None)
-        netconv.to_swift(PLAIN, package)
+        netconv.to_swift(PLAIN, package, force=True)
     assert not (package / "LICENSE").exists()
     netconv.to_onnx(SE, tmp_path / "a.onnx", verify=False)
     assert are_kept() and names_in(tmp_path) == ["Nets", "a.onnx"]
@@ -157,7 +169,7 @@ def test_a_rerun_replaces_the_users_work_only_by_force(name, words, package):
     are_kept = add_files(package)
     (package / name).write_text("[]")
     before = contents(package)
-    assert_refused(call("swift", PLAIN, "-o", package), package, words, "--force")
+    assert_refused(call("swift", SE, PLAIN, "-o", package), package, words, "--force")
     assert contents(package) == before
     assert call("swift", PLAIN, "-o", package, "--force").exit_code == 0
     assert contents(package / name) != b"[]" and are_kept()
@@ -172,7 +184,7 @@ def test_not_even_force_replaces_an_input_among_its_files(package):
 def test_one_bad_net_leaves_the_old_package(package, tmp_path):
     (tmp_path / "bad.pb.gz").write_bytes(SE.read_bytes()[:2000])
     before = contents(package)
-    assert_refused(call("swift", PLAIN, tmp_path / "bad.pb.gz", "-o", package), "bad.pb.gz")
+    assert_refused(call("swift", SE, PLAIN, tmp_path / "bad.pb.gz", "-o", package), "bad.pb.gz")
     assert contents(package) == before and names_in(tmp_path) == ["Nets", "bad.pb.gz"]
 
 
@@ -189,7 +201,8 @@ def test_vectors_are_the_engines_numbers(name, tmp_path):
     call("vectors", net_path(name), "--positions", tmp_path / "fens", "-o", tmp_path / "vectors.json")
     vectors = json.loads((tmp_path / "vectors.json").read_text())
     assert (
-        " ".join(vectors) == "source source_sha256 policy_head value_head input_format positions tolerances"
+        " ".join(vectors)
+        == "source source_sha256 policy_head value_head input_format positions tolerances checksum"
     )
     assert len(vectors["positions"]) == len(positions)
     for row, vector in enumerate(vectors["positions"]):

@@ -11,12 +11,12 @@ import pytest
 from tuning_helpers import edge_games
 
 import netconv
-from helpers import DATA, ROOT, assert_refused, call, edited, net_path
+from helpers import DATA, ROOT, assert_refused, call, call_json, edited, net_path
 from netconv.cli import process
 from netconv.encoding.batch import Batch
 from netconv.games.positions import builtin_positions, read_games_in
 from netconv.games.selection import Selection
-from netconv.model.contract import INPUT_FORMATS, Outputs
+from netconv.model.contract import INPUT_FORMATS, RATING_PLANES, Outputs
 from netconv.tuning.examples import ExampleFile, Examples, _packed
 from netconv.tuning.held_out import _MOVE, Marks
 from netconv.tuning.training import Recipe, held_out_count, train
@@ -42,10 +42,12 @@ def test_the_report_holds_for_the_written_net_and_a_bad_game_costs_only_itself(g
     shutil.copy(games, tmp_path / "copy.pgn")
     files = ["--positions", tmp_path / "bad.pgn", games, "--positions", tmp_path / "copy.pgn"]
     result = call("tune", net, *files, *FLAGS, "--json")
-    assert result.exit_code == 1 and "Ke3" in result.stderr and "earlier games: 30" in result.stderr
+    assert result.exit_code == 1 and "Ke3" in result.stderr and "left out 30 copies" in result.stderr
     report, tuned = json.loads(result.stdout), tmp_path / "net.tuned.pb.gz"
     assert (report["verdict"], report["training_games"], report["held_out_games"]) == ("better", 24, 6)
     assert report["path"] == str(tuned) and netconv.load(tuned).file.license == "CC0"
+    assert "from net.pb.gz, on 24 games" in call("info", tuned).stdout
+    assert f"was tuned on {games}" in call("score", tuned, "--positions", games, "--from-ply=29").stderr
     assert report["held_out"]["opening"]["moves"] == 30 and report["mean_value_change"] < 0.05
     for part, ply in (("all", 0), ("later", 10)):
         scores = netconv.score([net, tuned], held_out_of(games, tmp_path), player="Edge", from_ply=ply)
@@ -63,8 +65,8 @@ def test_training_that_does_harm_leaves_the_original_weights(games, tmp_path):
 
 
 @pytest.mark.repeat
-def test_a_rerun_replaces_its_output_and_the_seed_decides_the_bytes(games, tmp_path):
-    runs = (netconv.tune(NET, games, tmp_path, seed=seed, **QUICKLY) for seed in (0, 1, 0))
+def test_the_seed_decides_the_bytes(games, tmp_path):
+    runs = (netconv.tune(NET, games, tmp_path, seed=seed, force=True, **QUICKLY) for seed in (0, 1, 0))
     first, other, again = (run.path.read_bytes() for run in runs)
     assert first == again != other
 
@@ -88,6 +90,26 @@ def test_too_few_games_and_an_unknown_player(games, tmp_path):
     assert_refused(call("tune", NET, "--positions", few, "-o", tmp_path), few, "needs 5 games")
     assert_refused(call("tune", NET, "--positions", games, "--player=Egde", "-o", tmp_path), "'Edge'")
     assert list(tmp_path.iterdir()) == [few]
+
+
+@pytest.mark.repeat
+def test_several_accounts_and_a_rating(tmp_path, monkeypatch):
+    games, ratings = edge_games(tmp_path / "games.pgn", 6), set()
+    games.write_text(games.read_text().replace("Edge", "edge_online", 3))
+    monkeypatch.setattr("netconv.tuning.tune.train", note_ratings(ratings))
+    flags = ["--positions", games, "--player=Edge", "--player=edge_online", "--rating=2100", "-o", tmp_path]
+    report = call_json("tune", MAIA3, *flags)
+    assert report["training_games"] + report["held_out_games"] == 6
+    assert ratings == {2100}
+    assert_refused(call("tune", NET, *flags), "Maia-3", code=2)
+
+
+def note_ratings(ratings):
+    def train(learner, file, training, *_):
+        for examples in file.batches(training):
+            ratings.update(examples.planes[:, RATING_PLANES].ravel().tolist())
+
+    return train
 
 
 def test_a_wrong_call_shows_before_any_game_is_read(tmp_path, monkeypatch):
@@ -133,16 +155,26 @@ def test_packing_loses_nothing(input_format):
 @pytest.fixture
 def file(games):
     file = ExampleFile(io.BytesIO())
-    file.fill(Selection(("Edge",)).positions(read_games_in([games])), 1, Counting())
+    file.fill(Selection(("Edge",)).positions(read_games_in([games])), 1, Counting().predict)
     return file
 
 
 def test_whole_games_are_held_out(file):
     training, held_out = (
-        {int(game) for x in file.batches(part) for game in x.records["game"]} for part in file.split(3)
+        {int(game) for x in file.batches(part) for game in x.records["game"]} for part in file.split(3)[:2]
     )
     assert held_out == {10, 20, 30} and training == set(range(1, 31)) - held_out
     assert [held_out_count(games) for games in (5, 200, 2000, 20_000)] == [1, 20, 120, 300]
+
+
+def test_the_same_moves_never_fall_on_both_sides(games, tmp_path):
+    (tmp_path / "renamed.pgn").write_text(games.read_text().replace("Dice", "Someone"))
+    file = ExampleFile(io.BytesIO())
+    positions = Selection(("Edge",)).positions(read_games_in([games, tmp_path / "renamed.pgn"]))
+    file.fill(positions, 1, Counting().predict)
+    _, held_out, count = file.split(4)
+    numbers = {int(game) for x in file.batches(held_out) for game in x.records["game"]}
+    assert (count, numbers) == (8, {7, 15, 22, 30, 37, 45, 52, 60})
 
 
 @pytest.mark.parametrize(("plies", "fit"), [((0, 9, 10, 11), -3.5), ((0, 1, 2, 3), -2.5)])
@@ -170,7 +202,7 @@ class Overfitting:
 def test_a_memorised_opening_does_not_decide_which_weights_are_kept(file, monkeypatch):
     learner = Overfitting()
     monkeypatch.setattr(Marks, "of", Overfitting.marks)
-    assert train(learner, file, *file.split(3), learner.marks(), Recipe())
+    assert train(learner, file, *file.split(3)[:2], learner.marks(), Recipe())
     assert learner.weights == [0.75]
 
 

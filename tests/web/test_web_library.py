@@ -198,6 +198,6 @@ def test_a_rerun_leaves_what_npm_wrote(tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("{}")
     before = [(path.stat().st_ino, path.stat().st_mtime_ns) for path in theirs]
-    netconv.to_web(PLAIN, kit, positions=builtin_positions())
+    netconv.to_web(PLAIN, kit, positions=builtin_positions(), force=True)
     assert [(path.stat().st_ino, path.stat().st_mtime_ns) for path in theirs] == before
     assert [path.name for path in (kit / "models").iterdir()] == ["transformer-plain.onnx"]

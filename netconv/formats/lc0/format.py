@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from netconv.formats.format import Format
-from netconv.formats.options import Options, precision_option
+from netconv.formats.options import Options
 
 
 @dataclass(frozen=True, kw_only=True)
 class NativeOptions(Options):
-    precision: str = precision_option("linear16")  # the only encoding that every release of Lc0 reads
+    # These two have no flags here. Every release of Lc0 reads linear16, which needs no rescaling.
+    precision: str = "linear16"
+    rescale: bool = False
 
 
 def kind_of_net(path: Path) -> str | None:
@@ -26,6 +28,12 @@ def _is_own(path: Path) -> bool:
     from netconv.lc0.provenance import is_as_netconv_wrote_it
 
     return is_as_netconv_wrote_it(path)
+
+
+def _read_metadata(path: Path) -> dict[str, str]:
+    from netconv.lc0.provenance import read_entries
+
+    return read_entries(path)
 
 
 NATIVE = Format(
@@ -45,4 +53,5 @@ NATIVE = Format(
     recognises=_is_native,
     is_for_the_engine=True,
     is_own=_is_own,
+    read_metadata=_read_metadata,
 )

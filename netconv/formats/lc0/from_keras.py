@@ -24,13 +24,22 @@ def message_of_model(net: Net) -> Parsed:
         raise _beyond_the_format(net.first_layer.name, f"activation, {net.activation.value}")
     net = undo_rescaling(net)
     parsed = message_of(net)
-    try:
-        as_read = build_net(parsed, read_settings(parsed.net, parsed.payloads), net.file, None, None)
-    except NetconvError as error:
-        raise NetconvError(f"an Lc0 net cannot hold this model: {error.cause}") from error
+    as_read = _read_back(parsed, net)
     same_heads = replace(as_read, file=net.file, policy_head=net.policy_head, value_head=net.value_head)
     _require_same(net, same_heads, net.first_layer.name, "kind")
     return parsed
+
+
+def rounded(net: Net) -> Net:
+    """The net with its weights rounded to 16 bits, as its file will hold them."""
+    return _read_back(message_of_model(net), net)
+
+
+def _read_back(parsed: Parsed, net: Net) -> Net:
+    try:
+        return build_net(parsed, read_settings(parsed.net, parsed.payloads), net.file, None, None)
+    except NetconvError as error:
+        raise NetconvError(f"an Lc0 net cannot hold this model: {error.cause}") from error
 
 
 def _require_same(ours: Any, theirs: Any, layer: str, setting: str) -> None:

@@ -65,5 +65,6 @@ KERAS = Format(
     libraries=SAVED_MODEL.libraries,
     recognises=_is_keras,
     is_own=marks.is_own_keras_file,
+    read_metadata=marks.read_keras_metadata,
     needs_suffix="Keras",
 )

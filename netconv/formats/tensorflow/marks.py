@@ -5,6 +5,8 @@ import json
 import zipfile
 from pathlib import Path
 
+from netconv.errors import explained
+
 KERAS_METADATA = "netconv.json"
 SAVED_MODEL_METADATA = "assets.extra/netconv.json"
 # Each save renews TensorFlow's own checksums, of the graph and of each weight. Damage does not.
@@ -22,6 +24,11 @@ def is_own_keras_file(path: Path) -> bool:
             return archive.namelist()[-1:] == [KERAS_METADATA]
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return False
+
+
+def read_keras_metadata(path: Path) -> dict[str, str]:
+    with explained("its metadata cannot be read"), zipfile.ZipFile(path) as archive:
+        return dict(json.loads(archive.read(KERAS_METADATA)))
 
 
 def saved_model_digests(folder: Path) -> dict[str, str]:
