@@ -15,6 +15,7 @@ from helpers import DATA, ROOT, assert_refused, call, call_json, edited, net_pat
 from netconv.cli import process
 from netconv.encoding.batch import Batch
 from netconv.games.positions import builtin_positions, read_games_in
+from netconv.games.ratings import HIGHEST_RATING
 from netconv.games.selection import Selection
 from netconv.model.contract import INPUT_FORMATS, RATING_PLANES, Outputs
 from netconv.tuning.examples import ExampleFile, Examples, _packed
@@ -100,7 +101,7 @@ def test_several_accounts_and_a_rating(tmp_path, monkeypatch):
     flags = ["--positions", games, "--player=Edge", "--player=edge_online", "--rating=2100", "-o", tmp_path]
     report = call_json("tune", MAIA3, *flags)
     assert report["training_games"] + report["held_out_games"] == 6
-    assert ratings == {2100}
+    assert [*ratings] == [pytest.approx(2100 / HIGHEST_RATING)]
     assert_refused(call("tune", NET, *flags), "Maia-3", code=2)
 
 
