@@ -50,7 +50,6 @@ def main(net: Path, folder: Path) -> None:
         "ONNX Runtime alone": lambda: [session.run(None, {"input_planes": batch}) for batch in batches],
         "`eval NET --json`": partial(evaluate, net, "--json"),
         "`eval NET.onnx --json`": partial(evaluate, model, "--json"),
-        "`eval NET --summary`": partial(evaluate, net, "--summary"),
         "`score NET`": partial(evaluate, net, "--json", "score"),
     }
     seconds: dict[str, list[float]] = {name: [] for name in jobs}

@@ -70,7 +70,7 @@ FLAGS = {
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
     "score": f"--positions --player --from-ply --min-clock --rating --csv --force {HEADS} --input-format",
     "info": HEADS,
-    "eval": f"--fen --moves --positions --summary --rating --opponent-rating {HEADS} --input-format",
+    "eval": f"--fen --moves --positions --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",
     "tune": "--positions --player --rating -o --output --epochs --rate --seed --force -q --quiet",
     "check": "-q --quiet",

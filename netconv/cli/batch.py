@@ -18,7 +18,7 @@ from netconv.formats.folders import is_folder_of_nets, with_nets_of_folders
 from netconv.formats.format import Format
 from netconv.formats.options import Options
 from netconv.formats.registry import model_format_of
-from netconv.games.positions import checked_positions
+from netconv.games.positions import kept_positions
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
@@ -47,7 +47,7 @@ def convert_all(
 
     with reporting_faults() as on_fault:
         files = cast("Sequence[Path] | None", options.positions)
-        options = replace(options, positions=checked_positions(files, on_fault))
+        options = replace(options, positions=kept_positions(files or None, on_fault))
         tasks = [Task(format, source, path, options) for source, path in zip(sources, outputs, strict=True)]
         outcomes = run_tasks(tasks, jobs, quiet, report)
         if not quiet and not as_json:

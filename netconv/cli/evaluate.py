@@ -1,7 +1,6 @@
 """`netconv eval`"""
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,7 @@ from netconv.cli.common import (
     showing_progress,
     speed_up_coremltools,
 )
-from netconv.errors import NetconvError, OptionError, about
+from netconv.errors import OptionError, about
 
 if TYPE_CHECKING:
     import chess
@@ -35,18 +34,16 @@ _BEST_MOVES = 5
     """netconv eval maia-1100.pb.gz --moves "e4 e5 Nf3"
     netconv eval maia-1100.pb.gz.mlpackage --fen "8/8/8/4k3/8/8/4P3/4K3 w - - 0 1"
     netconv eval maia3-5m.pt --moves "e4" --rating 1200
-    netconv eval net.onnx --positions games.pgn --json
-    netconv eval maia-1100.pb.gz --positions games.pgn.zst --summary""",
+    netconv eval net.onnx --positions games.pgn --json""",
 )
 @click.argument("model", metavar="NET|MODEL", type=PATH)
 @click.option("--fen", metavar="FEN", help="The position.  [default: the starting position]")
 @click.option("--moves", metavar="MOVES", help="Moves to play from there, in UCI or SAN.")
 @positions_option
-@click.option("--summary", is_flag=True, help="Print only how well the net predicts a PGN's moves.")
 @click.option(
-    "--rating", type=float, metavar="N", help="For Maia-3: the mover's.  [default: a PGN's own, or 1500]"
+    "--rating", type=float, metavar="N", help="For Maia-3: the mover's.  [default: the file's, or 1500]"
 )
-@click.option("--opponent-rating", type=float, metavar="N", help="[default: a PGN's own, or the mover's]")
+@click.option("--opponent-rating", type=float, metavar="N", help="[default: the file's, or the mover's]")
 @head_options
 @input_format_option
 @json_option("Print one line of JSON for each position, with all legal moves.")
@@ -55,7 +52,6 @@ def evaluate(
     fen: str | None,
     moves: str | None,
     positions: tuple[Path, ...],
-    summary: bool,
     rating: float | None,
     opponent_rating: float | None,
     policy_head: str | None,
@@ -65,16 +61,15 @@ def evaluate(
 ) -> None:
     """Show what a net or a model makes of positions."""
     from netconv.formats.opening import open_source
+    from netconv.games.files import read_games
     from netconv.games.game import Game
     from netconv.games.notation import parse_position, play
-    from netconv.games.positions import read_files
     from netconv.games.ratings import Ratings
+    from netconv.games.selection import noting_unrated
     from netconv.verification.evaluation import evaluate as evaluate_boards
 
     if positions and (fen is not None or moves is not None):
         raise OptionError("--positions does not go with --fen or --moves")
-    if summary and not positions:
-        raise OptionError("--summary needs games, from --positions")
     with about("--fen"):
         start = parse_position("startpos" if fen is None else fen)
     with about("--moves"):
@@ -85,17 +80,17 @@ def evaluate(
         reporting_faults() as on_fault,
         showing_progress(
             only="positions" if positions else None,
-            enabled=summary or not (positions and sys.stdout.isatty()),
+            enabled=not (positions and sys.stdout.isatty()),
         ),
     ):
-        boards = read_files(positions, on_fault) if positions else Game(start).positions()
         source = open_source(model, policy_head, value_head)
         with about(model):
             source.runnable.metadata.require_heads(policy_head, value_head)
+        games = read_games(positions, on_fault, with_answers=False) if positions else iter([Game(start)])
+        if rating is None and source.runnable.metadata.takes_ratings(input_format):
+            games = noting_unrated(games)
+        boards = (position for game in games for position in game.positions())
         results = evaluate_boards(source, boards, input_format, Ratings(rating, opponent_rating))
-        if summary:
-            _print_summary(results, positions, as_json)
-            return
         for index, (position, evaluation) in enumerate(results):
             if as_json:
                 terminal.say_json(evaluation.to_json() | _place_in_game(position))
@@ -108,32 +103,6 @@ def _place_in_game(position: "Position") -> dict[str, object]:
         return {}
     played = position.played.uci() if position.played else None
     return {"game": position.game.number, "ply": len(position.move_stack), "played": played}
-
-
-def _print_summary(
-    results: "Iterable[tuple[Position, Evaluation]]", paths: tuple[Path, ...], as_json: bool
-) -> None:
-    from netconv.verification.matching import MoveMatching
-
-    matching = MoveMatching()
-    for position, evaluation in results:
-        if position.played:
-            matching.add(evaluation, position.played.uci(), len(position.move_stack))
-    if not matching.moves:
-        raise NetconvError("holds no game with moves, which --summary needs", ", ".join(map(str, paths)))
-    figures = matching.to_json()
-    if as_json:
-        terminal.say_json(figures)
-        return
-    terminal.say_table(
-        [
-            ("Games", f"{matching.games:,}"),
-            ("Moves", f"{matching.moves:,}"),
-            ("The net's first", f"{figures['top_1']:.1%}"),
-            ("Among its first three", f"{figures['top_3']:.1%}"),
-            ("Mean log-probability", f"{figures['mean_log_probability']:.3f}"),
-        ]
-    )
 
 
 def _picture(board: "chess.Board", evaluation: "Evaluation") -> list[str]:

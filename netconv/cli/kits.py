@@ -21,10 +21,10 @@ def kit_writer(language: Language) -> click.Command:
     @flags_of(language.options)
     @batch_options
     def run(nets: Sequence[Path], output: Path, jobs: int, quiet: bool, as_json: bool, **flags: Any) -> None:
-        from netconv.games.positions import checked_positions
+        from netconv.games.positions import kept_positions
 
         with reporting_faults() as on_fault:
-            positions = checked_positions(flags["positions"], on_fault)
+            positions = kept_positions(flags["positions"] or None, on_fault)
             write(nets, output, jobs, quiet, as_json, language.options.of(flags | {"positions": positions}))
 
     def write(

@@ -13,10 +13,11 @@ from netconv.cli.common import (
     head_options,
     input_format_option,
     json_option,
+    reporting_faults,
     showing_progress,
     speed_up_coremltools,
 )
-from netconv.errors import NetconvError, about
+from netconv.errors import about
 
 if TYPE_CHECKING:
     from netconv.scoring.score import Lead, Score
@@ -76,26 +77,20 @@ def score(
     from netconv.games.selection import Selection
     from netconv.scoring.score import score as score_models
 
-    selection, faults = Selection(players, from_ply, min_clock, rating), list[NetconvError]()
+    selection = Selection(players, from_ply, min_clock, rating)
     speed_up_coremltools()
-    try:
+    with reporting_faults() as on_fault:
         with showing_progress(only="positions"):
             sources = [open_source(path, policy_head, value_head) for path in with_nets_of_folders(models)]
             for source in sources:
                 with about(source.name):
                     source.runnable.metadata.require_heads(policy_head, value_head)
-            scores, lead = score_models(
-                sources, positions, selection, faults.append, csv, input_format, force
-            )
+            scores, lead = score_models(sources, positions, selection, on_fault, csv, input_format, force)
         if as_json:
             for own in scores:
                 terminal.say_json(own.to_json())
         else:
             _print(scores, lead)
-    finally:
-        for fault in faults:  # after the results, where they are not overlooked
-            terminal.error(str(fault))
-    click.get_current_context().exit(1 if faults else 0)
 
 
 def _print(scores: "list[Score]", lead: "Lead | None") -> None:

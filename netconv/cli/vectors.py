@@ -46,7 +46,7 @@ def vectors(
 ) -> None:
     """Write planes, move indices and results as JSON, to test a port with."""
     from netconv.formats.opening import open_source
-    from netconv.games.positions import builtin_positions, read_files
+    from netconv.games.positions import as_boards, builtin_positions
     from netconv.output.files import writing_file
     from netconv.verification.vectors import vector_lines
 
@@ -55,7 +55,7 @@ def vectors(
     with about(model):
         source.runnable.metadata.require_heads(policy_head, value_head)
     with reporting_faults() as on_fault:
-        boards = read_files(positions, on_fault) if positions else builtin_positions()
+        boards = as_boards(positions, on_fault) if positions else builtin_positions()
         lines = vector_lines(source, boards, input_format)
         if output is None or str(output) == "-":
             sys.stdout.writelines(lines)

@@ -53,13 +53,13 @@ def verify(
     The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
     the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
     """
-    from netconv.games.positions import read_files
+    from netconv.games.positions import as_boards
     from netconv.verification.verify import verify as verify_model
 
     speed_up_coremltools()
     with reporting_faults() as on_fault:
         with showing_progress(only="positions" if positions else None, enabled=not quiet):
-            boards = read_files(positions, on_fault) if positions else None
+            boards = as_boards(positions, on_fault) if positions else None
             report = verify_model(net, model, boards, max_kl, max_value_error, policy_head, value_head)
         if as_json:
             terminal.say_json(report.to_json())

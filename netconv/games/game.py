@@ -14,6 +14,8 @@ from netconv.games.clocks import starting_seconds
 from netconv.games.history import snapshot
 from netconv.games.ratings import Ratings, parse_rating
 
+_PLIES_OF_A_UNIQUE_GAME = 20
+
 
 def player_key(name: str) -> str:
     """Is the same for a name in any letter case, spacing and Unicode form."""
@@ -34,6 +36,7 @@ class Game:
     avoided_moves: frozenset[chess.Move] = frozenset()
     is_puzzle: bool = False  # The first move is the opponent's, and the solver has every second one.
     is_one_move: bool = False  # A table's row gives one position, and the move that was played in it.
+    line: int = 0  # The game begins in this line of its PGN.
     given_rating: float | None = None  # The user's choice takes the place of the ratings in the tags.
 
     @property
@@ -53,7 +56,11 @@ class Game:
         date = re.findall("[1-9][0-9]*", self.tags.get("date") or self.tags.get("utcdate", ""))
         players = [player_key(self.player(color)).strip("?") for color in chess.COLORS]
         solutions = [sorted(map(str, moves)) for moves in (self.best_moves, self.avoided_moves)]
-        facts = (players, date, self.start.epd(), list(map(str, self.moves)), solutions)
+        facts: list[object] = [players, date, self.start.epd(), list(map(str, self.moves)), solutions]
+        if not (date or all(players)) and len(self.moves) < _PLIES_OF_A_UNIQUE_GAME:
+            # Different people play the same short game, so without names it needs other evidence.
+            ratings = list(map(self.rating, chess.COLORS))
+            facts.append(ratings if all(ratings) else [self.line])
         return hashlib.blake2b(repr(facts).encode(), digest_size=16).digest()
 
     def first_position(self) -> "Position":

@@ -20,7 +20,11 @@ MOVE = (
     r"(?:[NBRQKP]?[a-h]?[1-8]?[-x:]?[a-h][1-8](?:[=/]?[NBRQnbrq]|\([NBRQ]\))?:?|[Oo0]-[Oo0](?:-[Oo0])?)"
     r"(?:(?=e\.?p)|(?!\w))"
 )
-RESULT = r"(?:1 ?[-:] ?0|0 ?[-:] ?1|(?:1/2|0[.,]5) ?[-:] ?(?:1/2|0[.,]5)|1/2)(?![\w/])|\*"
+# Forfeits give results such as 1/2-0 and +:-. Only a game's Result tag tells 0-0 from castling.
+_POINTS = r"(?:1/2|0[.,]5|[01])"
+RESULT = rf"(?:(?!0 ?- ?0(?![.,]5)){_POINTS} ?[-:] ?{_POINTS}|1/2|[-+]:[-+])(?![\w/])|\*"
+MOST_PLIES = 4000  # The longest games of engines have about 1,000.
+_LONGEST_POSITION = 40_000  # in characters, with its moves
 SQUARE = re.compile(r"[a-h][1-8](?![0-9])")
 PIECES = re.compile(r"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}")  # how a FEN begins
 _UCI = re.compile(r"([a-h][1-8]){2}[qrbn]?")
@@ -34,7 +38,7 @@ _LINE = re.compile(
 )
 # A FEN with spaces in it, and then columns that begin with a number: a score, say, but no counter.
 _COLUMNS = re.compile(
-    r'(?P<fen>"?(?:[^\s,]+ +){3}[^\s,]+(?P<counters>(?: +\d+){0,2})"?) *[\t,]\s*'
+    r'(?P<fen>"?(?:[^\s,]+ +){3}[^\s,]+(?P<counters>(?: +\d+){0,2})"?) *[\t,]\s*+'
     r'(?P<columns>"?[#M]?[-+]?\d[-\d./]*"?(?: *[\t,].*| +#.*|;)?|[\s,]*)'
 )
 _JOINED = re.compile(rf";[\s{QUOTES}]*(position )?(fen:? )?({PIECES.pattern}|startpos)")
@@ -74,7 +78,13 @@ def parse_move(board: chess.Board, text: str) -> chess.Move:
 def play(board: chess.Board, moves: str) -> None:
     """Plays moves in UCI or SAN, with or without move numbers."""
     for text in _words(moves):
-        board.push(parse_move(board, text))
+        push(board, text)
+
+
+def push(board: chess.Board, move: str) -> None:
+    if len(board.move_stack) >= MOST_PLIES:
+        raise NetconvError(f"the game is longer than the limit of {MOST_PLIES:,} plies")
+    board.push(parse_move(board, move))
 
 
 def _words(moves: str) -> list[str]:
@@ -116,6 +126,8 @@ def _uncommented(text: str) -> str:
 
 
 def _match_line(text: str) -> re.Match[str] | None:
+    if len(text) > _LONGEST_POSITION:
+        raise NetconvError(f"a position is longer than the limit of {_LONGEST_POSITION:,} characters")
     text = plain(text).strip()
     if row := _COLUMNS.fullmatch(text):
         # Whatever changes the position or its solution must not be dropped with the score.
@@ -152,7 +164,7 @@ def _apply_operations(board: chess.Board, operations: str) -> None:
     """Of EPD's operations, only the two counters change the position."""
     if re.search(r"(^|;)\s*moves?\b", operations, re.IGNORECASE):
         raise NetconvError("`moves` must come right after the FEN")
-    if re.search(r"(\w+/){7}", operations):
+    if re.search(r"\b(\w+/){7}", operations):
         raise NetconvError("a second position must have a line of its own")
     for name, value in re.findall(r"\b(hmvc|fmvn)\s+([^\s;]*)", operations, re.IGNORECASE):
         if not re.fullmatch("[0-9]{1,9}", value):

@@ -9,7 +9,7 @@ import chess
 from netconv.errors import NetconvError
 from netconv.games.clocks import CLOCK, seconds_left
 from netconv.games.game import Game
-from netconv.games.notation import SQUARE, NumberedLines, parse_fen, parse_move, require_legal
+from netconv.games.notation import SQUARE, NumberedLines, parse_fen, plain, push, require_legal
 from netconv.games.pgn_tokens import Token, tokens
 
 # Variant tags, in lowercase and without spaces or punctuation.
@@ -17,9 +17,10 @@ _CHESS = re.compile(r"(standard|normal|classical|orthodox|odds|(from|custom)posi
 _CHESS960 = re.compile(r"(chess)?960|(freestyle|(double)?fischer?andom|d?frc|shuffle)(chess)?|wild(0|1|fr)")
 _FIRST_NUMBER = re.compile(r"1\s*\.?\s*")
 _BETWEEN_GAMES = ("comment", "annotation", "blank_line")
+_MOST_TOKENS = 1_000_000  # of one game, with its tags, comments and variations
 
 
-def read_games(
+def games_in_pgn(
     lines: NumberedLines,
     numbers: Iterator[int],
     on_warning: Callable[[str], None],
@@ -33,7 +34,7 @@ def read_games(
         yield from tokens(lines)
         is_read = True
 
-    for game_tokens in _split(all_tokens()):
+    for game_tokens in map(_with_forfeit, _split(all_tokens())):
         reader = _GameReader(on_warning, game_tokens[0].line)
         if _is_title(game_tokens):
             reader.warn(f"passing over the text between games that begins {game_tokens[0].text[:20]!r}")
@@ -53,6 +54,17 @@ def read_games(
             on_fault(f"line {reader.line}: {error}")
         else:
             yield from [game] if game else []
+
+
+def _with_forfeit(game: list[Token]) -> list[Token]:
+    """A game's last word is its result if the Result tag says so, as with the forfeits 0-0 and +/-."""
+    results = {plain(token.text.strip()) for token in game if token.name.lower() == "result"} - {""}
+    for index in reversed(range(len(game))):
+        if game[index].kind != "tag" and game[index].text in results:
+            return [*game[:index], game[index]._replace(kind="result")]
+        if game[index].kind not in _BETWEEN_GAMES:
+            break
+    return game
 
 
 def _is_title(game: list[Token]) -> bool:
@@ -75,37 +87,43 @@ def _lacks_its_end(game: list[Token]) -> bool:
 def _split(stream: Iterator[Token]) -> Iterator[list[Token]]:
     """A game ends at its result. Without one, it ends where the tags or the first move of another begin."""
     game: list[Token] = []
-    since_tag: set[str] = set()  # the kinds of token after the game's last tag
+    tags: set[str] = set()  # the names of the game's tags
+    since_tag: set[str] = set()  # the kinds of token after the last of them
     depth, is_first = 0, True
     for token in stream:
         if token.kind == "tag":
-            begins_game = _begins_game(token, game, since_tag)
+            begins_game = _begins_game(token.name.lower(), tags, since_tag) or (not tags and _is_title(game))
         else:
             is_move_one = token.kind == "number" and _FIRST_NUMBER.fullmatch(token.text)
             begins_game = bool(is_move_one) and depth <= 0 and "move" in since_tag
-        if game and (begins_game or (token.kind == "tag" and _is_title(game))):
+        if game and begins_game:
             yield game
-            game, since_tag, depth, is_first = [], set(), 0, False
+            game, tags, since_tag, depth, is_first = [], set(), set(), 0, False
         if not game and (token.kind in _BETWEEN_GAMES or (token.kind == "result" and not is_first)):
             continue
         game.append(token)
+        if len(game) > _MOST_TOKENS:
+            raise NetconvError(
+                f"line {game[0].line}: a game has more than the limit of {_MOST_TOKENS:,} words"
+            )
+        if token.kind == "tag":
+            tags.add(token.name.lower())
         since_tag = set() if token.kind == "tag" else since_tag | {token.kind}
         depth += (token.kind == "variation") - (token.kind == "variation_end")
         if token.kind == "result" and depth <= 0:
             yield game
-            game, since_tag, depth, is_first = [], set(), 0, False
+            game, tags, since_tag, depth, is_first = [], set(), set(), 0, False
     if game:
         yield game
 
 
-def _begins_game(tag: Token, game: list[Token], since_tag: set[str]) -> bool:
-    """A game may have no moves, as when it only shows a diagram, and its tags may have gaps."""
+def _begins_game(name: str, tags: set[str], since_tag: set[str]) -> bool:
+    """Whether a tag begins a new game. A game may have no moves, as a diagram, or gaps between its tags."""
     if since_tag & {"move", "number", "null_move", "open_comment"}:
         return True
-    if "blank_line" in since_tag and (len(since_tag) > 1 or tag.name.lower() == "event"):
+    if "blank_line" in since_tag and (len(since_tag) > 1 or name == "event"):
         return True
-    same = [earlier.text for earlier in game if earlier.name.lower() == tag.name.lower()]
-    return bool(same) and (bool(since_tag) or tag.name.lower() in ("event", "fen"))
+    return name in tags and (bool(since_tag) or name in ("event", "fen"))
 
 
 @dataclass
@@ -128,15 +146,18 @@ class _GameReader:
                 self.warn("passing over the rest of this game, since a net cannot read a null move")
                 break
             if token.kind == "number":
+                if "fen" in tags and not board.move_stack and board.fullmove_number == 1:
+                    # Many programs write move 1 into every FEN, and the true number before the first move.
+                    start.fullmove_number = board.fullmove_number = int(token.text.split(".")[0]) or 1
                 self._check_number(int(token.text.split(".")[0]), board)
             elif token.kind == "comment":
                 if (clock := CLOCK.search(token.text)) and board.move_stack:
                     clocks[len(board.move_stack) - 1] = clock[1]
             else:
-                board.push(parse_move(board, token.text))
+                push(board, token.text)
         values = {name: tag.text for name, tag in tags.items()}
         seconds = seconds_left(clocks, values.get("timecontrol", ""))
-        return Game(start, board.move_stack, values, number, seconds)
+        return Game(start, board.move_stack, values, number, seconds, line=game[0].line)
 
     def _start(self, tags: dict[str, Token]) -> chess.Board | None:
         variant, fen = tags.get("variant"), tags.get("fen")
@@ -159,9 +180,8 @@ class _GameReader:
         for token in game:
             self.line = token.line
             if token.kind == "unknown":
-                advice = "; save the file as UTF-8" if "\ufffd" in token.text else ""
                 what = "a whole tag" if token.text.startswith("[") else "a move in English notation"
-                raise NetconvError(f"{token.text[:20]!r} is not {what}{advice}")
+                raise NetconvError(f"{token.text[:20]!r} is not {what}")
             if token.kind == "open_comment":
                 raise NetconvError("a comment is opened with { and never closed")
             if token.kind == "variation":

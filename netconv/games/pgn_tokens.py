@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from netconv.games.notation import MOVE, QUOTES, RESULT, NumberedLines, plain
 
-TAG_START = re.compile(rf"\s*\[\s*\w+\s*[{QUOTES}]")
+_TAG_NAME = rf"\[\s*\w+\s*[{QUOTES}]"
+TAG_START = re.compile(rf"\s*{_TAG_NAME}")
 _LONGEST_COMMENT = 10_000  # that is kept, in characters
 
-# The first that fits counts.
+# The first pattern that fits counts. A tag's value stops at the next tag, which keeps the time linear.
 _KINDS = {
-    "tag": rf"\[\s*(?P<name>\w+)\s*[{QUOTES}](?P<value>.*?)[{QUOTES}]\s*\]",
+    "tag": rf"\[\s*(?P<name>\w+)\s*[{QUOTES}](?P<value>(?:(?!{_TAG_NAME}).)*?)[{QUOTES}]\s*\]",
     "comment": r"\{[^}]*\}|;.*",
     "open_comment": r"\{.*",
     "result": RESULT,

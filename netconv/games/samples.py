@@ -1,9 +1,10 @@
 """The positions that compression learns from, and the others that its cost is measured on."""
 
+import heapq
 import random
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby
 
 import chess
 
@@ -13,9 +14,9 @@ from netconv.games.history import snapshot
 
 Part = Callable[[int], list[chess.Board]]  # gives a fair sample of at most so many positions
 
-_MOST_READ = 20_000
+_SAMPLE_SIZE = 20_000  # in positions
 _FEWEST_TO_LEARN_FROM = 128
-_REPETITION_SHARE = 12  # one is added for so many positions
+_REPETITION_SHARE = 12  # One repetition is added for so many positions.
 _HISTORY = 7  # the moves that a net can see
 
 
@@ -29,13 +30,31 @@ class Samples:
     @staticmethod
     def of(boards: Iterable[chess.Board]) -> "Samples":
         """Shares out whole games, since the positions of one game are much alike."""
-        games = _games(islice(boards, _MOST_READ))
+        games = _games(sample_of_games(boards))
         parts = [in_turns(part) for part in (games[0::4], games[2::4], games[1::2])]
         if min(map(len, parts)) < _FEWEST_TO_LEARN_FROM:
             note = "calibrated on the built-in games, since the given positions are too few to share out"
             return Samples(measuring=_first_of(in_turns(games)), notes=(note,))
         calibrating, choosing, measuring = map(_first_of, parts)
         return Samples(calibrating, choosing, measuring)
+
+
+def sample_of_games(boards: Iterable[chess.Board]) -> list[chess.Board]:
+    """Draws whole games evenly from any number of positions, in steady memory and the same way each time."""
+    draw = random.Random(0).random
+    heap: list[tuple[float, int, list[chess.Board]]] = []  # The games with the highest lots stay.
+    size, lowest_lot = 0, 0.0
+    games = groupby(boards, key=lambda board: board.game if isinstance(board, Position) else object())
+    for index, (_, positions) in enumerate(games):
+        if (lot := draw()) < lowest_lot:
+            continue
+        game = list(map(snapshot, positions))
+        heapq.heappush(heap, (lot, index, game))
+        size += len(game)
+        while size > _SAMPLE_SIZE and len(heap) > 1:
+            lowest_lot, _, game = heapq.heappop(heap)
+            size -= len(game)
+    return [board for _, _, game in sorted(heap, key=lambda entry: entry[1]) for board in game]
 
 
 def with_repetitions(boards: list[chess.Board]) -> list[chess.Board]:

@@ -96,7 +96,9 @@ def noting_unrated(games: Iterable[Game]) -> Iterator[Game]:
     unrated = total = 0
     for game in games:
         total += 1
-        unrated += bool(game.moves) and not game.is_puzzle and None in map(game.rating, chess.COLORS)
+        names_ratings = any(name.endswith(("elo", "rating")) for name in game.tags)
+        if (game.moves or names_ratings) and not game.is_puzzle:  # A bare position has no rating to miss.
+            unrated += None in map(game.rating, chess.COLORS)
         yield game
     if unrated:
         warn(

@@ -1,87 +1,126 @@
-"""Tables with a column of FENs, such as Lichess's puzzles, with commas, semicolons or tabs between cells."""
+"""Tables of positions, puzzles or games, with commas, semicolons or tabs between their cells."""
 
 import csv
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import chess
 
 from netconv.errors import NetconvError
 from netconv.games.game import Game
 from netconv.games.notation import PIECES, NumberedLines, is_blank, parse_position, play
+from netconv.games.pgn import games_in_pgn
+
+Report = Callable[[str], None]
 
 _DELIMITERS = ",;\t"
+_LONGEST_ROW = 131_072  # This is the limit of the csv module for a cell.
 _UCI_MOVES = re.compile(r"(([a-h][1-8]){2}[qrbn]?\s*){2,}", re.IGNORECASE)
+_SYNONYMS = {"whiteplayer": "white", "blackplayer": "black"}
 
 
 @dataclass(frozen=True)
 class Table:
     delimiter: str
-    first_row: list[str]
-    fen: int  # the column
-    moves: int | None  # the column of a puzzle's moves
+    names: list[str]
+    with_answers: bool
 
     def games(
-        self, lines: NumberedLines, numbers: Iterator[int], on_fault: Callable[[str], None]
+        self, lines: NumberedLines, numbers: Iterator[int], on_warning: Report, on_fault: Report
     ) -> Iterator[Game]:
-        for number, text in _rows(lines):
+        for line, text in _rows(lines):
             try:
                 row = _cells(text, self.delimiter)
                 is_comment = is_blank(text) and not (text[:1] == self.delimiter and PIECES.search(text))
                 # Tables that were joined repeat their header.
-                if any(row) and not is_comment and _names(row[self.fen : self.fen + 1]) != ["fen"]:
-                    yield self._game(row, numbers)
+                if not any(row) or is_comment or (_is_header(row) and _names(row) == self.names):
+                    continue
+                cells = self._named(row)
+                if "fen" in cells:
+                    yield self._game(cells, numbers)
+                    continue
+                if not (pgn := cells.pop("pgn", "") or cells.pop("moves", "")):
+                    raise NetconvError("the row has no moves")
+                for game in games_in_pgn(iter([(line, pgn)]), numbers, on_warning, on_fault):
+                    yield replace(game, tags=cells | game.tags)
             except NetconvError as error:
-                on_fault(f"line {number}: {error}")
+                on_fault(f"line {line}: {error}")
 
-    def _game(self, row: list[str], numbers: Iterator[int]) -> Game:
-        number = None if self.moves is None else next(numbers)
+    def _named(self, row: list[str]) -> dict[str, str]:
         # A row that stops right after a cell may have lost the end of that cell.
-        if len(row) < min(max(self.fen, self.moves or 0) + 2, len(self.first_row)):
-            raise NetconvError(f"the row ends early, with {len(row)} of {len(self.first_row)} columns")
-        start = parse_position(row[self.fen])
-        if self.moves is None:
-            return Game(start)
-        board = start.copy()
-        play(board, row[self.moves])
+        needed = max(i for i, name in enumerate(self.names) if name in ("fen", "moves", "pgn")) + 2
+        if len(row) < min(needed, len(self.names)):
+            raise NetconvError(f"the row ends early, with {len(row)} of {len(self.names)} columns")
+        return dict(reversed(list(zip(self.names, row, strict=False))))  # Of equal names, the first counts.
+
+    def _game(self, cells: dict[str, str], numbers: Iterator[int]) -> Game:
+        is_puzzle = "moves" in cells
+        written = cells.get("moves", cells.get("move", "") if self.with_answers else "")
+        number = next(numbers) if is_puzzle or written else None
+        start = parse_position(cells["fen"])
+        play(board := start.copy(), written)
         moves = board.move_stack[len(start.move_stack) :]
-        if not moves or len(moves) % 2:
+        if is_puzzle and (not moves or len(moves) % 2):
             raise NetconvError("a puzzle's moves must begin with the opponent's and end with the solver's")
-        return Game(start, moves, number=number, is_puzzle=True)
+        if is_puzzle:  # Its rating is the puzzle's, and no player's.
+            return Game(start, moves, cells, number, is_puzzle=True)
+        if len(moves) > 1:
+            raise NetconvError(f"the column `move` must hold one move, not {written[:20]!r}")
+        mover, opponent = (chess.COLOR_NAMES[color] for color in (start.turn, not start.turn))
+        for side, columns in ((mover, "(active|mover|player)?"), (opponent, "opponent")):
+            for name in [x for x in cells if re.fullmatch(f"{columns}(elo|rating)", x)]:
+                cells.setdefault(f"{side}elo", cells[name])
+        return Game(start, moves, cells, number, is_one_move=True)
 
 
-def table_of(line: str) -> Table | None:
-    """The table that begins with this line: a header that names a FEN column, or a puzzle."""
+def table_of(line: str, with_answers: bool) -> Table | None:
+    """Gives the table that begins with this line, which is a header or one of Lichess's puzzles."""
     for delimiter in _DELIMITERS:
         row = _cells(line, delimiter)
-        names = _names(row)
-        if len(row) > 1 and "fen" in names and not PIECES.search(line):
-            moves = names.index("moves") if "moves" in names else None
-            return Table(delimiter, row, names.index("fen"), moves)
+        if len(row) > 1 and _is_header(row):
+            return Table(delimiter, _names(row), with_answers)
         for fen in range(1, len(row) - 1):
             if PIECES.match(row[fen]) and _UCI_MOVES.fullmatch(row[fen + 1]):
-                return Table(delimiter, row, fen, fen + 1)
+                return Table(
+                    delimiter, [*[""] * fen, "fen", "moves", *[""] * len(row[fen + 2 :])], with_answers
+                )
     return None
+
+
+def _is_header(row: list[str]) -> bool:
+    return not any(map(PIECES.search, row)) and not {"fen", "pgn", "moves"}.isdisjoint(_names(row))
 
 
 def _rows(lines: NumberedLines) -> NumberedLines:
     """A cell in quotes may hold line breaks. A quote that is left open must not swallow the next FEN."""
-    start, text = 0, ""
+    start, parts, quotes, has_fen = 0, list[str](), 0, False
     for number, line in lines:
-        if text and PIECES.search(line) and (PIECES.search(text) or '"' not in line):
-            yield start, text
-            text = ""
-        start, text = start if text else number, text + line.replace("\n", " ")
-        if text.count('"') % 2 == 0 or is_blank(text):
-            yield start, text
-            text = ""
-    if text:
-        yield start, text
+        is_fen = bool(PIECES.search(line))
+        if parts and is_fen and (has_fen or '"' not in line):
+            yield start, " ".join(parts)
+            parts = []
+        if not parts:
+            start, quotes, has_fen = number, 0, False
+        parts.append(line.rstrip("\n"))
+        quotes, has_fen = quotes + line.count('"'), has_fen or is_fen
+        if quotes % 2 == 0 or (len(parts) == 1 and is_blank(line)) or len(parts) > _LONGEST_ROW:
+            yield start, " ".join(parts)
+            parts = []
+    if parts:
+        yield start, " ".join(parts)
 
 
 def _names(row: list[str]) -> list[str]:
-    return [cell.lower() for cell in row]
+    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in row]
+    # Maia's test sets call the FEN `board`. Elsewhere that is a board's number in a team match.
+    synonyms = _SYNONYMS | (
+        {"board": "fen"} if {"fen", "pgn", "moves"}.isdisjoint(names) and "move" in names else {}
+    )
+    return [synonyms.get(name, name) for name in names]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in row]
+    if len(line) > _LONGEST_ROW:
+        raise NetconvError(f"the row is longer than the limit of {_LONGEST_ROW:,} characters")
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]

@@ -148,6 +148,10 @@ class Metadata:
         names = dict.fromkeys([*self.rescaled.split(","), *layers])
         return replace(self, rescaled=",".join(filter(None, names)))
 
+    def takes_ratings(self, named_format: int | None = None) -> bool:
+        """`named_format` is the user's input format for a model that records none."""
+        return str(self.input_format or named_format) == str(MAIA3)
+
     def require_heads(self, policy_head: str | None, value_head: str | None) -> None:
         pairs = [("policy", policy_head, self.policy_head), ("value", value_head, self.value_head)]
         for kind, wanted, own in pairs:

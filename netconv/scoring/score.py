@@ -8,11 +8,10 @@ from pathlib import Path
 
 from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.source import Source
+from netconv.games.files import OnFault, read_games
 from netconv.games.game import Game, Position
 from netconv.games.history import snapshot
-from netconv.games.positions import OnFault, read_games_in
 from netconv.games.selection import Selection
-from netconv.model.contract import MAIA3
 from netconv.scoring.intervals import GameSums, Interval
 from netconv.scoring.overlap import warn_of_training_files
 from netconv.scoring.predictions import Prediction, predict
@@ -63,10 +62,10 @@ def score(
     names, inputs = [str(source.name) for source in sources], [*paths, *(source.path for source in sources)]
     rows = writing_rows(csv, names, inputs, force) if csv else nullcontext(None)
     with rows as add_row, about(", ".join(map(str, paths))):
-        are_puzzles, games = _of_one_kind(read_games_in(paths, on_fault))
+        are_puzzles, games = _of_one_kind(read_games(paths, on_fault))
         if are_puzzles and selection != Selection(rating=selection.rating):
             raise OptionError("--player, --from-ply and --min-clock are for games, and these are puzzles")
-        takes_ratings = any((x.runnable.metadata.input_format or input_format) == MAIA3 for x in sources)
+        takes_ratings = any(x.runnable.metadata.takes_ratings(input_format) for x in sources)
         if are_puzzles:
             positions = _puzzle_positions(selection.games(games, takes_ratings))
         else:
@@ -95,7 +94,9 @@ def _score_games(names: list[str], results: _Results) -> tuple[list[Score], Game
         played = position.game.moves[position.plies]
         ranks = [x.rank(played) for x in predictions]
         hits = [*(rank == 1 for rank in ranks), *(rank <= 3 for rank in ranks)]
-        sums.add(position.game, [*hits, *(x.log_probability(played) for x in predictions)])
+        # The rows of a table, each with one move, may say which game they are from.
+        game = position.game.is_one_move and position.game.tags.get("gameid")
+        sums.add(game or position.game, [*hits, *(x.log_probability(played) for x in predictions)])
     scores = [
         Score(
             name,

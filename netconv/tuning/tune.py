@@ -9,7 +9,7 @@ from netconv.errors import NetconvError, OptionError, about
 from netconv.formats.lc0.format import NATIVE
 from netconv.formats.lc0.from_keras import rounded
 from netconv.formats.opening import PathLike, SourceLike, open_source
-from netconv.games.positions import OnFault, read_games_in
+from netconv.games.files import OnFault, read_games
 from netconv.games.selection import Selection
 from netconv.model.contract import MAIA3
 from netconv.support import frameworks, progress
@@ -47,7 +47,7 @@ def tune(
     with about(tempfile.gettempdir()), tempfile.TemporaryFile() as spool:
         progress.report("positions")
         file = ExampleFile(spool)
-        games = read_games_in(list(dict.fromkeys(paths)), on_fault)
+        games = read_games(list(dict.fromkeys(paths)), on_fault)
         with about(", ".join(map(str, paths))):
             positions = selection.positions(games, takes_ratings=first.input_format == MAIA3)
             file.fill(positions, first.input_format, learner.predict)

@@ -9,8 +9,8 @@ import pytest
 
 import netconv
 from helpers import PLAIN, assert_refused, call
+from netconv.games.files import read_games
 from netconv.games.lines import zstd
-from netconv.games.positions import read_games_in
 
 pytestmark = pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 
@@ -45,7 +45,7 @@ def save(tmp_path):
 
 def read(paths):
     faults = []
-    return list(read_games_in(paths, faults.append)), "\n".join(map(str, faults))
+    return list(read_games(paths, faults.append)), "\n".join(map(str, faults))
 
 
 def moves_of(games):
@@ -70,15 +70,6 @@ def test_the_same_games_in_any_form(form, save):
 def test_archives_on_standard_input(form, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FORMS[form][0])))
     assert len(list(netconv.read_positions("-"))) == 8
-
-
-@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
-def test_a_zip_archive_that_is_cut_off(method, save):
-    whole = zipped({"a.pgn": FIRST, "b.pgn": SECOND}, method)
-    index = whole.index(b"PK\x01\x02")
-    for end, right in ((index - 8, BOTH[:1]), (index + 8, BOTH)):
-        games, faults = read(save(whole[:end]))
-        assert moves_of(games) == right and "ends early" in faults
 
 
 def test_a_title_between_games_costs_no_game(save):
@@ -145,7 +136,7 @@ def test_a_bad_first_line_is_no_title(first, save):
 def test_a_message_names_the_cause(content, cause, save):
     faults = []
     with pytest.raises(netconv.NetconvError, match=cause):
-        list(read_games_in(save(content), faults.append))
+        list(read_games(save(content), faults.append))
     assert not faults
 
 

@@ -12,7 +12,7 @@ import pytest
 import netconv
 from helpers import PLAIN, REFERENCE, assert_refused, call, call_json, needs_reference, run
 from netconv.games.lines import zstd
-from netconv.games.positions import read_files
+from netconv.games.positions import as_boards
 
 START = chess.STARTING_FEN
 ENDING = "8/8/8/4k3/8/8/4P3/4K3 w - - 7 50"
@@ -48,7 +48,7 @@ over lines} e5 $1 (1... c5 2. Nf3 (2. c3)) ; and another
 def test_files_as_people_save_them(encoding, newline, tmp_path):
     def read(text):
         (tmp_path / "file").write_text(text, encoding, newline=newline)
-        return list(read_files([tmp_path / "file"]))
+        return list(as_boards([tmp_path / "file"]))
 
     boards = read(LINES)
     assert [x.fen() for x in boards[:4]] == [START, ENDING, ENDING.replace("7 50", "0 1"), ENDING]
@@ -85,7 +85,7 @@ def test_a_bad_line_is_reported_with_its_number(text, words, tmp_path):
 def games_of(tmp_path):
     def read(text):
         (tmp_path / "file").write_text(text)
-        games = [entry.game for entry in read_files([tmp_path / "file"]) if not entry.played]
+        games = [entry.game for entry in as_boards([tmp_path / "file"]) if not entry.played]
         return [
             " ".join(x for x in game.start.variation_san(game.moves).split() if "." not in x)
             for game in games
@@ -196,7 +196,7 @@ def test_the_reference_cases(recwarn):
             assert_refused(result, f"line {line}:")
             continue
         assert (result.exit_code, bool(result.stderr)) == (0, "warns" in expected), name
-        ends = [entry for entry in read_files([folder / name]) if not entry.played]
+        ends = [entry for entry in as_boards([folder / name]) if not entry.played]
         for board, game in zip(ends, expected["games"], strict=True):
             right = chess.Board(game.get("fen", START), chess960=board.chess960)
             assert board.move_stack == [right.push_san(move) for move in game["moves"].split()], name
@@ -207,9 +207,9 @@ def test_the_reference_cases(recwarn):
 def test_compressed_files(packer, tmp_path):
     path = tmp_path / "games.pgn.gz"
     path.write_bytes(packer.compress(GAMES.encode()))
-    assert len(list(read_files([path]))) == len(list(read_files([path.rename(tmp_path / "bare")]))) == 10
+    assert len(list(as_boards([path]))) == len(list(as_boards([path.rename(tmp_path / "bare")]))) == 10
     path.write_bytes((tmp_path / "bare").read_bytes()[:30])
-    assert_refused(call("eval", PLAIN, "--positions", path, "--summary"), path, "ends early")
+    assert_refused(call("eval", PLAIN, "--positions", path), path, "ends early")
 
 
 def test_standard_input(tmp_path):

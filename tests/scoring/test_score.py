@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import netconv
-from helpers import DATA, PLAIN, REFERENCE, SE, assert_refused, call, call_json, needs_reference, net_path
+from helpers import DATA, PLAIN, REFERENCE, SE, assert_refused, call, needs_reference, net_path
 from netconv.games.builtin import measuring_positions
 from netconv.games.game import Game
 from netconv.scoring.intervals import GameSums
@@ -64,7 +64,12 @@ def test_several_models_in_one_pass_agree_with_eval(games):
     for model, line in zip(models, lines(*models, "--positions", games), strict=True):
         low, high = line.pop("top_1_interval")
         assert line.pop("model") == str(model) and low < line["top_1"] < high
-        assert line == pytest.approx(call_json("eval", model, "--positions", games, "--summary"), abs=1e-4)
+        output = call("eval", model, "--positions", games, "--json").stdout
+        played = [x for x in map(json.loads, output.splitlines()) if x["played"]]
+        ranks = np.array([[move["uci"] for move in x["moves"]].index(x["played"]) for x in played])
+        chances = [x["moves"][rank]["probability"] for x, rank in zip(played, ranks, strict=True)]
+        right = {"games": 8, "moves": 240, "top_1": np.mean(ranks == 0), "top_3": np.mean(ranks < 3)}
+        assert line == pytest.approx(right | {"mean_log_probability": np.log(chances).mean()}, abs=1e-4)
     table = call("score", *models, "--positions", games).stdout
     assert f"{MAIA3} fits best" in table and "is more than noise" in table
     assert "fit equally well" in call("score", SE, SE, "--positions", games).stdout

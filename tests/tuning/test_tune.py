@@ -14,7 +14,8 @@ import netconv
 from helpers import DATA, ROOT, assert_refused, call, call_json, edited, net_path
 from netconv.cli import process
 from netconv.encoding.batch import Batch
-from netconv.games.positions import builtin_positions, read_games_in
+from netconv.games.files import read_games
+from netconv.games.positions import builtin_positions
 from netconv.games.ratings import HIGHEST_RATING
 from netconv.games.selection import Selection
 from netconv.model.contract import INPUT_FORMATS, RATING_PLANES, Outputs
@@ -156,7 +157,7 @@ def test_packing_loses_nothing(input_format):
 @pytest.fixture
 def file(games):
     file = ExampleFile(io.BytesIO())
-    file.fill(Selection(("Edge",)).positions(read_games_in([games])), 1, Counting().predict)
+    file.fill(Selection(("Edge",)).positions(read_games([games])), 1, Counting().predict)
     return file
 
 
@@ -171,7 +172,7 @@ def test_whole_games_are_held_out(file):
 def test_the_same_moves_never_fall_on_both_sides(games, tmp_path):
     (tmp_path / "renamed.pgn").write_text(games.read_text().replace("Dice", "Someone"))
     file = ExampleFile(io.BytesIO())
-    positions = Selection(("Edge",)).positions(read_games_in([games, tmp_path / "renamed.pgn"]))
+    positions = Selection(("Edge",)).positions(read_games([games, tmp_path / "renamed.pgn"]))
     file.fill(positions, 1, Counting().predict)
     _, held_out, count = file.split(4)
     numbers = {int(game) for x in file.batches(held_out) for game in x.records["game"]}

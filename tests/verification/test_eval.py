@@ -113,7 +113,7 @@ def test_even_the_first_builtin_positions_cover_the_special_rules():
     assert promotions <= {index for board in boards for index in policy_indices(board).values()}
 
 
-def test_a_pgn_gets_its_games_and_a_summary(tmp_path):
+def test_a_pgn_gets_its_games(tmp_path):
     ranked = [move["uci"] for move in call_json("eval", SE)["moves"]]
     path = tmp_path / "games.pgn"
     path.write_text(f'1. {ranked[0]} * [Variant "Horde"] * 1. {ranked[2]} * 1. {ranked[3]} *')
@@ -121,14 +121,8 @@ def test_a_pgn_gets_its_games_and_a_summary(tmp_path):
     assert [(x["game"], x["ply"], x["played"]) for x in lines] == [
         (1, 0, ranked[0]), (1, 1, None), (3, 0, ranked[2]), (3, 1, None), (4, 0, ranked[3]), (4, 1, None)
     ]  # fmt: skip
-    mean = np.mean([np.log(lines[0]["moves"][rank]["probability"]) for rank in (0, 2, 3)])
-    assert call_json("eval", SE, "--positions", path, "--summary") == pytest.approx(
-        {"games": 3, "moves": 3, "top_1": 1 / 3, "top_3": 2 / 3, "mean_log_probability": mean}
-    )
-    assert "66.7%" in call("eval", SE, "--positions", path, "--summary").stdout
     path.write_text(START)
     assert "game" not in call_json("eval", SE, "--positions", path)
-    assert_refused(call("eval", SE, "--positions", path, "--summary"), "no game with moves")
 
 
 @pytest.mark.parametrize("name", ["se-canonical-input", "classical-text-v2", "transformer-rpe-smolgen"])
