@@ -43,7 +43,7 @@ def _row(position: Position, predictions: Sequence[Prediction]) -> list[object]:
     names = [
         _as_text(name) for name in (game.tags.get("white", ""), game.tags.get("black", ""), position.player)
     ]
-    row: list[object] = [game.number, position.plies, *names, position.ratings.mover, position.clock]
+    row: list[object] = [game.number, position.plies, *names, game.rating(position.turn), position.clock]
     row += [position.fen(), played.uci() if played else None]
     for prediction in predictions:
         row.append(prediction.first_choice.uci())

@@ -108,7 +108,7 @@ def test_equal_short_games_without_names_or_dates_may_be_different_games(save):
         (timed("0:00:00.4 0:12:01.0 5:02:17.9 0:00:07.6", TimeControl="1/259200"), 4),
         (timed("0:25 0:25 0:24 0:23", TimeControl="1500"), 4),
         (timed("1:00 0:29 0:58 0:20", TimeControl="60+0"), 3),
-        (timed("15:00 0:29 14:00 0:20"), 3),
+        (timed("15:00 0:59 14:00 0:20 13:00 0:10"), 5),
         (timed("0:00:20 0:00:59 0:00:19", TimeControl="60"), 2),
     ],
     ids=["time trouble", "gaps", "daily", "hours", "minutes", "no time control", "slow first move"],
@@ -149,7 +149,7 @@ def test_a_rating_is_the_games_own_or_the_given_one(save):
     assert score("2,500") == score("?", "--rating=2500") == score("900", "--rating=2500") != score("1500")
     assert score("25000") == (score("1500")[0], True)
     refusal = call("score", PLAIN, "--positions", save("1. e4 *"), "--rating=1900")
-    assert_refused(refusal, "--rating needs a Maia-3 net")
+    assert_refused(refusal, "--rating needs a Maia-3 net", code=2)
 
 
 def test_the_rows_of_maias_test_sets_have_their_own_ratings(save):
