@@ -12,7 +12,7 @@ from netconv.games.files import OnFault, read_games
 from netconv.games.game import Game, Position
 from netconv.games.history import snapshot
 from netconv.games.selection import Selection
-from netconv.scoring.intervals import GameSums, Interval
+from netconv.runtime.intervals import GameSums, Interval
 from netconv.scoring.overlap import warn_of_training_files
 from netconv.scoring.predictions import Prediction, predict
 from netconv.scoring.rows import AddRow, writing_rows

@@ -23,9 +23,9 @@ _RECORD = np.dtype(
         ("squares", np.uint8, (_PLANES, 8)),  # a plane has one number on some squares, and 0 on the others
         ("numbers", np.float32, _PLANES),
         ("legal", np.uint8, -(-POLICY_SIZE // 8)),
-        ("first_policy", np.float16, _MOST_LEGAL_MOVES),  # of the legal moves, in the order of their indices
-        ("first_value", np.float32, 3),
-        ("first_moves_left", np.float32, (1,)),
+        ("base_policy", np.float16, _MOST_LEGAL_MOVES),  # of the legal moves, in the order of their indices
+        ("base_value", np.float32, 3),
+        ("base_moves_left", np.float32, (1,)),
         ("played", np.int32),
         ("ply", np.int32),
         ("game", np.int32),
@@ -49,10 +49,10 @@ class Examples:
         return np.unpackbits(self.records["legal"], axis=-1, count=POLICY_SIZE).astype(bool)
 
     @property
-    def first_policy(self) -> Array:
+    def base_policy(self) -> Array:
         legal = self.legal
         policy = np.zeros(legal.shape, np.float32)
-        policy[legal] = self.records["first_policy"][_used_places(legal)]
+        policy[legal] = self.records["base_policy"][_used_places(legal)]
         return policy
 
 
@@ -125,10 +125,10 @@ def _packed(batch: Batch, first: Outputs[Array]) -> Array:
     for row, indices in zip(legal, batch.legal_moves, strict=True):
         row[list(indices.values())] = True
     records["legal"] = np.packbits(legal, axis=-1)
-    records["first_policy"][_used_places(legal)] = np.exp(log_probabilities(first.policy, legal))[legal]
-    records["first_value"][:, : first.value.shape[1]] = first.value
+    records["base_policy"][_used_places(legal)] = np.exp(log_probabilities(first.policy, legal))[legal]
+    records["base_value"][:, : first.value.shape[1]] = first.value
     if first.moves_left is not None:
-        records["first_moves_left"] = first.moves_left
+        records["base_moves_left"] = first.moves_left
     return records
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netconv.model.tensor import Array
-from netconv.scoring.intervals import GameSums, Interval
+from netconv.runtime.intervals import GameSums, Interval
 from netconv.support import progress
 from netconv.tuning.examples import ExampleFile, log_probabilities
 from netconv.tuning.learner import Learner
@@ -16,24 +16,24 @@ _MOVE = np.dtype([("game", int), ("ply", int), ("hit", float), ("log_probability
 
 
 @dataclass(frozen=True)
-class Marks:
+class Measurement:
     moves: Array  # how a net did on each held-out move
 
     @staticmethod
-    def of(learner: Learner, file: ExampleFile, held_out: Array) -> "Marks":
+    def of(learner: Learner, file: ExampleFile, held_out: Array) -> "Measurement":
         parts = []
         for examples in file.batches(held_out):
             outputs, records = learner.predict(examples.planes), examples.records
             part = np.zeros(len(records), _MOVE)
             part["game"], part["ply"] = records["game"], records["ply"]
-            with np.errstate(all="ignore"):  # too high a rate can end in weights that are no numbers
+            with np.errstate(all="ignore"):  # Too high a rate can make the weights NaN.
                 policy = log_probabilities(outputs.policy, examples.legal)
                 part["value"] = _win_less_loss(outputs.value)
             part["hit"] = policy.argmax(axis=1) == records["played"]
             part["log_probability"] = policy[np.arange(len(records)), records["played"]]
             parts.append(part)
             progress.count(0)  # lets the caller stop the work
-        return Marks(np.concatenate(parts))
+        return Measurement(np.concatenate(parts))
 
     def mean(self, name: str) -> float:
         return float(self.moves[name].mean())
@@ -43,17 +43,17 @@ class Marks:
         later = self.moves[self.moves["ply"] >= OPENING_PLIES]
         return float((later if len(later) else self.moves)["log_probability"].mean())
 
-    def improves_on(self, other: "Marks") -> bool:
+    def improves_on(self, other: "Measurement") -> bool:
         is_likelier = self.mean("log_probability") > other.mean("log_probability")
         return is_likelier and self.mean("hit") >= other.mean("hit")
 
 
-def value_change(before: Marks, after: Marks) -> float:
+def value_change(before: Measurement, after: Measurement) -> float:
     return float(np.abs(after.moves["value"] - before.moves["value"]).mean())
 
 
-def figures(before: Marks, after: Marks) -> dict[str, Figures]:
-    """For each part of the game that has moves."""
+def figures(before: Measurement, after: Measurement) -> dict[str, Figures]:
+    """Compares the two nets in each part of the game that has moves."""
     is_early = before.moves["ply"] < OPENING_PLIES
     parts = {"all": np.ones_like(is_early), "opening": is_early, "later": ~is_early}
     return {name: _figures(before.moves[x], after.moves[x]) for name, x in parts.items() if x.any()}

@@ -38,7 +38,7 @@ class Learner:
         self._model.set_weights(weights)
 
     def as_net(self) -> Net:
-        """With the weights that it has now, under the name and the licence of the first net."""
+        """The net with its current weights, under the base net's name and licence."""
         net, first = open_source(self._model).require_net(), self._first.file
         return replace(net, file=replace(net.file, path=first.path, license=first.license))
 
@@ -68,7 +68,7 @@ class Learner:
             traced = tf.function(descend, [tf.TensorSpec((None, *x)) for x in shapes], autograph=False)
 
         def step(examples: Examples, policy: Array) -> None:
-            others = (examples.records[name].copy() for name in ("first_value", "first_moves_left"))
+            others = (examples.records[name].copy() for name in ("base_value", "base_moves_left"))
             with _in_tensorflow():
                 traced(examples.planes, examples.legal.astype("float32"), policy, *others)
 

@@ -11,17 +11,17 @@ from netconv.errors import OptionError
 from netconv.model.tensor import Array
 from netconv.support import progress
 from netconv.tuning.examples import ExampleFile, Examples
-from netconv.tuning.held_out import Marks
+from netconv.tuning.held_out import Measurement
 from netconv.tuning.learner import Learner
 from netconv.tuning.result import OPENING_PLIES
 
 TRAINING = "training"  # the stage, in reports of progress
 
 _RATE = 2e-4
-# The first net's share in each target. One move says little about the others, and would soon be memorised.
+# The base net's share in each target. One move says little about the others, and would soon be memorised.
 # In the opening the same positions come again and again, and there the player's habits are to be learnt.
-_FIRST_SHARE, _FIRST_SHARE_IN_OPENING = 0.5, 0.1
-_MOVES_FOR_FULL_SHARES = 10_000  # more moves need less of the first net
+_BASE_SHARE, _BASE_SHARE_IN_OPENING = 0.5, 0.1
+_MOVES_FOR_FULL_SHARES = 10_000  # more moves need less of the base net
 # At the end, weights part of the way from the first ones to the last are tried too. They overfit less.
 _PARTS_OF_THE_WAY = (0.75, 0.5)
 
@@ -45,12 +45,12 @@ class Recipe:
 
 
 def held_out_count(games: int) -> int:
-    """A fifth of very few games, a tenth of some hundreds, and ever less of thousands."""
+    """Holds out a fifth of up to 100 games, a tenth of some hundreds, and a falling share of thousands."""
     return max(min(games // 5, 20), min(games // 10, 100 + games // 100))
 
 
 def train(
-    learner: Learner, file: ExampleFile, training: Array, held_out: Array, before: Marks, recipe: Recipe
+    learner: Learner, file: ExampleFile, training: Array, held_out: Array, before: Measurement, recipe: Recipe
 ) -> bool:
     """Leaves the learner with the weights that do best on the held-out games, if any improve on the first."""
     first, epochs = learner.weights, recipe.epochs_for(len(training))
@@ -58,9 +58,9 @@ def train(
 
     def keep_if_best() -> None:
         nonlocal best, best_fit
-        marks = Marks.of(learner, file, held_out)
-        if marks.improves_on(before) and marks.later_fit() > best_fit:
-            best, best_fit = learner.weights, marks.later_fit()
+        measured = Measurement.of(learner, file, held_out)
+        if measured.improves_on(before) and measured.later_fit() > best_fit:
+            best, best_fit = learner.weights, measured.later_fit()
 
     steps = epochs * math.ceil(len(training) / BATCH_SIZE)
     step, chance = learner.trainer(recipe.rate or _RATE, steps), np.random.default_rng(recipe.seed)
@@ -80,8 +80,8 @@ def train(
 
 def _target_policy(examples: Examples, moves: int) -> Array:
     records = examples.records
-    share = np.where(records["ply"] < OPENING_PLIES, _FIRST_SHARE_IN_OPENING, _FIRST_SHARE).astype(np.float32)
+    share = np.where(records["ply"] < OPENING_PLIES, _BASE_SHARE_IN_OPENING, _BASE_SHARE).astype(np.float32)
     share *= min(math.sqrt(_MOVES_FOR_FULL_SHARES / moves), 1)
-    policy: Array = examples.first_policy * share[:, None]
+    policy: Array = examples.base_policy * share[:, None]
     policy[np.arange(len(records)), records["played"]] += 1 - share
     return policy

@@ -15,7 +15,7 @@ from netconv.model.contract import MAIA3
 from netconv.support import frameworks, progress
 from netconv.support.digest import fingerprints
 from netconv.tuning.examples import ExampleFile
-from netconv.tuning.held_out import Marks, figures, value_change
+from netconv.tuning.held_out import Measurement, figures, value_change
 from netconv.tuning.learner import Learner
 from netconv.tuning.result import Tuning
 from netconv.tuning.saving import checked_destination, format_for, save, with_record
@@ -56,14 +56,16 @@ def tune(
                     f"tuning needs {_FEWEST_GAMES} games with different moves, and found {found}"
                 )
         training, held_out, held_out_games = file.split(held_out_count(found))
-        before = after = Marks.of(learner, file, held_out)
+        before = after = Measurement.of(learner, file, held_out)
         net = first
         if train(learner, file, training, held_out, before, recipe):
             tuned = learner.as_net()
             progress.report("measuring")
-            marks = Marks.of(Learner(rounded(tuned)) if format is NATIVE else learner, file, held_out)
-            if marks.improves_on(before):
-                net, after = tuned, marks
+            measured = Measurement.of(
+                Learner(rounded(tuned)) if format is NATIVE else learner, file, held_out
+            )
+            if measured.improves_on(before):
+                net, after = tuned, measured
 
     parts, training_games = figures(before, after), file.games - held_out_games
     if net is not first:

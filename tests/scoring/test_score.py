@@ -12,7 +12,7 @@ import netconv
 from helpers import DATA, PLAIN, REFERENCE, SE, assert_refused, call, needs_reference, net_path
 from netconv.games.builtin import measuring_positions
 from netconv.games.game import Game
-from netconv.scoring.intervals import GameSums
+from netconv.runtime.intervals import GameSums
 from netconv.scoring.predictions import Prediction
 from netconv.scoring.score import _verdict
 

@@ -20,7 +20,7 @@ from netconv.games.ratings import HIGHEST_RATING
 from netconv.games.selection import Selection
 from netconv.model.contract import INPUT_FORMATS, RATING_PLANES, Outputs
 from netconv.tuning.examples import ExampleFile, Examples, _packed
-from netconv.tuning.held_out import _MOVE, Marks
+from netconv.tuning.held_out import _MOVE, Measurement
 from netconv.tuning.training import Recipe, held_out_count, train
 
 NET, MAIA3 = ROOT / "examples/untrained.pb.gz", DATA / "maia3/briefly-trained.pt"
@@ -146,7 +146,7 @@ def test_packing_loses_nothing(input_format):
     batch = Batch.of(builtin_positions(), input_format)
     examples = Examples(_packed(batch, Counting().predict(batch.planes)))
     np.testing.assert_array_equal(examples.planes, batch.planes, strict=True)
-    for policy, moves in zip(examples.first_policy, batch.legal_moves, strict=True):
+    for policy, moves in zip(examples.base_policy, batch.legal_moves, strict=True):
         indices = np.array(sorted(moves.values()))
         assert list(np.flatnonzero(policy)) == list(indices)
         assert policy[indices] == pytest.approx(
@@ -183,7 +183,7 @@ def test_the_same_moves_never_fall_on_both_sides(games, tmp_path):
 def test_the_later_fit_leaves_out_the_opening_if_there_are_other_moves(plies, fit):
     moves = np.zeros(4, _MOVE)
     moves["ply"], moves["log_probability"] = plies, (-1, -2, -3, -4)
-    assert Marks(moves).later_fit() == fit
+    assert Measurement(moves).later_fit() == fit
 
 
 class Overfitting:
@@ -195,16 +195,16 @@ class Overfitting:
     def trainer(self, rate, steps):
         return lambda examples, policy: setattr(self, "weights", [1.0])
 
-    def marks(self, *_):
+    def measured(self, *_):
         moves, [weight] = np.zeros(2, _MOVE), self.weights
         moves["ply"], moves["log_probability"] = (0, 10), (weight - 2, -1 - (weight - 0.75) ** 2)
-        return Marks(moves)
+        return Measurement(moves)
 
 
 def test_a_memorised_opening_does_not_decide_which_weights_are_kept(file, monkeypatch):
     learner = Overfitting()
-    monkeypatch.setattr(Marks, "of", Overfitting.marks)
-    assert train(learner, file, *file.split(3)[:2], learner.marks(), Recipe())
+    monkeypatch.setattr(Measurement, "of", Overfitting.measured)
+    assert train(learner, file, *file.split(3)[:2], learner.measured(), Recipe())
     assert learner.weights == [0.75]
 
 

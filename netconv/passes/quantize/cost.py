@@ -9,6 +9,7 @@ from netconv.model.budget import Budget
 from netconv.model.contract import POLICY_SIZE, Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
+from netconv.runtime.intervals import GameSums
 from netconv.runtime.runnable import Runnable, joined, runnable_net
 from netconv.support import progress
 from netconv.support.cores import in_parallel
@@ -71,11 +72,10 @@ def upper_bound(errors: Array, games: Sequence[int]) -> float:
     The positions of one game are much alike, so the standard error is clustered by game. A single game
     cannot show how games differ, and only the spread of its positions is left to go by.
     """
-    deviations = errors - errors.mean(dtype=float)
-    clusters = np.unique(games, return_inverse=True)[1]
-    totals = np.bincount(clusters, deviations) if clusters.any() else deviations
-    variance = np.square(totals).sum() * len(totals) / max(len(totals) - 1, 1)
-    return float(errors.mean(dtype=float) + _STANDARD_ERRORS * np.sqrt(variance) / len(errors))
+    sums, clusters = GameSums(1), games if len(set(games)) > 1 else range(len(errors))
+    for game, error in sorted(zip(clusters, errors.tolist(), strict=True)):
+        sums.add(game, [error])
+    return float(sums.mean(0) + _STANDARD_ERRORS * np.sqrt(sums.variance({0: 1})))
 
 
 def _as_pair(kl: float, value_error: float) -> Array:

@@ -11,6 +11,7 @@ from netconv.model.tensor import Array
 Interval = tuple[float, float]
 
 _Z = NormalDist().inv_cdf(0.975)
+_ROUNDING = 1e-13  # A sum of squares below this share of its terms is only their rounding error.
 _FEW_GAMES_T = (12.706, 4.303, 3.182)  # Student's t at 1 to 3 degrees of freedom, where the series is poor
 
 
@@ -44,31 +45,34 @@ class GameSums:
         return float(self._totals[column] + self._open[column]) / max(self.moves, 1)
 
     def share_interval(self, column: int) -> Interval:
-        """Wilson's, for a column of 0 and 1, with as many independent moves as the games are worth."""
+        """The Wilson interval of a column of 0 and 1, at the effective sample size of the games."""
         if self.games < 2:
             return 0.0, 1.0
-        share, variance = self.mean(column), self._variance({column: 1})
+        share, variance = self.mean(column), self.variance({column: 1})
         worth = min(share * (1 - share) / variance, self.moves) if variance else self.moves
         room = self._t() ** 2 / worth
         half = math.sqrt(room * share * (1 - share) + room**2 / 4)
         return max((share + room / 2 - half) / (1 + room), 0), min((share + room / 2 + half) / (1 + room), 1)
 
     def difference_interval(self, column: int, other: int) -> Interval:
-        """Of one column's mean less another's. It is paired, and so far narrower than their own intervals."""
+        """The paired interval of one column's mean less another's, which is far narrower than theirs."""
         difference = self.mean(column) - self.mean(other)
         if self.games < 2:
             return -math.inf, math.inf
         # No sample can tell a difference of less than one move from noise.
-        half = self._t() * max(math.sqrt(self._variance({column: 1, other: -1})), 1 / self.moves)
+        half = self._t() * max(math.sqrt(self.variance({column: 1, other: -1})), 1 / self.moves)
         return difference - half, difference + half
 
-    def _variance(self, weights: dict[int, float]) -> float:
-        """Of a weighted sum of the columns' means."""
+    def variance(self, weights: dict[int, float]) -> float:
+        """The squared standard error, clustered by game, of a weighted sum of the columns' means."""
         factors = np.zeros_like(self._totals)
         factors[list(weights)] = list(weights.values())
         factors[-1] = -sum(weight * self.mean(column) for column, weight in weights.items())
-        squares = float(factors @ (self._products + np.outer(self._open, self._open)) @ factors)
-        return max(squares, 0) * self.games / (self.games - 1) / self.moves**2 if squares > 1e-9 else 0
+        products = self._products + np.outer(self._open, self._open)
+        squares = float(factors @ products @ factors)
+        if self.games < 2 or squares <= _ROUNDING * (abs(factors) @ abs(products) @ abs(factors)):
+            return 0
+        return squares * self.games / (self.games - 1) / self.moves**2
 
     def _t(self) -> float:
         """Student's t, by its series around the normal distribution."""
