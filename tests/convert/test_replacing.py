@@ -207,12 +207,9 @@ def test_a_model_that_was_saved_again_is_kept(command, own):
     assert_kept_unless_forced(command, output, "changed since")
 
 
-def test_a_saved_model_of_a_release_that_was_trained_later_is_kept(tmp_path):
+def test_a_saved_model_without_hashes_is_kept_since_it_may_be_trained(tmp_path):
     zipfile.ZipFile(DATA / "released" / "0.1.0.zip").extractall(tmp_path)
     [output] = tmp_path.glob("*.savedmodel")
-    for path in output.rglob("*"):
-        os.utime(path, (1e9, 1e9))
-    train_saved_model(output)
     assert_kept_unless_forced("savedmodel", output, "changed since")
 
 

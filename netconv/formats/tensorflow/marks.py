@@ -14,7 +14,6 @@ _CHECKSUMS = ("fingerprint.pb", "variables/variables.index")
 SAVED_MODEL_FILES = frozenset(
     {*_CHECKSUMS, SAVED_MODEL_METADATA, "saved_model.pb", "variables/variables.data-00000-of-00001"}
 )
-_SECONDS_OF_A_COPY = 2
 
 
 def is_own_keras_file(path: Path) -> bool:
@@ -38,12 +37,9 @@ def saved_model_digests(folder: Path) -> dict[str, str]:
 
 
 def is_own_saved_model(folder: Path) -> bool:
-    """A save into the same folder leaves netconv's metadata there, so that records what was written."""
+    """Compares the files with the hashes in netconv's metadata, which a later save leaves in place."""
     metadata, digests = folder / SAVED_MODEL_METADATA, saved_model_digests(folder)
     try:
         return bool(digests.items() <= json.loads(metadata.read_bytes())["files"].items())
-    except KeyError:  # up to version 0.2.0 there is no such record, but the metadata was written last
-        latest = metadata.stat().st_mtime + _SECONDS_OF_A_COPY
-        return all((folder / name).stat().st_mtime <= latest for name in digests)
-    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+    except (FileNotFoundError, KeyError, ValueError, TypeError, AttributeError):
         return False
