@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import chess
 import numpy as np
@@ -27,7 +28,7 @@ def main(python: str, folder: str, size: str, checkpoint: str, *models: str) -> 
     start_position = netconv.encode(chess.Board(), input_format=MAIA3).reshape(1, 112, 8, 8)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
 
-        def run(runner: onnxruntime.InferenceSession | None, batch: int) -> list[float]:
+        def run(runner: Any | None, batch: int) -> list[float]:
             """The seconds, and then the logits of the value. None stands for the peer."""
             if runner is None:
                 assert peer.stdin and peer.stdout

@@ -1,6 +1,5 @@
 """What the commands share: options, and turning an exception into a message and an exit code."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from netconv.cli import process, terminal
+from netconv.cli import process, terminal, usage
 from netconv.cli.progress_bar import progress_bar
 from netconv.errors import NetconvError, OptionError
 from netconv.formats.options import MeasuredOptions, Options
@@ -19,7 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _FAULTS_SHOWN = 100
 OWN_PROCESS = "own process"  # the context's object, when netconv was started as a program
 
-# Never checked by Click: a missing net is a bad input (exit 1), not a wrong call (exit 2).
+# Click must not check a path, since a missing net is a bad input (exit 1) and not a wrong call (exit 2).
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -63,8 +62,8 @@ head_options = flags_of(Options, "policy_head", "value_head")
 input_format_option = flags_of(MeasuredOptions, "input_format")
 
 
-class Command(click.Command):
-    """Prints warnings and errors as single lines, and shows examples as they are written."""
+class Command(usage.Command):
+    """Prints warnings and errors as single lines."""
 
     def invoke(self, context: click.Context) -> Any:
         try:
@@ -78,10 +77,6 @@ class Command(click.Command):
             terminal.error(terminal.explain(failure))
             context.exit(exit_code(failure))
 
-    def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            formatter.write(re.sub(r"(?m)^ *", "  ", (self.epilog or "").strip()) + "\n")
-
 
 def command(name: str, examples: str) -> Callable[[Callable[..., Any]], click.Command]:
     return lambda function: debug_option(click.command(name, cls=Command, epilog=examples)(function))
@@ -89,7 +84,7 @@ def command(name: str, examples: str) -> Callable[[Callable[..., Any]], click.Co
 
 @contextmanager
 def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[None]:
-    """Shows every stage of the work, or `only` one, within which the others repeat."""
+    """Shows every stage of the work. If short stages repeat within a long one, `only` names the long one."""
     with progress_bar(enabled) as show:
 
         def listener(stage: str, fraction: float) -> None:
@@ -102,7 +97,7 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
 
 @contextmanager
 def reporting_faults() -> Iterator[Callable[[NetconvError], None]]:
-    """For faults after which the work goes on. They are shown after its results, and the exit code is 1."""
+    """Collects errors that do not stop the work, shows them after its results, and exits with 1."""
     shown: list[str] = []
     others = 0
 
@@ -141,6 +136,6 @@ def exit_code(failure: Exception) -> int:
 
 
 def speed_up_coremltools() -> None:
-    """For a command that will not convert from TensorFlow."""
+    """Makes coremltools load faster. Only a command that never converts from TensorFlow may call this."""
     if click.get_current_context().obj == OWN_PROCESS:
         frameworks.hide_coremltools_front_ends()

@@ -6,7 +6,8 @@ import sys
 import click
 
 from netconv.cli import check, convert, evaluate, info, kits, process, score, terminal, tune, vectors, verify
-from netconv.cli.common import OWN_PROCESS, Command, debug_option
+from netconv.cli.common import OWN_PROCESS, debug_option
+from netconv.cli.usage import Group
 from netconv.formats.registry import FORMATS
 from netconv.support.streams import open_closed_streams, reserve_standard_output
 from netconv.version import VERSION
@@ -16,11 +17,14 @@ _LIBRARIES = dict.fromkeys(
 )
 
 
-class _Group(click.Group):
-    format_epilog = Command.format_epilog  # type: ignore[assignment]
-
-    def list_commands(self, context: click.Context) -> list[str]:
-        return list(self.commands)
+# `--help` lists the commands under these headings, and leaves out a heading that has none.
+_JOBS: dict[str, list[click.Command]] = {
+    "Get": [info.info],
+    "Convert": [*convert.COMMANDS],
+    "Check": [verify.verify, check.check, vectors.vectors],
+    "Play": [*kits.COMMANDS],
+    "Study": [evaluate.evaluate, score.score, tune.tune],
+}
 
 
 def _print_versions(context: click.Context, parameter: click.Parameter, value: bool) -> None:
@@ -40,18 +44,8 @@ def _print_versions(context: click.Context, parameter: click.Parameter, value: b
 
 
 @click.group(
-    cls=_Group,
-    commands=[
-        *convert.COMMANDS,
-        *kits.COMMANDS,
-        info.info,
-        evaluate.evaluate,
-        score.score,
-        tune.tune,
-        verify.verify,
-        check.check,
-        vectors.vectors,
-    ],
+    cls=Group,
+    jobs=_JOBS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""netconv coreml maia-1100.pb.gz
         netconv onnx nets/*.pb.gz -o build/
@@ -68,7 +62,7 @@ def _print_versions(context: click.Context, parameter: click.Parameter, value: b
 )
 @debug_option
 def cli() -> None:
-    """Convert Leela Chess Zero networks to Core ML, ONNX and TensorFlow, and verify the result."""
+    """Convert Lc0 and Maia chess nets to Core ML, ONNX and TensorFlow, and verify the result."""
 
 
 def main() -> None:

@@ -17,9 +17,6 @@ _VISIBLE_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")  # as the user set it
 class Stopped(BaseException):
     """Raised by a signal, so that every `finally` on the way out still runs."""
 
-    def __init__(self, number: int) -> None:
-        self.number = number
-
 
 @contextmanager
 def own_process() -> Iterator[None]:
@@ -33,7 +30,7 @@ def own_process() -> Iterator[None]:
 
     def stop(number: int, _: object) -> None:
         _received.append(number)
-        raise Stopped(number)
+        raise Stopped
 
     known = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
     handled = [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
@@ -44,11 +41,11 @@ def own_process() -> Iterator[None]:
             yield
         finally:
             _stop_if_signalled()
-    except Stopped as stopped:
+    except Stopped:
         # Dying of the signal itself is what tells make and shell loops to stop too.
-        signal.signal(stopped.number, signal.SIG_DFL)
-        signal.raise_signal(stopped.number)
-        sys.exit(128 + stopped.number)
+        signal.signal(_received[0], signal.SIG_DFL)
+        signal.raise_signal(_received[0])
+        sys.exit(128 + _received[0])
     finally:
         for number in handled:  # nothing is left to clean up, and `Stopped` would only show as a traceback
             signal.signal(number, signal.SIG_DFL)
@@ -56,7 +53,7 @@ def own_process() -> Iterator[None]:
 
 
 def allow_gpus() -> None:
-    """For a command that trains, before TensorFlow is imported."""
+    """Lets TensorFlow see the GPUs again. A command that trains calls this before it imports TensorFlow."""
     del os.environ["CUDA_VISIBLE_DEVICES"]
     if _VISIBLE_GPUS is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = _VISIBLE_GPUS
@@ -77,7 +74,7 @@ def listening(listener: progress.Listener) -> AbstractContextManager[None]:
 def _stop_if_signalled() -> None:
     """The frameworks have bare `except:` clauses, which can swallow the first `Stopped`."""
     if _received:
-        raise Stopped(_received[0])
+        raise Stopped
 
 
 def enable_debugging() -> None:

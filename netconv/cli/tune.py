@@ -1,6 +1,5 @@
 """`netconv tune`"""
 
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +22,6 @@ from netconv.errors import NetconvError
 from netconv.formats.options import Options
 from netconv.tuning.result import OPENING_PLIES, Change, Tuning
 
-_SECONDS_BETWEEN_LINES = 60
 _PARTS = {"all": "all", "opening": f"before ply {OPENING_PLIES}", "later": f"from ply {OPENING_PLIES}"}
 _WARNINGS = {
     "within noise": "nothing was gained beyond noise; more games may help",
@@ -108,14 +106,13 @@ def tune(
 
 @contextmanager
 def _showing_time_left(enabled: bool) -> Iterator[None]:
-    """A terminal gets a bar, and a log gets a line each minute."""
+    """Adds the time that training has left to the progress."""
     from netconv.tuning.training import TRAINING
 
     first_step: tuple[float, float] | None = None  # which takes far longer than the others
-    last_line = time.monotonic()
 
     def listener(stage: str, fraction: float) -> None:
-        nonlocal first_step, last_line
+        nonlocal first_step
         now = time.monotonic()
         if stage == TRAINING and fraction:
             then, done = first_step = first_step or (now, fraction)
@@ -124,9 +121,6 @@ def _showing_time_left(enabled: bool) -> Iterator[None]:
                 stage += f", {minutes}:{seconds:02} left"
         stage = "reading the games" if stage == "positions" else stage
         show(stage, fraction)
-        if enabled and now - last_line > _SECONDS_BETWEEN_LINES and not sys.stderr.isatty():
-            last_line = now
-            click.echo(f"{stage} ({fraction:.0%} done)" if fraction else stage, err=True)
 
     with progress_bar(enabled) as show, process.listening(listener):
         yield

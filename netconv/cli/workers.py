@@ -1,7 +1,7 @@
 """Converts many nets in worker processes, each of which imports its frameworks once.
 
-The standard pools lose or fail every task when one worker is killed, as by the system for lack of memory.
-Here that costs one net.
+The standard pools lose or fail every task when the system kills one worker for lack of memory. Here that
+costs one net. Pebble survives it too, but has no way for a worker to send its progress and its warnings.
 """
 
 import gc
@@ -97,7 +97,7 @@ class _Worker:
 
 @contextmanager
 def _holding_back_ctrl_c() -> Iterator[None]:
-    """A new process inherits this, and so prints no traceback if Ctrl-C comes while it starts."""
+    """Blocks Ctrl-C. A new worker inherits the block, and so prints no traceback while it starts."""
     if sys.platform == "win32":
         yield
         return

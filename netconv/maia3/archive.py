@@ -67,19 +67,15 @@ class Archive:
                 "a checkpoint in the container of PyTorch before 1.6, which netconv does not read; "
                 "load it in a newer PyTorch and save it again"
             )
-        if not self._has_index():
-            raise NetconvError("the checkpoint is truncated: its archive ends early; download it again")
         with explained("the checkpoint is damaged"):
+            if not zipfile.is_zipfile(self._file):
+                raise NetconvError("the checkpoint is truncated: its archive ends early; download it again")
             self._zip = zipfile.ZipFile(self._file)
         pickles = list(filter(_PICKLE.fullmatch, self._zip.namelist()))
         if len(pickles) != 1:
             raise damaged(f"it has {len(pickles)} files named data.pkl, and not one")
         folder = pickles[0].removesuffix("data.pkl")
         self._members = {x.filename.removeprefix(folder): x for x in self._zip.infolist()}
-
-    def _has_index(self) -> bool:
-        with explained("the checkpoint is damaged"):
-            return zipfile.is_zipfile(self._file)
 
     def __contains__(self, name: str) -> bool:
         return name in self._members
