@@ -61,14 +61,11 @@ func leaves(_ position: inout Position, _ depth: Int) throws -> Int {
 let fills: [String: HistoryFill] = ["fen_only": .fenOnly, "always": .always, "no": .no]
 while let line = readLine() {
     let question = try JSONDecoder().decode(Question.self, from: Data(line.utf8))
-    let isMaia3 = question.format == 1003
-    let format = isMaia3 ? .classical : InputFormat(rawValue: question.format)!
+    let encoding = Encoding(number: question.format)!
     var position =
         try question.saved ?? Position(fen: question.fen, moves: question.moves, chess960: question.chess960)
-    let indices = try position.legalMoves.map { ($0.uci, try position.policyIndex(of: $0, for: format)) }
-    let planes =
-        isMaia3
-        ? try position.maia3Planes() : position.planes(for: format, historyFill: fills[question.fill]!)
+    let indices = zip(position.legalMoves.map(\.uci), encoding.policyIndices(of: position))
+    let planes = try encoding.planes(of: position, historyFill: fills[question.fill]!)
     let answer = Answer(
         fen: position.fen,
         planes: planes.withUnsafeBytes { Data($0) },

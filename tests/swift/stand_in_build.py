@@ -24,6 +24,20 @@ NETS = """extension BundledNet {
     public static let all = [BundledNet(name: "net", fileName: "net.pb.gz", fingerprint: "0")]
 }
 """
+# The README's table shows these names, so apps rely on them. The function is compiled and never called.
+README_NAMES = """
+func readmeNames(_ position: inout Position, _ square: Square) async throws {
+    var net = try Net()
+    (net.rating, net.opponentRating) = (1200, 1500)
+    let evaluation = try net.evaluate(position)
+    _ = (position[square], position.legalMoves(from: square), position.lastMove, position.isCheck)
+    _ = (position.undo(), BundledNet.all, net.takesRatings, try Position(fen: "", chess960: true))
+    _ = (evaluation.moves, evaluation.bestMove, evaluation.wdl, evaluation.value, evaluation.movesLeft)
+    _ = try (evaluation.chooseMove(temperature: 0.8, floor: 0.03), Net(predictor: net.predictor))
+    _ = try (net.encoding.planes(of: position), net.encoding.policyIndices(of: position))
+    _ = try await (net.evaluations(of: [position]), Net.load(named: "maia-1100"))
+}
+"""
 MANIFEST = """// swift-tools-version: 6.0
 import PackageDescription
 let strict: [SwiftSetting] = [.enableExperimentalFeature("MemberImportVisibility")]
@@ -34,7 +48,6 @@ let package = Package(name: "proof", targets: [
     .executableTarget(name: "proof", dependencies: ["Lc0Proof"]),
     .executableTarget(name: "game", dependencies: ["Lc0Kit"], swiftSettings: strict),
     .executableTarget(name: "searcher", dependencies: ["Lc0Kit"]),
-    .target(name: "OldApp", dependencies: ["Lc0Proof"]),
 ])
 """
 
@@ -46,9 +59,8 @@ def write_package(folder, in_simulator):
         "Lc0Kit/Nets.swift": BUNDLE + NETS,
         "Lc0Proof/Bundle.swift": BUNDLE,
         "proof/main.swift": "import Lc0Proof\ntry DeviceProof.run()\n",
-        "game/main.swift": game + search,
+        "game/main.swift": game + search + README_NAMES,
         "searcher/main.swift": (HERE / "searcher.swift").read_text(),
-        "OldApp/App.swift": (HERE / "app_0_2_0.swift").read_text(),
     }
     for name, text in files.items():
         path = folder / "Sources" / name

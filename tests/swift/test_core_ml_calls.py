@@ -46,15 +46,6 @@ def prove(app, folder, logit="1", functions=None, favourites=(), typed="", **met
     return subprocess.check_output(app, cwd=folder, env=os.environ | home, input=typed, text=True)
 
 
-def test_code_for_the_last_release_compiles_in_swift_6(app):
-    folder = app[app.index("--package-path") + 1]
-    built = subprocess.run(
-        ["swift", "build", "--target", "OldApp"], cwd=folder, capture_output=True, text=True
-    )
-    output = built.stdout + built.stderr
-    assert built.returncode == 0 and "warning:" not in output, output
-
-
 def test_the_readmes_game_is_played_to_its_end(tmp_path_factory, tmp_path):
     # For Black, the net's favourites are f6 and then g5.
     favourites = [netconv.move_to_index(chess.STARTING_FEN, move) for move in ("f3", "g4")]

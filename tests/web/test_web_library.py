@@ -85,7 +85,7 @@ MISTAKES = {
     "empty history": ("encoding/history", "shown.length === slotCount", "true"),
     "castling as e1g1": ("encoding/policy", "board.destination(legal)", "legal.to"),
     "queen as the plain move": ("encoding/policy", '["q", "r", "b"]', '["n", "r", "b"]'),
-    "format ignored": ("net/net", "lc0Planes(board, format,", "lc0Planes(board, inputFormat(1),"),
+    "format ignored": ("encoding/encoding", "lc0Planes(board, this.format,", "lc0Planes(board, {},"),
     "the engine's temperature": ("net/evaluation", "= softmax(logits)", "= softmax(logits, 1.359)"),
 }
 
@@ -111,12 +111,10 @@ def test_a_hostile_file_name_stays_text(kit):
 
 
 def test_planes_are_the_engines_with_every_history_fill(kit):
-    script = """async ({ Net, Position }, games) => {
-        const net = await Net.load("format-1");
-        return ["no", "always"].map((historyFill) => games.map(({ fen, moves }) => {
-            const { board } = new Position(fen, moves);
-            return [...Object.assign(net, { historyFill }).encoder()(board, board.sideToMove)];
-        }));
+    script = """({ bundledNet, Encoding, Position }, games) => {
+        const encoding = Encoding.of(bundledNet("format-1"));
+        return ["no", "always"].map((historyFill) => games.map(({ fen, moves }) =>
+            [...encoding.planes(new Position(fen, moves), { historyFill })]));
     }"""
     usual = [not position["chess960"] for position in reference_positions()]
     games = [position for position in reference_positions() if not position["chess960"]]
@@ -169,7 +167,7 @@ def test_a_search_keeps_each_players_rating_and_its_memory_limit(kit):
         return [value, reply.value, nodes, await small.evaluation(new Position()).catch(String)];
     }"""
     searched, reply, nodes, refusal = in_node(kit, script)
-    assert searched == -reply and 300 < nodes < 800 and "only Maia-3 takes ratings" in refusal
+    assert searched == -reply and 300 < nodes < 800 and "a rating needs a Maia-3 net" in refusal
 
 
 @needs_reference

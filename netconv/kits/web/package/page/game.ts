@@ -1,9 +1,9 @@
 // A game between a person and a net. It knows nothing of how it is shown.
-import { Position, type Side } from "../src/index.js";
+import { Encoding, Position, type Side } from "../src/index.js";
 import { Engine } from "./engine.js";
 import type { Insight, NetState } from "./messages.js";
 import { newerGame, saveGame } from "./saved-game.js";
-import { defaultSettings, type Settings, takesRatings } from "./settings.js";
+import { defaultSettings, type Settings } from "./settings.js";
 
 export class Game {
   position = new Position();
@@ -128,7 +128,7 @@ export class Game {
     if (position.outcome || this.netState.kind !== "ready") return this.engine.stop();
     this.engine.ask({
       position: position.toJSON(),
-      rating: takesRatings(settings.net) ? settings.rating : undefined,
+      rating: Encoding.of(settings.net).takesRatings ? settings.rating : undefined,
       seconds: this.isPersonsTurn || this.isFollowing ? undefined : settings.seconds,
     });
   }

@@ -1,6 +1,6 @@
 // Keeps the game in the browser's storage, where it survives a reload and all tabs share it.
-import { bundledNets, Position, type Side, type StoredPosition } from "../src/index.js";
-import { defaultSettings, RATINGS, type Settings, takesRatings, THINKING_SECONDS } from "./settings.js";
+import { bundledNets, Encoding, Position, type Side, type StoredPosition } from "../src/index.js";
+import { defaultSettings, RATINGS, type Settings, THINKING_SECONDS } from "./settings.js";
 
 export interface SavedGame {
   position: Position;
@@ -62,7 +62,8 @@ function settingsOf({ version, net: name, rating, seconds, webgpu }: Partial<Sto
   const net = bundledNets.find((bundled) => bundled.name === name);
   const isRating = typeof rating === "number" && rating >= RATINGS.least && rating <= RATINGS.most;
   // Version 1 stored one second for these nets without being asked. Any other time was the person's choice.
-  const wasPreset = version === 1 && seconds === 1 && net && !takesRatings(net) && !/maia/i.test(net.name);
+  const wasPreset =
+    version === 1 && seconds === 1 && net && !Encoding.of(net).takesRatings && !/maia/i.test(net.name);
   const chosenSeconds = net && !wasPreset ? THINKING_SECONDS.find((time) => time === seconds) : undefined;
   return {
     net: net ?? defaults.net,

@@ -1,8 +1,8 @@
 // The opponent's card, and its name above the board.
-import { bundledNets } from "../src/index.js";
+import { bundledNets, Encoding } from "../src/index.js";
 import { byId, setText } from "./dom.js";
 import type { Game } from "./game.js";
-import { RATINGS, takesRatings, THINKING_SECONDS } from "./settings.js";
+import { RATINGS, THINKING_SECONDS } from "./settings.js";
 
 const net = byId("net", HTMLSelectElement);
 const rating = byId("rating", HTMLInputElement);
@@ -23,19 +23,20 @@ export function connectSettings(game: Game): void {
 }
 
 export function showSettings({ settings, person, netState }: Game): void {
+  const { takesRatings } = Encoding.of(settings.net);
   net.selectedIndex = bundledNets.indexOf(settings.net);
   rating.valueAsNumber = settings.rating;
   seconds.value = String(settings.seconds);
   webgpu.checked = settings.webgpu;
   setText("rating-value", String(settings.rating));
-  byId("rating-field", HTMLElement).hidden = !takesRatings(settings.net);
+  byId("rating-field", HTMLElement).hidden = !takesRatings;
   byId("search-note", HTMLElement).hidden = settings.seconds === 0;
   const fellBack = settings.webgpu && netState.kind === "ready" && !netState.usesWebGpu;
   setText("backend-note", fellBack ? "WebGPU does not work here, so the net runs on the processor." : "");
 
   const pace = settings.seconds ? `Thinks ${settings.seconds} s a move` : "Plays at first sight";
   setText("opponent", settings.net.name);
-  setText("strength", takesRatings(settings.net) ? `${settings.rating} · ${pace}` : pace);
+  setText("strength", takesRatings ? `${settings.rating} · ${pace}` : pace);
   byId("net-piece", SVGElement).setAttribute("href", person === "white" ? "#bn" : "#wn");
   document.title = `Play chess against ${settings.net.name}`;
 }

@@ -13,10 +13,6 @@ export interface Settings {
 export const RATINGS = { least: 600, usual: 1500, most: 2600 };
 export const THINKING_SECONDS = [0, 1, 3, 10, 30];
 
-export function takesRatings(net: BundledNet): boolean {
-  return net.metadata["netconv.input_format"] === "1003";
-}
-
 export function defaultSettings(): Settings {
   return { net: bundledNet(), rating: RATINGS.usual, seconds: 0, webgpu: false };
 }

@@ -2,6 +2,7 @@ export { bundledNet, type BundledNet } from "./bundled.js";
 export type { Move, Piece, PieceKind, Side, Square } from "./chess/move.js";
 export type { Outcome } from "./chess/outcome.js";
 export { Position, type StoredPosition } from "./chess/position.js";
+export { Encoding, type EncodingOptions } from "./encoding/encoding.js";
 export type { HistoryFill } from "./encoding/history.js";
 export { Lc0Error } from "./error.js";
 export type { Progress } from "./net/download.js";

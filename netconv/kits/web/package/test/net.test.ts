@@ -44,8 +44,9 @@ test("at a game's end the chances are its result", async () => {
 test("sampling follows the probabilities, down to the floor", async () => {
   const evaluation = await net.evaluation(new Position());
   const [first, second] = evaluation.moves;
-  expect(evaluation.sampleMove({ random: () => first.probability * 0.999 })).toBe(first.move);
-  expect(evaluation.sampleMove({ random: () => first.probability + second.probability / 2 })).toBe(second.move);
+  const plain = { temperature: 1, floor: 0 };
+  expect(evaluation.chooseMove({ ...plain, random: () => first.probability * 0.999 })).toBe(first.move);
+  expect(evaluation.chooseMove({ ...plain, random: () => first.probability + second.probability / 2 })).toBe(second.move);
   expect(evaluation.chooseMove({ floor: second.probability, random: () => 1 - 1e-9 })).toBe(second.move);
   expect(evaluation.chooseMove({ floor: 1 })).toBe(first.move);
   expect(evaluation.chooseMove({ temperature: 0 })).toBe(first.move);

@@ -60,12 +60,19 @@ describe.each(bundledNets)("$name", (bundled) => {
   test("its planes are exact", () => {
     expect(vectors.length, "the vectors that are not Chess960").toBeGreaterThan(0);
     for (const vector of vectors) {
-      const { board } = positionOf(vector);
-      const [actual, expected] = [withRatingsOf(vector).encoder()(board, board.sideToMove), planesOf(vector)];
+      const [actual, expected] = [net.encoding.planes(positionOf(vector), withRatingsOf(vector)), planesOf(vector)];
       const wrong = expected.findIndex((value, place) => value !== actual[place]);
       expect(wrong, `plane ${wrong >> 6}, square ${wrong & 63} of ${nameOf(vector)}`).toBe(-1);
     }
-    expect(net.inputFormat).toBe(input_format);
+  });
+
+  test("its encoding is the one that netconv recorded", () => {
+    const [{ encoding }, [vector]] = [net, vectors];
+    const takesRatings = vector.rating !== undefined;
+    expect(encoding).toMatchObject({ number: input_format, takesRatings, isPlayableByLc0: !takesRatings });
+    const position = positionOf(vector);
+    const indices = new Map(vector.legal_moves.map(({ uci, index }) => [uci, index]));
+    expect(encoding.policyIndices(position)).toEqual(position.legalMoves().map(({ uci }) => indices.get(uci)));
   });
 
   test("its indices are exact, and its results are the net's", async () => {

@@ -29,7 +29,9 @@ struct ChessTests {
         for move in ["e1g1", "e1h1"] {
             let position = try Position(fen: fen, moves: [move])
             #expect(position.fen == "r3k2r/8/8/8/8/8/8/R4RK1 b kq - 1 1" && position.moves[0].uci == "e1g1")
-            #expect(try Position(fen: fen).policyIndex(of: Move(uci: move), for: .classical) == 103)
+            let before = try Position(fen: fen)
+            let place = try #require(before.legalMoves.firstIndex(of: position.moves[0]))
+            #expect(Encoding.classical.policyIndices(of: before)[place] == 103)
         }
         #expect(try Position(fen: fen, moves: ["e1h1"], chess960: true).moves[0].uci == "e1h1")
     }
@@ -106,10 +108,14 @@ struct ChessTests {
 
     @Test func badMoves() {
         for text in ["", "e", "nf3", "NNf3", "e2e9", "e7e8k", "e2e4 ", "0000"] {
-            #expect(throws: Lc0Error.notUCI(text)) { try Position(moves: [text]) }
+            #expect(throws: Lc0Error.unreadableMove(text)) { try Position(moves: [text]) }
         }
         #expect(throws: Lc0Error.illegalMove("e2e5", fen: Position.startFEN)) {
             try Position(moves: ["e2e5"])
+        }
+        let fen = "4k3/8/8/8/8/8/4K3/R6R w - - 0 1"
+        #expect(throws: Lc0Error.ambiguousMove("Rd1", candidates: ["Rad1", "Rhd1"], fen: fen)) {
+            try Position(fen: fen, moves: ["Rd1"])
         }
     }
 }

@@ -37,12 +37,14 @@ struct NetTests {
         func draws() throws -> [Move?] {
             var generator = SeededGenerator()
             return try (0..<2000).map { _ in
-                try evaluation.sampleMove(temperature: temperature, using: &generator)
+                try evaluation.chooseMove(temperature: temperature, floor: 0, using: &generator)
             }
         }
         #expect(abs(Double(try draws().count { $0 == evaluation.bestMove }) / 2000 - share) < 0.03)
         #expect(try draws() == draws())
-        #expect(throws: Lc0Error.invalidTemperature(-1)) { try evaluation.sampleMove(temperature: -1) }
+        #expect(throws: Lc0Error.invalidSetting(cause: "a temperature must be 0 or more, not -1.0")) {
+            try evaluation.chooseMove(temperature: -1)
+        }
     }
 
     @Test(arguments: [(0, 20), (0.03, 2), (0.5, 1), (1, 1)]) func aFloor(floor: Double, moves: Int) throws {
@@ -52,7 +54,7 @@ struct NetTests {
             try evaluation.chooseMove(temperature: 1000, floor: floor, using: &generator)
         }
         #expect(Set(drawn).count == moves && drawn.contains(evaluation.bestMove))
-        #expect(throws: SettingError.self) { try evaluation.chooseMove(floor: .nan) }
+        #expect(throws: Lc0Error.self) { try evaluation.chooseMove(floor: .nan) }
     }
 
     @Test func aBotVariesButAvoidsRareMoves() throws {
@@ -72,7 +74,7 @@ struct NetTests {
         let wdl = try #require(evaluation.wdl)
         #expect([wdl.win, wdl.draw, wdl.loss] == [0, 1 + value, -value])
         #expect(evaluation.value == value && evaluation.movesLeft == 0 && evaluation.bestMove == nil)
-        #expect(try evaluation.sampleMove() == nil && evaluation.chooseMove() == nil)
+        #expect(try evaluation.chooseMove() == nil)
         let old = try Net(predictor: StandIn { _, count in .even(count, value: 0.5) }).evaluate(position)
         #expect(old.value == value && old.wdl == nil && old.movesLeft == nil)
     }
@@ -90,13 +92,25 @@ struct NetTests {
         (net.rating, net.opponentRating) = (rating, opponentRating)
         #expect(try net.takesRatings && net.evaluate(.start).moves.count == 20)
         net.rating = .nan
-        #expect(throws: SettingError.self) { try net.evaluate(.start) }
+        #expect(throws: Lc0Error.self) { try net.evaluate(.start) }
+    }
+
+    @Test(arguments: Encoding.all) func aNetReportsItsEncoding(encoding: Encoding) throws {
+        let predictor = StandIn(metadata: ["netconv.input_format": String(encoding.number)]) { _, _ in
+            Prediction(policy: [], value: [])
+        }
+        #expect(try Net(predictor: predictor).encoding == encoding)
+        #expect(encoding.takesRatings == (encoding.number == 1003))
+        #expect(encoding.isPlayableByLc0 == (encoding.number != 1003))
+        #expect(throws: Lc0Error.self) {
+            try Net(predictor: predictor, encoding: encoding == .maia3 ? .classical : .maia3)
+        }
     }
 
     @Test func onlyMaia3TakesRatings() throws {
         var net = try Self.net()
         net.rating = 1500
-        #expect(throws: SettingError.self) { try net.evaluate(.start) }
+        #expect(throws: Lc0Error.self) { try net.evaluate(.start) }
     }
 
     @Test(arguments: BundledNet.all) func names(net: BundledNet) throws {
@@ -120,7 +134,7 @@ struct NetTests {
             #expect(throws: Lc0Error.self) { try Net(predictor: predictor).evaluate(.start) }
         }
         #expect(throws: Never.self) {
-            try Net(predictor: predictors[0], inputFormat: .classical).evaluate(.start)
+            try Net(predictor: predictors[0], encoding: .classical).evaluate(.start)
         }
     }
 }

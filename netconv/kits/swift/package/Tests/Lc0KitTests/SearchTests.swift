@@ -62,8 +62,8 @@ struct SearchTests {
         #expect(hurried.nodes == 1 && hurried.line.count == 1 && hurried.moves.count == 20)
         #expect(try await net.search(.start, nodes: 30, seconds: 600).nodes == 30)
         #expect((1000..<4000).contains(try await net.search(.start, nodes: 4000, megabytes: 1).nodes))
-        await #expect(throws: SettingError.self) { try await net.search(.start, nodes: 0) }
-        await #expect(throws: SettingError.self) { try await net.search(.start, seconds: .nan) }
-        await #expect(throws: SettingError.self) { try await net.search(.start, batchSize: 0) }
+        await #expect(throws: Lc0Error.self) { try await net.search(.start, nodes: 0) }
+        await #expect(throws: Lc0Error.self) { try await net.search(.start, seconds: .nan) }
+        await #expect(throws: Lc0Error.self) { try await net.search(.start, batchSize: 0) }
     }
 }

@@ -7,12 +7,12 @@ import Testing
 @Suite(.serialized) struct VectorTests {
     @Test(arguments: BundledNet.all) func planes(net: BundledNet) throws {
         let vectors = try Vectors(of: net)
+        let encoding = try #require(Encoding(number: vectors.inputFormat))
         try #require(!vectors.positions.isEmpty)
         for expected in vectors.positions {
             let position = try expected.position()
-            let planes =
-                try InputFormat(rawValue: vectors.inputFormat).map { position.planes(for: $0) }
-                ?? position.maia3Planes(rating: expected.rating, opponentRating: expected.opponentRating)
+            let planes = try encoding.planes(
+                of: position, rating: expected.rating, opponentRating: expected.opponentRating)
             try #require(expected.planes.count == 112)
             for (plane, digits) in expected.planes.enumerated() {
                 let values = planes[64 * plane..<64 * (plane + 1)]

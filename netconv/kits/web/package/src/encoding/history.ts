@@ -1,5 +1,5 @@
 import { Board, emptySquare, startFEN } from "../chess/board.js";
-import type { InputFormat } from "./format.js";
+import type { Lc0Format } from "./format.js";
 
 /**
  * What stands in for positions before the first known one: `fenOnly` repeats that one unless it is the
@@ -14,7 +14,7 @@ type Slot = Pick<Board, "pieces" | "castling" | "enPassant" | "fiftyMoveCount" |
 const standardStart = new Board(startFEN).state;
 
 /** The position for each slot of an Lc0 net, the newest first. The slots after them stay empty. */
-export function slots(board: Board, format: InputFormat, fill: HistoryFill): Slot[] {
+export function slots(board: Board, format: Lc0Format, fill: HistoryFill): Slot[] {
   const shown: Slot[] = [];
   for (const slot of filledHistory(board, fill)) {
     const isCurrent = slot === board;

@@ -1,6 +1,6 @@
 import type { Board } from "../chess/board.js";
 import type { Side } from "../chess/move.js";
-import type { InputFormat } from "./format.js";
+import type { Lc0Format } from "./format.js";
 
 /** For each square's index, where the net sees it. It holds for planes and moves alike. */
 export type View = readonly number[];
@@ -12,7 +12,7 @@ const reflect = (square: number) => 63 - 8 * (square & 7) - (square >> 3); // a1
 const whitesView = Array.from({ length: 64 }, (_, square) => square);
 export const viewOfSide: Record<Side, View> = { white: whitesView, black: whitesView.map(mirrorRanks) };
 
-export function viewOf(board: Board, format: InputFormat): View {
+export function viewOf(board: Board, format: Lc0Format): View {
   let view = viewOfSide[board.sideToMove];
   if (!format.isCanonical || board.castling !== "-") return view;
 

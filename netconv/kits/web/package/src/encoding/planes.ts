@@ -10,7 +10,7 @@
 import { emptySquare, type Board } from "../chess/board.js";
 import { castlingSquares } from "../chess/fen.js";
 import type { Side } from "../chess/move.js";
-import type { InputFormat } from "./format.js";
+import type { Lc0Format } from "./format.js";
 import { slotCount, slots, type HistoryFill } from "./history.js";
 import { viewOf, viewOfSide, type View } from "./orientation.js";
 
@@ -20,7 +20,7 @@ const pieceOrder = { white: "PNBRQKpnbrqk", black: "pnbrqkPNBRQK" };
 const castlingOrder = { white: ["Q", "K", "q", "k"], black: ["q", "k", "Q", "K"] } as const;
 const highestRating = 5000;
 
-export function lc0Planes(board: Board, format: InputFormat, historyFill: HistoryFill): Float32Array {
+export function lc0Planes(board: Board, format: Lc0Format, historyFill: HistoryFill): Float32Array {
   const planes = new Float32Array(planesSize);
   const [us, view] = [board.sideToMove, viewOf(board, format)];
   slots(board, format, historyFill).forEach((slot, age) => {
@@ -46,7 +46,7 @@ export function lc0Planes(board: Board, format: InputFormat, historyFill: Histor
   return planes;
 }
 
-/** Only pieces and ratings. Unlike for Lc0, each slot is seen by the side that was to move in it. */
+/** Maia-3 reads only pieces and ratings. Each slot is seen by the side that was to move in it. */
 export function maia3Planes(board: Board, rating: number, opponentRating: number): Float32Array {
   const planes = new Float32Array(planesSize);
   for (let age = 0, slot = board; age < slotCount; age++, slot = slot.previous ?? slot) {

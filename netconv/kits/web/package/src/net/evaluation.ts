@@ -1,9 +1,7 @@
 import type { Board } from "../chess/board.js";
 import type { Move } from "../chess/move.js";
 import { isCheck } from "../chess/rules.js";
-import type { InputFormat } from "../encoding/format.js";
-import { viewOf } from "../encoding/orientation.js";
-import { policyIndex } from "../encoding/policy.js";
+import type { Encoding } from "../encoding/encoding.js";
 import { Lc0Error, requireSetting } from "../error.js";
 import type { Prediction } from "./predictor.js";
 
@@ -44,9 +42,8 @@ export class Evaluation {
   readonly movesLeft: number | undefined;
 
   /** @internal */
-  constructor(board: Board, format: InputFormat, prediction: Prediction, isSoftmaxed: boolean) {
-    const view = viewOf(board, format);
-    const indices = board.legalMoves.map((move) => policyIndex(board, move, view));
+  constructor(board: Board, encoding: Encoding, prediction: Prediction, isSoftmaxed: boolean) {
+    const indices = encoding.policyIndicesOn(board);
     const logits = indices.map((index) => prediction.policy[index]);
     const [values, movesLeft] = [[...prediction.value], prediction.movesLeft?.[0]];
     if (![...logits, ...values, movesLeft ?? 0].every(Number.isFinite)) {
@@ -81,11 +78,6 @@ export class Evaluation {
       if (rest < 0) return this.moves[rank].move;
     }
     return this.bestMove; // no move reaches the floor, or rounding has left the shares just short of 1
-  }
-
-  /** Draws from all moves, however unlikely: `chooseMove` without a floor, by default at temperature 1. */
-  sampleMove({ temperature = 1, random }: Omit<SamplingOptions, "floor"> = {}): Move | undefined {
-    return this.chooseMove({ temperature, floor: 0, random });
   }
 }
 

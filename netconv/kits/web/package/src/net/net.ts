@@ -1,10 +1,9 @@
 import { bundledNet, type BundledNet } from "../bundled.js";
 import type { Board } from "../chess/board.js";
-import type { Side } from "../chess/move.js";
 import { Position } from "../chess/position.js";
-import { inputFormat, maia3, type InputFormat } from "../encoding/format.js";
-import { historyFills, type HistoryFill } from "../encoding/history.js";
-import { lc0Planes, maia3Planes, planesSize } from "../encoding/planes.js";
+import { Encoding } from "../encoding/encoding.js";
+import type { HistoryFill } from "../encoding/history.js";
+import { planesSize } from "../encoding/planes.js";
 import { Lc0Error, messageOf, requireSetting } from "../error.js";
 import { search, type SearchOptions } from "../search/search.js";
 import type { SearchResult } from "../search/tree.js";
@@ -23,25 +22,21 @@ interface Cancellable {
   readonly signal?: AbortSignal;
 }
 
-/** The planes of a board, with `rating` being that of the given side. */
-type Encoder = (board: Board, ratedSide: Side) => Float32Array;
-
-const defaultRating = 1500;
-/** For a model that takes any number of positions. It bounds the memory, and the wait for a cancellation. */
+/** This limits a model that takes any batch size. It bounds the memory, and the wait for a cancellation. */
 const largestBatch = 16;
 
 /** A chess net: positions go in, and ranked legal moves come out. */
 export class Net {
   /** Maia-3's rating for the side to move. Undefined means 1500. */
   rating: number | undefined;
-  /** Undefined means the same as `rating`. */
+  /** The other side's rating. Undefined means the same as `rating`. */
   opponentRating: number | undefined;
   /** Maia-3 ignores it, and always repeats the first position. */
   historyFill: HistoryFill = "fenOnly";
 
   private constructor(
     private readonly predictor: Predictor,
-    private readonly format: InputFormat,
+    readonly encoding: Encoding,
     private readonly isSoftmaxed: boolean,
   ) {}
 
@@ -50,12 +45,12 @@ export class Net {
     const bundled = typeof which === "object" ? which : bundledNet(which);
     const { backend = "wasm", signal } = options;
     requireSetting(["wasm", "webgpu"].includes(backend), "a backend", "wasm or webgpu", backend);
-    const format = inputFormat(Number(bundled.metadata["netconv.input_format"]));
+    const encoding = Encoding.of(bundled);
     const isSoftmaxed = bundled.metadata["netconv.value"] === "wdl_probabilities";
     const model = await download(bundled, options);
 
     const start = async (backend: Backend) => {
-      const net = new Net(await Predictor.create(model, backend), format, isSoftmaxed);
+      const net = new Net(await Predictor.create(model, backend), encoding, isSoftmaxed);
       try {
         await net.evaluation(new Position(), { signal }); // some faults show only in a run
         return net;
@@ -74,18 +69,14 @@ export class Net {
     }
   }
 
-  /** The one that is in use. */
+  /** The backend that is in use, which may be the fallback. */
   get backend(): Backend {
     return this.predictor.backend;
   }
 
-  get inputFormat(): number {
-    return this.format.number;
-  }
-
-  /** Whether the net is Maia-3, which plays at any level. Other nets throw if a rating is set. */
+  /** Whether the net plays at any level, as Maia-3 does. Other nets throw if a rating is set. */
   get takesRatings(): boolean {
-    return this.format.number === maia3;
+    return this.encoding.takesRatings;
   }
 
   /** Evaluates the position as it is now. You may play on in it, or change the ratings, meanwhile. */
@@ -93,10 +84,10 @@ export class Net {
     return (await this.evaluations([position], options))[0];
   }
 
-  /** The same for any number of positions, in batches. */
+  /** Evaluates any number of positions, in batches. */
   async evaluations(positions: readonly Position[], { signal }: Cancellable = {}): Promise<Evaluation[]> {
     const boards = positions.map((position) => position.board);
-    const encode = this.encoder();
+    const encode = this.encoding.encoder(this);
     return this.evaluate(boards, (board) => encode(board, board.sideToMove), pauses(signal));
   }
 
@@ -105,7 +96,7 @@ export class Net {
    * Leela's nets are weak without a search, and Maia plays like a person only without one.
    */
   async search({ board: root }: Position, options: SearchOptions = {}): Promise<SearchResult> {
-    const [encode, pause] = [this.encoder(), pauses(options.signal)];
+    const [encode, pause] = [this.encoding.encoder(this), pauses(options.signal)];
     const batchSize = options.batchSize ?? this.predictor.batchSize ?? (this.backend === "wasm" ? 1 : largestBatch);
     return search(root, { ...options, batchSize }, (boards) =>
       this.evaluate(boards, (board) => encode(board, root.sideToMove), pause),
@@ -115,23 +106,6 @@ export class Net {
   /** Frees the model's memory, which the garbage collector does not. The net is of no use afterwards. */
   release(): Promise<void> {
     return this.predictor.release();
-  }
-
-  /** Holds the settings as they are now. @internal */
-  encoder(): Encoder {
-    const { format, historyFill, rating, opponentRating } = this;
-    if (this.takesRatings) {
-      const [ours, theirs] = [rating ?? defaultRating, opponentRating ?? rating ?? defaultRating];
-      for (const value of [ours, theirs]) requireSetting(Number.isFinite(value), "a rating", "a number", value);
-      return (board, ratedSide) =>
-        board.sideToMove === ratedSide ? maia3Planes(board, ours, theirs) : maia3Planes(board, theirs, ours);
-    }
-    if (rating !== undefined || opponentRating !== undefined) {
-      const cause = "only Maia-3 takes ratings; an Lc0 net, and so the first Maia, has one level";
-      throw new Lc0Error("invalidSetting", cause);
-    }
-    requireSetting(historyFills.includes(historyFill), "historyFill", historyFills.join(" or "), historyFill);
-    return (board) => lc0Planes(board, format, historyFill);
   }
 
   private async evaluate(
@@ -150,7 +124,7 @@ export class Net {
       batch.forEach((board, row) => {
         const part = (all: Float32Array) => all.subarray((row * all.length) / size, ((row + 1) * all.length) / size);
         const own = { policy: part(policy), value: part(value), movesLeft: movesLeft && part(movesLeft) };
-        evaluations.push(new Evaluation(board, this.format, own, this.isSoftmaxed));
+        evaluations.push(new Evaluation(board, this.encoding, own, this.isSoftmaxed));
       });
       await pause();
     }
@@ -158,7 +132,7 @@ export class Net {
   }
 }
 
-/** Asked first, so that no browser fetches the large WebGPU runtime in vain. */
+/** Checking first spares a browser without a GPU the download of the large WebGPU runtime. */
 async function hasGpu(): Promise<boolean> {
   const browser = globalThis.navigator as { gpu?: { requestAdapter(): Promise<unknown> } } | undefined;
   return Boolean(await browser?.gpu?.requestAdapter().catch(() => undefined));

@@ -4,14 +4,14 @@ import { Tree, type Evaluate, type SearchResult } from "./tree.js";
 
 export interface SearchOptions {
   readonly nodes?: number;
-  /** The batch that is under way when they end is finished. */
+  /** The time limit. A batch that has begun is still finished. */
   readonly seconds?: number;
   /**
    * The most positions to evaluate at once; 1 makes the most of each node. By default the model's fixed
    * size, or else 1 with WebAssembly and 16 with WebGPU.
    */
   readonly batchSize?: number;
-  /** The most memory for the tree, by default 64. One holds about 500 nodes. */
+  /** The most memory for the tree, by default 64. A megabyte holds about 500 nodes. */
   readonly megabytes?: number;
   /** Aborting it rejects the promise with its reason. */
   readonly signal?: AbortSignal;

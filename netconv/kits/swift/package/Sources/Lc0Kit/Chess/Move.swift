@@ -16,7 +16,7 @@ public struct Move: Hashable, Sendable, CustomStringConvertible {
         guard uci.count == 4 || promotion != nil,
             let from = Square(String(uci.prefix(2))),
             let to = Square(String(uci.dropFirst(2).prefix(2)))
-        else { throw Lc0Error.notUCI(uci) }
+        else { throw Lc0Error.unreadableMove(uci) }
         self.init(from: from, to: to, promotion: promotion)
     }
 

@@ -47,9 +47,12 @@ public struct Position: Hashable, Sendable {
     /// The legal move that the text means, in UCI notation (g1f3) or in SAN (Nf3).
     public func move(_ text: String) throws -> Move {
         if let move = try? Move(uci: text) { return try legalMove(meaning: move) }
-        guard let matches = board.legalMoves(matching: text) else { throw Lc0Error.notUCI(text) }
-        guard matches.count == 1 else { throw Lc0Error.illegalMove(text, fen: fen) }
-        return matches[0]
+        guard let matches = board.legalMoves(matching: text) else { throw Lc0Error.unreadableMove(text) }
+        guard let move = matches.first else { throw Lc0Error.illegalMove(text, fen: fen) }
+        guard matches.count == 1 else {
+            throw Lc0Error.ambiguousMove(text, candidates: matches.map(board.san), fen: fen)
+        }
+        return move
     }
 
     /// A legal move in SAN, such as Nf3, exd8=Q+ or O-O. Ask before you play it.
@@ -61,7 +64,7 @@ public struct Position: Hashable, Sendable {
     /// Outside Chess960 too, castling may be given as the king moving onto its rook.
     public mutating func play(_ move: Move) throws { play(legal: try legalMove(meaning: move)) }
 
-    /// Skips the check, for a move that is out of `legalMoves`.
+    /// Plays a move from `legalMoves` without checking it again.
     mutating func play(legal move: Move) {
         boards.append(board.after(move, of: board.piece(at: move.from)!.kind))
         moves.append(move)

@@ -36,10 +36,3 @@ public enum MoveTable {
         return (promotion * 64 + move.from.index) * 64 + move.to.index
     }
 }
-
-extension Position {
-    /// The place of a legal move among the policy's logits.
-    public func policyIndex(of move: Move, for format: InputFormat) throws -> Int {
-        MoveTable.index(ofLegal: try legalMove(meaning: move), on: board, Orientation(board, format))
-    }
-}

@@ -4,9 +4,11 @@ struct Orientation {
     private var mirrorsFiles = false  // a1 and h1
     private var reflects = false  // a1 and h8, after the other two
 
-    init(_ board: Board, _ format: InputFormat) {
-        mirrorsRanks = board.us == .black
-        guard format.isCanonical, board.state.castlingRooks == 0 else { return }
+    init(seenBy side: Side) { mirrorsRanks = side == .black }
+
+    init(_ board: Board, _ format: Lc0Format) {
+        self.init(seenBy: board.us)
+        guard format.contains(.canonical), board.state.castlingRooks == 0 else { return }
 
         // Without castling the board has symmetries. They bring our king into the triangle e1-h1-e4.
         let king = board.king(of: board.us)

@@ -19,8 +19,7 @@ extension Position {
     public static let planesShape = [112, 8, 8]
     static let planesSize = 112 * 64
 
-    /// The net's input, in the order of `planesShape`.
-    public func planes(for format: InputFormat, historyFill: HistoryFill = .fenOnly) -> [Float] {
+    func lc0Planes(_ format: Lc0Format, _ historyFill: HistoryFill) -> [Float] {
         let (board, us, them) = (board, sideToMove, sideToMove.opponent)
         var planes = Planes(orientation: Orientation(board, format))
 
@@ -30,7 +29,7 @@ extension Position {
         }
 
         let (ours, theirs) = (board.castlingWings(of: us), board.castlingWings(of: them))
-        if format.showsCastlingAsSquares {
+        if format.contains(.castlingSquares) {
             planes.mark(104, ours.queenside | theirs.queenside)
             planes.mark(105, ours.kingside | theirs.kingside)
         } else {
@@ -39,39 +38,38 @@ extension Position {
             planes.fill(106, if: theirs.queenside != 0)
             planes.fill(107, if: theirs.kingside != 0)
         }
-        if !format.isCanonical {
+        if !format.contains(.canonical) {
             planes.fill(108, if: us == .black)
         } else if let skipped = board.state.enPassant {
             planes.mark(108, .file(skipped.file) & .rank(them.backRank))
         }
         // Never divide by 99, as the trainer does: a net's stored weights already allow for that.
-        planes.fill(109, with: Float(board.fiftyMoveCount) / (format.countsInHundreds ? 100 : 1))
-        planes.fill(110, if: format.isArmageddon && us == .black)
+        planes.fill(109, with: Float(board.fiftyMoveCount) / (format.contains(.hectoplies) ? 100 : 1))
+        planes.fill(110, if: format.contains(.armageddon) && us == .black)
         planes.fill(111, with: 1)
         return planes.values
     }
 
-    /// Maia-3's input: only pieces and ratings. Each slot is seen by the side that was to move in it.
-    /// The ratings are as in `Net.rating` and `Net.opponentRating`.
-    public func maia3Planes(rating: Double? = nil, opponentRating: Double? = nil) throws -> [Float] {
-        var planes = Planes(orientation: Orientation(board, .classical))
-        let (mover, opponent) = Ratings(mover: rating, opponent: opponentRating).settled
+    /// Maia-3 reads only pieces and ratings. Each slot is seen by the side that was to move in it.
+    func maia3Planes(_ ratings: Ratings) throws -> [Float] {
+        var planes = Planes(orientation: Orientation(seenBy: sideToMove))
+        let (mover, opponent) = ratings.withDefaults
         for (plane, rating) in [(104, mover), (105, opponent)] {
             guard rating.isFinite else {
-                throw SettingError("a rating must be a number, such as 1500, not \(rating)")
+                throw Lc0Error.invalidSetting(cause: "a rating must be a number, such as 1500, not \(rating)")
             }
             planes.fill(plane, with: Float(min(max(rating / highestRating, 0), 1)))
         }
         for slot in 0..<slotCount {
             let shown = boards[max(boards.count - 1 - slot, 0)]
-            planes.orientation = Orientation(shown, .classical)
+            planes.orientation = Orientation(seenBy: shown.us)
             planes.markPieces(of: shown, inSlot: slot, us: shown.us)
         }
         return planes.values
     }
 
     /// The board for each slot in turn, and whether it had stood before. The other slots stay empty.
-    private func slots(_ format: InputFormat, _ fill: HistoryFill) -> [(Board, Bool)] {
+    private func slots(_ format: Lc0Format, _ fill: HistoryFill) -> [(Board, Bool)] {
         var slots: [(Board, Bool)] = []
         for age in 0..<boards.count + fillerCount(fill) where slots.count < slotCount {
             let ply = boards.count - 1 - age
@@ -79,12 +77,12 @@ extension Position {
             // Canonical inputs show only the positions that the game could still return to.
             let isPastReturn =
                 shown.state.castlingRooks != board.state.castlingRooks || shown.state.enPassant != nil
-            if format.isCanonical, age > 0, isPastReturn { break }
+            if format.contains(.canonical), age > 0, isPastReturn { break }
             let isRepetition = ply >= 0 && repetitions(at: ply) > 0
-            if age == 0 || isRepetition || !format.showsRepetitionsOnly {
+            if age == 0 || isRepetition || !format.contains(.repetitionsOnly) {
                 slots.append((shown, isRepetition))
             }
-            if format.isCanonical, shown.fiftyMoveCount == 0 { break }
+            if format.contains(.canonical), shown.fiftyMoveCount == 0 { break }
         }
         return slots
     }

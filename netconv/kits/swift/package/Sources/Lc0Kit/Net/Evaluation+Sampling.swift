@@ -7,8 +7,12 @@ extension Evaluation {
     public func chooseMove(
         temperature: Double = 0.8, floor: Double = 0.03, using generator: inout some RandomNumberGenerator
     ) throws -> Move? {
-        guard temperature >= 0 else { throw Lc0Error.invalidTemperature(temperature) }
-        guard (0...1).contains(floor) else { throw SettingError("a floor must be from 0 to 1, not \(floor)") }
+        guard temperature >= 0 else {
+            throw Lc0Error.invalidSetting(cause: "a temperature must be 0 or more, not \(temperature)")
+        }
+        guard (0...1).contains(floor) else {
+            throw Lc0Error.invalidSetting(cause: "a floor must be from 0 to 1, not \(floor)")
+        }
         guard temperature > 0 else { return bestMove }
         let likely = moves.prefix { $0.probability >= floor }
         var rest = Double.random(in: 0..<1, using: &generator)
@@ -22,16 +26,5 @@ extension Evaluation {
     public func chooseMove(temperature: Double = 0.8, floor: Double = 0.03) throws -> Move? {
         var generator = SystemRandomNumberGenerator()
         return try chooseMove(temperature: temperature, floor: floor, using: &generator)
-    }
-
-    /// Draws from all moves, however unlikely: `chooseMove` without a floor.
-    public func sampleMove(temperature: Double = 1, using generator: inout some RandomNumberGenerator) throws
-        -> Move?
-    {
-        try chooseMove(temperature: temperature, floor: 0, using: &generator)
-    }
-
-    public func sampleMove(temperature: Double = 1) throws -> Move? {
-        try chooseMove(temperature: temperature, floor: 0)
     }
 }

@@ -30,12 +30,11 @@ public struct Evaluation: Equatable, Sendable {
     public var bestMove: Move? { moves.first?.move }
 
     init(
-        _ position: Position, _ format: InputFormat,
+        _ position: Position, _ encoding: Encoding,
         policy: ArraySlice<Float>, value: [Double], isSoftmaxed: Bool, movesLeft: Double?
     ) throws {
-        let (board, legal) = (position.board, position.legalMoves)
-        let orientation = Orientation(board, format)
-        let indices = legal.map { MoveTable.index(ofLegal: $0, on: board, orientation) }
+        let legal = position.legalMoves
+        let indices = encoding.policyIndices(ofLegal: legal, on: position.board)
         let logits = indices.map { Double(policy[policy.startIndex + $0]) }
         guard (logits + value + [movesLeft ?? 0]).allSatisfy(\.isFinite) else {
             throw Lc0Error.unusableModel(cause: "gives numbers that are not finite in \(position.fen)")

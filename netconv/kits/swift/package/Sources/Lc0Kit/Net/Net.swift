@@ -1,37 +1,34 @@
 /// A chess net: positions go in, and ranked legal moves come out.
 public struct Net: Sendable {
     public let predictor: any Predictor
-    /// For Maia-3 it is `classical`, which fits its move indices; its planes are `Position.maia3Planes`.
-    public let inputFormat: InputFormat
-    /// Whether the net is Maia-3, which plays at any level. Other nets throw if a rating is set.
-    public let takesRatings: Bool
+    public let encoding: Encoding
+    /// Whether the net plays at any level, as Maia-3 does. Other nets throw if a rating is set.
+    public var takesRatings: Bool { encoding.takesRatings }
     /// The rating of the side to move. Nil means 1500.
     public var rating: Double?
-    /// Nil means the same as `rating`.
+    /// The other side's rating. Nil means the same as `rating`.
     public var opponentRating: Double?
     /// Maia-3 ignores it, and always repeats the first position.
     public var historyFill = HistoryFill.fenOnly
 
     var ratings: Ratings { Ratings(mover: rating, opponent: opponentRating) }
 
-    /// - Parameter inputFormat: Needed only for a model whose metadata does not say it.
-    public init(predictor: any Predictor, inputFormat: InputFormat? = nil) throws {
-        let recorded = predictor.metadata["netconv.input_format"]
-        guard let number = recorded ?? inputFormat.map({ String($0.rawValue) }) else {
-            throw Lc0Error.unusableModel(cause: "does not record its input format; name it")
+    /// - Parameter encoding: Pass this only for a model whose metadata does not record its input format.
+    public init(predictor: any Predictor, encoding named: Encoding? = nil) throws {
+        guard let number = predictor.metadata["netconv.input_format"] ?? named.map({ String($0.number) }) else {
+            throw Lc0Error.unusableModel(cause: "does not record its input format; pass its `encoding`")
         }
-        takesRatings = number == "1003"
-        guard let format = takesRatings ? .classical : Int(number).flatMap(InputFormat.init) else {
+        guard let encoding = Int(number).flatMap(Encoding.init(number:)) else {
             throw Lc0Error.unusableModel(cause: "has the unknown input format \(number)")
         }
-        guard inputFormat == nil || inputFormat?.rawValue == Int(number) else {
-            throw Lc0Error.unusableModel(cause: "has the input format \(number), not the one that was named")
+        if let named, named != encoding {
+            throw Lc0Error.unusableModel(cause: "has the encoding \(encoding.name), not \(named.name)")
         }
         guard predictor.batchSizes.allSatisfy({ $0 > 0 }) else {
             throw Lc0Error.unusableModel(cause: "has the batch sizes \(predictor.batchSizes)")
         }
         self.predictor = predictor
-        self.inputFormat = format
+        self.encoding = encoding
     }
 
     /// Evaluates away from the caller's actor. Cancelling the task throws `CancellationError`.
@@ -39,7 +36,7 @@ public struct Net: Sendable {
         try await evaluations(of: [position])[0]
     }
 
-    /// The same for any number of positions, which are shared out among the model's batch sizes.
+    /// Evaluates any number of positions, in batches of the sizes that the model takes.
     public func evaluations(of positions: [Position]) async throws -> [Evaluation] {
         try await inBackground { cancellation in
             try evaluate(positions.map { ($0, ratings) }, beforeEachBatch: cancellation.check)
@@ -66,7 +63,7 @@ public struct Net: Sendable {
         return evaluations
     }
 
-    /// The smallest size that holds them all, unless it would be mostly padding.
+    /// Picks the smallest batch that holds `count` positions, unless it would be mostly padding.
     private func batchSize(for count: Int) -> Int {
         let sizes = predictor.batchSizes.sorted()
         let (smaller, enough) = (sizes.last { $0 < count }, sizes.first { $0 >= count })
@@ -74,22 +71,15 @@ public struct Net: Sendable {
         return smaller ?? enough ?? count
     }
 
-    private func planes(of position: Position, _ ratings: Ratings) throws -> [Float] {
-        if takesRatings {
-            return try position.maia3Planes(rating: ratings.mover, opponentRating: ratings.opponent)
-        }
-        guard ratings.mover == nil, ratings.opponent == nil else {
-            throw SettingError("only Maia-3 takes ratings; an Lc0 net, and so the first Maia, has one level")
-        }
-        return position.planes(for: inputFormat, historyFill: historyFill)
-    }
-
     private func evaluate(_ inputs: ArraySlice<(Position, Ratings)>, inBatchOf size: Int) throws
         -> [Evaluation]
     {
         var planes: [Float] = []
         planes.reserveCapacity(size * Position.planesSize)
-        for (position, ratings) in inputs { planes += try self.planes(of: position, ratings) }
+        for (position, ratings) in inputs {
+            planes += try encoding.planes(
+                of: position, historyFill: historyFill, rating: ratings.mover, opponentRating: ratings.opponent)
+        }
         planes += repeatElement(0, count: (size - inputs.count) * Position.planesSize)
 
         let prediction = try predictor.predict(planes: planes, count: size)
@@ -105,7 +95,7 @@ public struct Net: Sendable {
         let isSoftmaxed = predictor.metadata["netconv.value"] == "wdl_probabilities"
         return try inputs.enumerated().map { row, input in
             try Evaluation(
-                input.0, inputFormat,
+                input.0, encoding,
                 policy: prediction.policy[row * policyWidth..<(row + 1) * policyWidth],
                 value: prediction.value[row * valueWidth..<(row + 1) * valueWidth].map(Double.init),
                 isSoftmaxed: isSoftmaxed,

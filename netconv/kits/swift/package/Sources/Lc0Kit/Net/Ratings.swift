@@ -8,8 +8,8 @@ package struct Ratings: Sendable {
         self.opponent = opponent
     }
 
-    var settled: (mover: Double, opponent: Double) { (mover ?? 1500, opponent ?? mover ?? 1500) }
+    var withDefaults: (mover: Double, opponent: Double) { (mover ?? 1500, opponent ?? mover ?? 1500) }
 
     /// The same two players, one ply later.
-    var swapped: Ratings { opponent == nil ? self : Ratings(mover: opponent, opponent: settled.mover) }
+    var swapped: Ratings { opponent == nil ? self : Ratings(mover: opponent, opponent: withDefaults.mover) }
 }

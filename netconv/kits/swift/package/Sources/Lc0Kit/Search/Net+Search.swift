@@ -7,10 +7,10 @@ extension Net {
     /// It ends at the first limit that it reaches. With neither `nodes` nor `seconds`, it takes 800 nodes.
     ///
     /// - Parameters:
-    ///   - seconds: The batch that is under way when they end is finished.
+    ///   - seconds: The time limit. A batch that has begun is still finished.
     ///   - batchSize: The most positions to evaluate at once. By default the model's largest size, or 1 if it
     ///     names none. Batches are faster, and 1 makes the most of each node.
-    ///   - megabytes: The most memory for the tree. One holds about 2,000 nodes.
+    ///   - megabytes: The most memory for the tree. A megabyte holds about 2,000 nodes.
     public func search(
         _ position: Position, nodes: Int? = nil, seconds: Double? = nil, batchSize: Int? = nil,
         megabytes: Int = 64
@@ -18,10 +18,14 @@ extension Net {
         let nodes = nodes ?? (seconds == nil ? 800 : .max)
         let batchSize = batchSize ?? predictor.batchSizes.max() ?? 1
         for (name, limit) in [("nodes", nodes), ("batchSize", batchSize), ("megabytes", megabytes)] {
-            guard limit >= 1 else { throw SettingError("\(name) must be 1 or more, not \(limit)") }
+            guard limit >= 1 else {
+                throw Lc0Error.invalidSetting(cause: "\(name) must be 1 or more, not \(limit)")
+            }
         }
         let seconds = seconds ?? .infinity
-        guard seconds >= 0 else { throw SettingError("seconds must be 0 or more, not \(seconds)") }
+        guard seconds >= 0 else {
+            throw Lc0Error.invalidSetting(cause: "seconds must be 0 or more, not \(seconds)")
+        }
 
         let start = DispatchTime.now().uptimeNanoseconds
         return try await inBackground { cancellation in
