@@ -89,7 +89,7 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
 
         def listener(stage: str, fraction: float) -> None:
             if only in (None, stage):
-                show(stage, fraction)
+                show("reading positions" if stage == "positions" else stage, fraction)
 
         with process.listening(listener):
             yield

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from netconv.cli.printable import printable
 from netconv.support.progress import Listener
+from netconv.support.text import printable
 
 SECONDS_BETWEEN_LINES = 30
+_SECONDS_FOR_AN_ESTIMATE = 2
 _bar: Any = None
 
 
@@ -25,7 +26,23 @@ def progress_bar(enabled: bool = True) -> Iterator[Listener]:
     display = _terminal_bar if sys.stderr.isatty() else _log_lines
     # The display needs its own descriptor, because standard error is silenced while a framework works.
     with os.fdopen(os.dup(2), "w", errors="replace") as stream, display(stream) as show:
-        yield lambda label, fraction: show(printable(label), fraction)
+        starts: dict[str, tuple[float, float]] = {}
+
+        def show_with_time_left(label: str, fraction: float) -> None:
+            now = time.monotonic()
+            # The estimate begins after a stage's first step, which can take far longer than the others.
+            then, done = starts.get(label, (now, 0))
+            if not 0 < done <= fraction:
+                starts[label] = now, fraction
+            elif fraction > done and now - then > _SECONDS_FOR_AN_ESTIMATE:
+                label += f", {_as_minutes((now - then) * (1 - fraction) / (fraction - done))} left"
+            show(printable(label), fraction)
+
+        yield show_with_time_left
+
+
+def _as_minutes(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
 
 
 @contextmanager
@@ -37,9 +54,8 @@ def _log_lines(stream: TextIO) -> Iterator[Listener]:
         latest = f"{label} ({fraction:.0%} done)" if fraction else label
 
     def write_line() -> None:
-        minutes, seconds = divmod(round(time.monotonic() - start), 60)
         with suppress(OSError):  # A log that nobody reads any more must not stop the work.
-            os.write(stream.fileno(), f"[{minutes}:{seconds:02}] {latest}\n".encode())
+            os.write(stream.fileno(), f"[{_as_minutes(time.monotonic() - start)}] {latest}\n".encode())
 
     with _repeating(write_line, SECONDS_BETWEEN_LINES):
         yield show

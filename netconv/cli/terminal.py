@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from netconv.cli.printable import printable
 from netconv.cli.progress_bar import bar_cleared
 from netconv.cli.tables import table_lines
 from netconv.errors import NetconvError, NetconvWarning, os_error_cause, summarize
+from netconv.support.text import printable
+from netconv.support.text import some as some
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
@@ -61,10 +62,6 @@ def explain(failure: Exception, subject: object = None) -> str:
     if isinstance(failure, OSError):
         return f"{where}{os_error_cause(failure)}"
     return f"{where}unexpected {type(failure).__name__}: {summarize(failure)} (--debug shows the traceback)"
-
-
-def some(names: Sequence[str], shown: int = 4) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if names[shown:] else "")
 
 
 def same_top_moves(report: "Report") -> int:

@@ -1,8 +1,5 @@
 """`netconv tune`"""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -16,8 +13,8 @@ from netconv.cli.common import (
     json_option,
     quiet_option,
     reporting_faults,
+    showing_progress,
 )
-from netconv.cli.progress_bar import progress_bar
 from netconv.errors import NetconvError
 from netconv.formats.options import Options
 from netconv.tuning.result import OPENING_PLIES, Change, Tuning
@@ -90,7 +87,7 @@ def tune(
     faults: list[NetconvError] = []
     with reporting_faults() as report:
         try:
-            with _showing_time_left(not quiet):
+            with showing_progress(enabled=not quiet):
                 paths = [*positions, *more_files]
                 tuning = tune_net(net, paths, output, selection, recipe, force, faults.append)
             if as_json:
@@ -102,28 +99,6 @@ def tune(
         finally:
             for fault in faults:
                 report(fault)
-
-
-@contextmanager
-def _showing_time_left(enabled: bool) -> Iterator[None]:
-    """Adds the time that training has left to the progress."""
-    from netconv.tuning.training import TRAINING
-
-    first_step: tuple[float, float] | None = None  # which takes far longer than the others
-
-    def listener(stage: str, fraction: float) -> None:
-        nonlocal first_step
-        now = time.monotonic()
-        if stage == TRAINING and fraction:
-            then, done = first_step = first_step or (now, fraction)
-            if fraction > done:
-                minutes, seconds = divmod(round((now - then) * (1 - fraction) / (fraction - done)), 60)
-                stage += f", {minutes}:{seconds:02} left"
-        stage = "reading the games" if stage == "positions" else stage
-        show(stage, fraction)
-
-    with progress_bar(enabled) as show, process.listening(listener):
-        yield
 
 
 def _print(tuning: Tuning) -> None:

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from netconv.kits.language import KitNet
+from netconv.support.text import printable
 
 NOTICE = "NOTICE.txt"  # plain text, so that nothing from a net's file can become markup
 
@@ -24,5 +25,4 @@ def _entry(net: KitNet) -> str:
         "Licence text in the file:" + ("" if net.license else " none"),
         *(f"  | {line}" for line in net.license.expandtabs().splitlines()),
     ]
-    printable = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
-    return f"{net.name}\n" + textwrap.indent("\n".join(printable), "  ") + "\n"
+    return f"{net.name}\n" + textwrap.indent("\n".join(map(printable, lines)), "  ") + "\n"

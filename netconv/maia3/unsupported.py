@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from netconv.errors import NetconvError
+from netconv.support.text import some
 
 BOARDS, PIECES = 8, 12
 _CLOCK_INPUTS = 3
@@ -42,8 +43,7 @@ def require_published_input(per_square: int) -> None:
 
 
 def listed(names: Collection[str]) -> str:
-    shown = ", ".join(repr(name[:80]) for name in list(names)[:3])
-    return shown + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return some([repr(name[:80]) for name in names], shown=3)
 
 
 def _unpublished(setting: str) -> NetconvError:

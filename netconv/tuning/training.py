@@ -15,8 +15,6 @@ from netconv.tuning.held_out import Measurement
 from netconv.tuning.learner import Learner
 from netconv.tuning.result import OPENING_PLIES
 
-TRAINING = "training"  # the stage, in reports of progress
-
 _RATE = 2e-4
 # The base net's share in each target. One move says little about the others, and would soon be memorised.
 # In the opening the same positions come again and again, and there the player's habits are to be learnt.
@@ -64,7 +62,7 @@ def train(
 
     steps = epochs * math.ceil(len(training) / BATCH_SIZE)
     step, chance = learner.trainer(recipe.rate or _RATE, steps), np.random.default_rng(recipe.seed)
-    with progress.counting(TRAINING, steps):
+    with progress.counting("training", steps):
         for _ in range(epochs):
             for examples in file.batches(chance.permutation(training)):
                 step(examples, _target_policy(examples, len(training)))

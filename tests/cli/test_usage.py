@@ -3,6 +3,8 @@
 import os
 import re
 import time
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import click
 import pytest
@@ -74,3 +76,15 @@ def test_only_long_work_that_is_not_quiet_logs(seconds, flags, has_lines, capfd,
     monkeypatch.setattr(progress_bar, "SECONDS_BETWEEN_LINES", seconds)
     assert call("onnx", SE, "-o", tmp_path, *flags).exit_code == 0
     assert bool(capfd.readouterr().err) == has_lines
+
+
+def test_the_time_left_ignores_a_slow_first_step(monkeypatch):
+    shown, clock = [], iter([0, 100, 110])
+    monkeypatch.setattr(progress_bar, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(
+        progress_bar, "_log_lines", lambda _: nullcontext(lambda label, _: shown.append(label))
+    )
+    with progress_bar.progress_bar() as show:
+        for fraction in (0, 0.1, 0.2):
+            show("training", fraction)
+    assert shown == ["training", "training", "training, 1:20 left"]
