@@ -19,17 +19,17 @@ _PLIES_APART = 5  # neighbouring positions say nearly the same; an odd step alte
 
 
 def calibration_positions(count: int | None = None) -> list[chess.Board]:
-    """The part that compression may learn from."""
+    """Compression calibrates on these."""
     return _boards(_parts()[0][:count])
 
 
 def choosing_positions(count: int | None = None) -> list[chess.Board]:
-    """The part on which compression tries out its choices."""
+    """Compression tries out its choices on these."""
     return _boards(_parts()[2][:count])
 
 
 def measuring_positions(count: int | None = None) -> list[chess.Board]:
-    """The part that a model's cost is reported on."""
+    """A model's cost is measured on these."""
     return _boards(_parts()[1][:count])
 
 

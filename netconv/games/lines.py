@@ -44,7 +44,7 @@ _PACKAGING = re.compile(
 _WINDOWS_1252 = "netconv-windows-1252"
 codecs.register_error(
     _WINDOWS_1252,
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[union-attr]
 )
 
 

@@ -21,6 +21,8 @@ _RATING = re.compile(r"[^\d-]*(\d[,.'\u2019\s]?\d{3}|\d{3})([.,]\d+)?(?:[Pp/]\d{
 
 def parse_rating(text: str) -> float | None:
     """Reads `2500`, `2,500`, `2500P` or `2500 (FIDE)`. Gives None for an unknown or impossible rating."""
+    if re.fullmatch(r"\d\.\d+[eE]\+?0?\d", text):  # NumPy and spreadsheets may write 2.5e+03.
+        text = f"{float(text):.1f}"
     if not (match := _RATING.fullmatch(text[:100])):
         return None
     rating = float(re.sub(r"\D", "", match[1]) + (match[2] or "").replace(",", "."))

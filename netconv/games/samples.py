@@ -29,11 +29,11 @@ class Samples:
 
     @staticmethod
     def of(boards: Iterable[chess.Board]) -> "Samples":
-        """Shares out whole games, since the positions of one game are much alike."""
+        """Splits by whole games, since the positions of one game are much alike."""
         games = _games(sample_of_games(boards))
         parts = [in_turns(part) for part in (games[0::4], games[2::4], games[1::2])]
         if min(map(len, parts)) < _FEWEST_TO_LEARN_FROM:
-            note = "calibrated on the built-in games, since the given positions are too few to share out"
+            note = "calibrated on the built-in games, since the given positions are too few to split"
             return Samples(measuring=_first_of(in_turns(games)), notes=(note,))
         calibrating, choosing, measuring = map(_first_of, parts)
         return Samples(calibrating, choosing, measuring)

@@ -38,9 +38,8 @@ class Selection:
 
         `takes_ratings` says whether the positions are for a Maia-3.
         """
-        chosen = self.games(games, takes_ratings)
         moves = without_clocks = 0
-        for game in chosen:
+        for game in self.games(games, takes_ratings):
             if self.min_clock and not game.clocks and not is_daily(game.time_control):
                 without_clocks += bool(game.moves)
                 continue

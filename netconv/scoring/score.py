@@ -22,7 +22,7 @@ _Results = Iterable[tuple[Position, Sequence[Prediction]]]
 
 @dataclass(frozen=True)
 class Score:
-    """One model's. It has either the figures of games, or `puzzles` and `solved`."""
+    """The score of one model. It has either the figures of games, or `puzzles` and `solved`."""
 
     model: str
     games: int | None = None
@@ -40,7 +40,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Lead:
-    """Of the model that fits best over the next, as a share of the moves or puzzles."""
+    """The best model's lead over the next, as a share of the moves or puzzles."""
 
     best: str
     next: str
@@ -152,7 +152,7 @@ def _is_puzzle(game: Game) -> bool:
 
 
 def _of_one_kind(games: Iterable[Game]) -> tuple[bool, Iterator[Game]]:
-    """Whether they are puzzles, and all of them. Positions that have no answer to score are left out."""
+    """Tells whether the games are puzzles, and passes on those that have an answer to score."""
 
     def with_answers() -> Iterator[Game]:
         left_out = kept = 0

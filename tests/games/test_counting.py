@@ -134,7 +134,7 @@ def test_from_ply_goes_by_the_move_numbers(counters, save):
 
 
 def test_ratings_as_people_write_them():
-    for text in ("2500", " 2,500", "2.500", "2 500", "2500P", "2500P12", "2500 (FIDE)", "2500?", "2500.0"):
+    for text in ("2500", " 2,500", "2.500", "2 500", "2500P", "2500P12", "2500 (FIDE)", "2500?", "2.5E+03"):
         assert parse_rating(text) == 2500, text
     for text in ("", "?", "-", "0", "-1500", "1", "25000", "9999", "1500-1600", "unrated"):
         assert parse_rating(text) is None, text
