@@ -16,10 +16,9 @@ from netconv.errors import NetconvError, OptionError
 from netconv.formats.format import Format
 from netconv.formats.lc0.format import NATIVE
 from netconv.formats.opening import PathLike
-from netconv.formats.source import Source
 from netconv.formats.tensorflow.format import KERAS
 from netconv.model.contract import MAIA3, Metadata, storable
-from netconv.model.net import Net
+from netconv.model.net import Net, NetFile
 from netconv.output.replacing import require_replaceable
 from netconv.output.staging import staged
 from netconv.tuning.result import Change
@@ -52,12 +51,12 @@ def checked_destination(
         return destination
 
 
-def with_record(net: Net, base: Source, files: Sequence[str], games: int, top_1: Change) -> Net:
+def with_record(net: Net, base: NetFile, files: Sequence[str], games: int, top_1: Change) -> Net:
     """Adds the tuning's metadata. The files of an earlier tuning stay in it, since the net has seen them."""
-    file, earlier = base.require_net().file, base.metadata_for(KERAS.options()).tuned_files
+    earlier = Metadata.from_entries(base.provenance).tuned_files
     record = Metadata(
-        tuned_from=storable(file.path.name),
-        tuned_from_sha256=file.sha256,
+        tuned_from=storable(base.path.name),
+        tuned_from_sha256=base.sha256,
         tuned_games=str(games),
         tuned_top_1_before=f"{top_1.before:.6f}",
         tuned_top_1_after=f"{top_1.after:.6f}",

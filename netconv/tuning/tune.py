@@ -69,7 +69,7 @@ def tune(
 
     parts, training_games = figures(before, after), file.games - held_out_games
     if net is not first:
-        net = with_record(net, source, files, training_games, parts["all"].top_1)
+        net = with_record(net, first.file, files, training_games, parts["all"].top_1)
     written = save(net, format, destination, force)
     is_clear = parts["all"].top_1.is_clear_gain or parts["all"].mean_log_probability.is_clear_gain
     return Tuning(

@@ -28,7 +28,7 @@ def games(tmp_path):
 @pytest.fixture
 def net(games):
     return with_record(
-        netconv.load(SE), open_source(SE), [*fingerprints([games]).values()], 24, Change(0.5, 0.6, None)
+        netconv.load(SE), netconv.load(SE).file, [*fingerprints([games]).values()], 24, Change(0.5, 0.6, None)
     )
 
 
@@ -77,12 +77,14 @@ def test_info_and_score_know_a_tuned_net_and_its_models(convert, net, games, tmp
     assert f"{model}: was tuned on {renamed}, so" in warning and warning.count("was tuned") == 1
 
 
-def test_a_second_tuning_remembers_the_files_of_the_first(net, games, tmp_path):
-    first = open_source(save(net, NATIVE, tmp_path / "first.pb.gz", force=False).path)
-    second = with_record(first.net, first, ["f" * 16], 5, Change(0.6, 0.7, None))
+@pytest.mark.sample("lc0")
+@pytest.mark.parametrize("format", [NATIVE, KERAS], ids=lambda format: format.command)
+def test_a_second_tuning_remembers_the_files_of_the_first(format, net, games, tmp_path):
+    first = open_source(save(net, format, tmp_path / "first", force=False).path)
+    second = with_record(first.net, first.net.file, ["f" * 16], 5, Change(0.6, 0.7, None))
     made = call_json("info", save(second, NATIVE, tmp_path / "second.pb.gz", force=False).path)["metadata"]
     assert (made["tuned_from"], made["tuned_files"]) == (
-        "first.pb.gz",
+        "first",
         f"{file_sha256(games)[:16]},{'f' * 16}",
     )
 

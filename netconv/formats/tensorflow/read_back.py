@@ -90,6 +90,7 @@ class _Reader:
             policy_heads=(policy_head,),
             value_heads=(value_head,),
             one_number_heads=() if model.has_wdl else (value_head,),
+            provenance=model.metadata.entries(),
         )
         return Net(file, formats[0], policy_head, value_head, *parts)
 

@@ -50,7 +50,7 @@ def test_to_keras_and_back_and_after_tuning(case, tmp_path):
     model = netconv.to_keras(case.load())
     assert_within_linear16(case, netconv.to_lc0(model, tmp_path / "net.pb.gz", verify=False))
 
-    result = netconv.to_lc0(tuned(model), tmp_path / "net.pb.gz")
+    result = netconv.to_lc0(tuned(model), tmp_path / "net.pb.gz", force=True)
     expected, net = model(PLANES), netconv.load(result)
     assert np.abs(expected["output_policy"] - run_net(case.load(), PLANES).policy).max() > 0.05
     # The fifty-move count multiplies the rounding of its weights.
