@@ -1,9 +1,31 @@
-// The page's end of the worker.
-import type { Answer, Insight, NetState, Question, Request } from "./messages.js";
+// Asks the net, which runs in a worker, about the game's position.
+import { messageOf } from "../src/error.js";
+import type { Position, WinDrawLoss } from "../src/index.js";
+import { WorkerNet } from "../src/worker/index.js";
 import type { Settings } from "./settings.js";
 
 /** An instant reply is hard to follow with the eye. */
 const LEAST_REPLY_MILLISECONDS = 400;
+const LIKELY_MOVES_SHOWN = 4;
+
+export type NetState =
+  | { kind: "loading"; loadedBytes: number }
+  | { kind: "ready"; usesWebGpu: boolean }
+  | { kind: "failed"; cause: string };
+
+/** What the net sees at first sight, for the side to move. */
+export interface Insight {
+  likely: { san: string; probability: number }[];
+  wdl: WinDrawLoss | undefined;
+  value: number;
+}
+
+export interface Question {
+  position: Position;
+  rating: number | undefined;
+  /** The time for choosing a move. Without it, only the insight is wanted. */
+  seconds: number | undefined;
+}
 
 export interface EngineListener {
   onState(state: NetState): void;
@@ -13,9 +35,9 @@ export interface EngineListener {
 
 export class Engine {
   private readonly listener: EngineListener;
-  private worker: Worker | undefined;
-  private questionId = 0;
-  private askedAt = 0;
+  private net: WorkerNet | undefined;
+  private loading = new AbortController();
+  private asking = new AbortController();
 
   constructor(listener: EngineListener) {
     this.listener = listener;
@@ -23,39 +45,51 @@ export class Engine {
 
   /** Each load gets a new worker: that frees the last net's memory, and a runtime that failed once stays broken. */
   load({ net, webgpu }: Settings): void {
-    this.worker?.terminate();
-    const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
-    this.worker = worker;
-    const receive = (message: NetState | Answer) => {
-      if (worker === this.worker) this.receive(message);
-    };
-    worker.onmessage = ({ data }: MessageEvent<NetState | Answer>) => {
-      if (data.kind !== "move") receive(data);
-      else setTimeout(() => receive(data), this.askedAt + LEAST_REPLY_MILLISECONDS - performance.now());
-    };
-    worker.onerror = ({ message }) => receive({ kind: "failed", cause: message || "The page's worker did not load." });
-    this.send({ kind: "load", name: net.name, webgpu });
+    this.stop();
+    this.loading.abort();
+    void this.net?.release();
+    this.net = undefined;
+    this.loading = this.start(async (signal) => {
+      this.net = await WorkerNet.load(net, {
+        backend: webgpu ? "webgpu" : "wasm",
+        onProgress: ({ loaded }) => this.listener.onState({ kind: "loading", loadedBytes: loaded }),
+        signal,
+      });
+      this.listener.onState({ kind: "ready", usesWebGpu: this.net.backend === "webgpu" });
+    });
   }
 
-  /** Answers to earlier questions are dropped from now on. */
+  /** Ends the work on the question before it. */
   ask(question: Question): void {
-    this.askedAt = performance.now();
-    this.send({ kind: "ask", id: ++this.questionId, question });
+    this.stop();
+    const { net } = this;
+    if (net) this.asking = this.start((signal) => this.answer(net, question, signal));
   }
 
   stop(): void {
-    this.questionId++;
-    this.send({ kind: "stop" });
+    this.asking.abort();
   }
 
-  private send(request: Request): void {
-    this.worker?.postMessage(request);
+  private start(job: (signal: AbortSignal) => Promise<void>): AbortController {
+    const controller = new AbortController();
+    job(controller.signal).catch((error: unknown) => {
+      if (!controller.signal.aborted) this.listener.onState({ kind: "failed", cause: messageOf(error) });
+    });
+    return controller;
   }
 
-  private receive(message: NetState | Answer): void {
-    if (!("id" in message)) this.listener.onState(message);
-    else if (message.id !== this.questionId) return;
-    else if (message.kind === "insight") this.listener.onInsight(message.insight);
-    else this.listener.onMove(message.uci);
+  private async answer(net: WorkerNet, { position, rating, seconds }: Question, signal: AbortSignal): Promise<void> {
+    const leastWait = new Promise((resolve) => setTimeout(resolve, LEAST_REPLY_MILLISECONDS));
+    net.rating = rating;
+    const evaluation = await net.evaluation(position, { signal });
+    const likely = evaluation.moves
+      .slice(0, LIKELY_MOVES_SHOWN)
+      .map(({ move, probability }) => ({ san: position.san(move), probability }));
+    this.listener.onInsight({ likely, wdl: evaluation.wdl, value: evaluation.value });
+    if (seconds === undefined) return;
+
+    const move = seconds > 0 ? (await net.search(position, { seconds, signal })).bestMove : evaluation.chooseMove();
+    await leastWait;
+    if (move && !signal.aborted) this.listener.onMove(move.uci);
   }
 }

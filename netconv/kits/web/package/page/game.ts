@@ -1,7 +1,6 @@
 // A game between a person and a net. It knows nothing of how it is shown.
 import { Encoding, Position, type Side } from "../src/index.js";
-import { Engine } from "./engine.js";
-import type { Insight, NetState } from "./messages.js";
+import { Engine, type Insight, type NetState } from "./engine.js";
 import { newerGame, saveGame } from "./saved-game.js";
 import { defaultSettings, type Settings } from "./settings.js";
 
@@ -127,7 +126,7 @@ export class Game {
     const { position, settings } = this;
     if (position.outcome || this.netState.kind !== "ready") return this.engine.stop();
     this.engine.ask({
-      position: position.toJSON(),
+      position: position.copy(),
       rating: Encoding.of(settings.net).takesRatings ? settings.rating : undefined,
       seconds: this.isPersonsTurn || this.isFollowing ? undefined : settings.seconds,
     });

@@ -2,7 +2,7 @@
 import type { WinDrawLoss } from "../src/index.js";
 import { byId, make, setText } from "./dom.js";
 import type { Game } from "./game.js";
-import type { Insight } from "./messages.js";
+import type { Insight } from "./engine.js";
 
 export function showInsight({ insight, isPersonsTurn, position, person, netState }: Game): void {
   const { outcome } = position;

@@ -1,5 +1,6 @@
 type Code =
   | "invalidFEN"
+  | "invalidPGN"
   | "illegalMove"
   | "invalidSavedGame"
   | "invalidSetting"
@@ -20,6 +21,11 @@ export class Lc0Error extends Error {
 
 export function requireSetting(isValid: boolean, name: string, rule: string, value: unknown): void {
   if (!isValid) throw new Lc0Error("invalidSetting", `${name} must be ${rule}, not ${String(value)}`);
+}
+
+/** Quotes a user's text for a message, and shortens it if it is long. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
 }
 
 export function messageOf(error: unknown): string {

@@ -2,9 +2,11 @@ import { Lc0Error } from "../error.js";
 import { Board, emptySquare, startFEN } from "./board.js";
 import { checkedFen, noChess960 } from "./fen.js";
 import { indexOf, type Move, type Piece, type PieceKind, type Side, type Square } from "./move.js";
+import { readMove } from "./notation.js";
 import { outcomeOf, type Outcome } from "./outcome.js";
-import { pgnOf } from "./pgn.js";
+import { readPgn } from "./read-pgn.js";
 import * as rules from "./rules.js";
+import { writePgn } from "./write-pgn.js";
 
 /** A whole game, in the form that the Swift kit stores too. Every later release reads it. */
 export interface StoredPosition {
@@ -15,7 +17,7 @@ export interface StoredPosition {
   readonly chess960: boolean;
 }
 
-/** Text in UCI notation (g1f3) or in SAN (Nf3), or a move's parts. */
+/** A move's parts, or text as people type it: Nf3, nf3, g1f3, g1-f3, Ng1f3, ed5, b8=n or o-o-o. */
 type MoveLike = string | { readonly from: string; readonly to: string; readonly promotion?: string };
 
 /**
@@ -46,6 +48,14 @@ export class Position {
     }
     if (chess960) throw refuse(`is one of Chess960, and ${noChess960}`);
     return new Position(fen, moves);
+  }
+
+  /**
+   * Replays a PGN's main line, from its FEN tag if it has one. A text with several games throws, unless `game`
+   * says which to read, counting from 1.
+   */
+  static fromPGN(text: string, { game }: { readonly game?: number } = {}): Position {
+    return Object.assign(new Position(), { board: readPgn(text, game) });
   }
 
   /** For `JSON.stringify`, and for sending a game to a worker. */
@@ -109,17 +119,12 @@ export class Position {
     return this.board.legalMoves.filter((move) => from === undefined || move.from === from);
   }
 
-  /** The legal move that is meant. Castling may also be given as the king moving onto its rook. */
+  /**
+   * The legal move that is meant. Castling may also be given as the king moving onto its rook. If no move or
+   * several fit, it throws with a message that can be shown to the player.
+   */
   move(move: MoveLike): Move {
-    const { board } = this;
-    const text = typeof move === "string" ? move.trim() : move.from + move.to + (move.promotion ?? "");
-    const legal =
-      board.legalMoves.find((legal) => legal.uci === text) ??
-      board.legalMoves.find((legal) => !legal.promotion && legal.from + board.destination(legal) === text) ??
-      rules.moveFromSan(board.fen, text);
-    if (legal) return legal;
-    const cause = `${JSON.stringify(text)} is not one legal move, in UCI notation or SAN, in ${board.fen}`;
-    throw new Lc0Error("illegalMove", cause);
+    return readMove(this.board, typeof move === "string" ? move : move.from + move.to + (move.promotion ?? ""));
   }
 
   /** A legal move in SAN, such as Nf3, exd8=Q+ or O-O. Ask before you play it. */
@@ -142,9 +147,10 @@ export class Position {
 
   /**
    * The game as a PGN file, with tags such as `{ White: "Ada" }`. A `Result` of 1-0, 0-1 or 1/2-1/2 records
-   * a resignation or an agreed draw; otherwise `outcome` decides.
+   * a resignation or an agreed draw; otherwise `outcome` decides. A comment's key is the number of plies
+   * before it, so that `{ 0: "Hello" }` stands before the first move.
    */
-  pgn(tags: Readonly<Record<string, string>> = {}): string {
-    return pgnOf(this.board, tags);
+  pgn(tags: Readonly<Record<string, string>> = {}, comments: Readonly<Record<number, string>> = {}): string {
+    return writePgn(this.board, tags, comments);
   }
 }

@@ -56,13 +56,3 @@ export function hasInsufficientMaterial(fen: string): boolean {
 export function san(fen: string, legal: Move): string {
   return load(fen).move(legal).san;
 }
-
-/** Undefined unless exactly one legal move is written so. */
-export function moveFromSan(fen: string, text: string): Move | undefined {
-  try {
-    const move = load(fen).move(text.replaceAll("0", "O"), { strict: true });
-    return move.san === "--" ? undefined : moveOf(move.from, move.to, move.promotion);
-  } catch {
-    return undefined;
-  }
-}

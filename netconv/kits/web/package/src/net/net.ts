@@ -17,7 +17,7 @@ export interface LoadOptions extends DownloadOptions {
   readonly backend?: Backend;
 }
 
-interface Cancellable {
+export interface Cancellable {
   /** Aborting it rejects the promise with its reason. */
   readonly signal?: AbortSignal;
 }

@@ -6,7 +6,11 @@ import { san } from "./rules.js";
 const requiredTags = ["Event", "Site", "Date", "Round", "White", "Black", "Result"];
 
 /** Written here, since chess.js does not escape a tag's value. */
-export function pgnOf(last: Board, givenTags: Readonly<Record<string, string>>): string {
+export function writePgn(
+  last: Board,
+  givenTags: Readonly<Record<string, string>>,
+  comments: Readonly<Record<number, string>>,
+): string {
   const boards = [...last.backwards()].reverse();
   const tags = new Map(Object.entries(givenTags).map(([name, value]) => [tagName(name), value]));
   const result = ["1-0", "0-1", "1/2-1/2"].find((text) => text === tags.get("Result")) ?? resultOn(last);
@@ -17,13 +21,13 @@ export function pgnOf(last: Board, givenTags: Readonly<Record<string, string>>):
   const header = [...new Set([...requiredTags, ...[...tags.keys()].sort()])].map(
     (name) => `[${name} "${tagValue(tags.get(name) ?? (name === "Date" ? "????.??.??" : "?"))}"]\n`,
   );
-  const moves = boards.slice(1).map((board, ply) => {
+  const moves = boards.slice(1).flatMap((board, ply) => {
     const { fen, sideToMove, moveNumber } = boards[ply];
-    const text = san(fen, board.lastMove!);
-    if (sideToMove === "white") return `${moveNumber}. ${text}`;
-    return ply === 0 ? `${moveNumber}... ${text}` : text;
+    const blacksNumber = ply === 0 || comments[ply] ? `${moveNumber}... ` : "";
+    const number = sideToMove === "white" ? `${moveNumber}. ` : blacksNumber;
+    return [number + san(fen, board.lastMove!), ...comment(comments[ply + 1])];
   });
-  return `${header.join("")}\n${wrapped([...moves, result])}\n\n`;
+  return `${header.join("")}\n${wrapped([...comment(comments[0]), ...moves, result])}\n\n`;
 }
 
 function resultOn(board: Board): string {
@@ -37,7 +41,16 @@ function tagName(text: string): string {
 }
 
 function tagValue(text: string): string {
-  return text.replace(/["\\]/g, "\\$&").replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, " ");
+  return oneLine(text.replace(/["\\]/g, "\\$&"));
+}
+
+/** PGN cannot escape a brace, and one would end the comment. */
+function comment(text: string | undefined): string[] {
+  return text ? [`{ ${oneLine(text).replaceAll("{", "(").replaceAll("}", ")")} }`] : [];
+}
+
+function oneLine(text: string): string {
+  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, " ");
 }
 
 /** PGN keeps the lines of moves under 80 characters. */
