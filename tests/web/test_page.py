@@ -55,7 +55,7 @@ def visit(browser, kit):
             context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **device)
             stack.callback(context.close)
             context.add_init_script(script)
-            context.route("**/assets/worker-*.js", with_seed)
+            context.route("**/assets/thread-*.js", with_seed)
             context.on(
                 "request", lambda request: requests.append((server.url, request.url.removeprefix("blob:")))
             )
@@ -113,7 +113,7 @@ def test_castling_promotion_and_mate(visit, way, device):
     person = visit(**device)
     move = getattr(person, way)
     person.start("White", "8/8/8 w")
-    person.sees("#fen-error", "no valid FEN")
+    person.sees("#fen-error", "it has 3 ranks")
     person.press("Cancel")
     person.start("White", CASTLE_AND_PROMOTE)
     person.waits_for_turn()
