@@ -10,6 +10,7 @@ import time
 import numpy as np
 
 from netconv.encoding.batch import Batch
+from netconv.encoding.encoding import CLASSICAL
 from netconv.games.positions import builtin_positions
 from netconv.model.contract import LC0
 from netconv.support import frameworks
@@ -24,7 +25,7 @@ def main(label: str, *models: str) -> None:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     sessions = [onnxruntime.InferenceSession(x, options, providers=["CPUExecutionProvider"]) for x in models]
     for batch in (1, 16):
-        feed = {LC0.planes: Batch.of(builtin_positions(batch), input_format=1).planes}
+        feed = {LC0.planes: Batch.of(builtin_positions(batch), CLASSICAL).planes}
         policies = [session.run([LC0.policy], feed)[0] for session in sessions]
         np.testing.assert_allclose(policies[1], policies[0], atol=4e-3)
 

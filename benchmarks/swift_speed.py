@@ -12,8 +12,10 @@ import numpy as np
 import netconv
 from netconv.formats.opening import open_source
 from netconv.games.builtin import measuring_positions
+from netconv.games.ratings import Ratings
+from netconv.inference.evaluation import evaluate
+from netconv.inference.model import Model
 from netconv.model.contract import CONTRACT, POLICY_SIZE
-from netconv.verification.evaluation import evaluate
 from swift_app import build_app
 
 HERE = Path(__file__).parent
@@ -42,7 +44,7 @@ def main() -> None:
             in_swift.append(position)
             in_search.append(node)
             start = time.perf_counter()
-            count = sum(1 for _ in evaluate(replace(source, load=lambda: ready), boards))
+            count = sum(1 for _ in evaluate(Model(replace(source, load=lambda: ready)), boards, Ratings()))
             in_python.append((time.perf_counter() - start) / count)
     swift, python, search = (statistics.median(x) * 1e6 for x in (in_swift, in_python, in_search))
     print(f"| {len(boards):,} | {python:.0f} | {swift:.1f} | {swift / python:.3f} | {search:.1f} |")

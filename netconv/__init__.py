@@ -19,31 +19,35 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if TYPE_CHECKING:
     from netconv.api import *  # noqa: F403
     from netconv.convert.result import Conversion as Conversion
-    from netconv.encoding.planes import encode as encode
-    from netconv.encoding.planes import index_to_move as index_to_move
-    from netconv.encoding.planes import move_to_index as move_to_index
+    from netconv.encoding.encoding import encode as encode
+    from netconv.encoding.encoding import index_to_move as index_to_move
+    from netconv.encoding.encoding import move_to_index as move_to_index
     from netconv.games.positions import read_positions as read_positions
+    from netconv.inference.evaluation import Evaluation as Evaluation
+    from netconv.inference.model import Model as Model
+    from netconv.inference.prediction import Prediction as Prediction
     from netconv.kits.language import SwiftPackage as SwiftPackage
     from netconv.kits.language import WebPackage as WebPackage
     from netconv.model.net import Net as Net
     from netconv.scoring.score import Score as Score
     from netconv.tuning.result import Tuning as Tuning
-    from netconv.verification.evaluation import Evaluation as Evaluation
     from netconv.verification.report import Report as Report
 else:
     # Names are imported on first use, so that `netconv --help` does not wait even for NumPy.
     _MODULES = {
         "Conversion": "convert.result",
-        "Evaluation": "verification.evaluation",
+        "Evaluation": "inference.evaluation",
+        "Model": "inference.model",
         "Net": "model.net",
+        "Prediction": "inference.prediction",
         "Report": "verification.report",
         "Score": "scoring.score",
         "SwiftPackage": "kits.language",
         "Tuning": "tuning.result",
         "WebPackage": "kits.language",
-        "encode": "encoding.planes",
-        "index_to_move": "encoding.planes",
-        "move_to_index": "encoding.planes",
+        "encode": "encoding.encoding",
+        "index_to_move": "encoding.encoding",
+        "move_to_index": "encoding.encoding",
         "read_positions": "games.positions",
     }
 

@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 
-from netconv.convert.pipeline import convert, fit_fp16
+from netconv.convert.pipeline import convert
+from netconv.convert.prepare import fit_fp16
 from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about, warn
 from netconv.formats.coreai.format import COREAI, CoreAICompression, CoreAIOptions
@@ -22,7 +23,7 @@ from netconv.formats.onnx.options import (
     OnnxOptions,
     WrapOptions,
 )
-from netconv.formats.opening import PathLike, SourceLike, open_source, read_any_net
+from netconv.formats.opening import PathLike, SourceLike, read_any_net
 from netconv.formats.options import Options, Via
 from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
 from netconv.formats.tensorflow.model import build_keras
@@ -35,18 +36,20 @@ from netconv.games.positions import (
 )
 from netconv.games.ratings import Ratings
 from netconv.games.selection import Selection, player_names
+from netconv.inference.evaluation import Evaluation
+from netconv.inference.evaluation import evaluate as evaluate_boards
+from netconv.inference.model import Model
 from netconv.kits.language import SwiftPackage, WebPackage
 from netconv.kits.swift.language import SWIFT
 from netconv.kits.web.language import WEB, WebOptions
 from netconv.kits.write import write_kit
 from netconv.model.net import Net
+from netconv.scoring.guesses import open_model
 from netconv.scoring.score import Score
 from netconv.scoring.score import score as score_models
 from netconv.tuning.result import Tuning
 from netconv.tuning.training import Recipe
 from netconv.tuning.tune import tune as tune_net
-from netconv.verification.evaluation import Evaluation
-from netconv.verification.evaluation import evaluate as evaluate_boards
 from netconv.verification.reference import Original, Reference
 from netconv.verification.report import Report
 from netconv.verification.verify import verify as verify_model
@@ -213,14 +216,13 @@ def to_keras(
     net = net if isinstance(net, Net) else load(net)
     with about(net.file.path):
         if options.precision == "fp16" and options.rescale:
-            original = Original(open_source(net).runnable, net.input_format, net, net.file.parameters)
-            net, _ = fit_fp16(net, Reference.measure(original, with_probes=False))
+            net, _ = fit_fp16(net, Reference.measure(Original.of(net)))
         return build_keras(net, precision)
 
 
 @overload
 def evaluate(  # type: ignore[overload-overlap]
-    model: SourceLike,
+    model: Model | SourceLike,
     positions: PositionLike,
     *,
     input_format: int | None = ...,
@@ -229,7 +231,7 @@ def evaluate(  # type: ignore[overload-overlap]
 ) -> Evaluation: ...
 @overload
 def evaluate(
-    model: SourceLike,
+    model: Model | SourceLike,
     positions: Iterable[PositionLike | os.PathLike[str]] | os.PathLike[str],
     *,
     input_format: int | None = ...,
@@ -237,7 +239,7 @@ def evaluate(
     opponent_rating: float | None = ...,
 ) -> Iterator[Evaluation]: ...
 def evaluate(
-    model: SourceLike,
+    model: Model | SourceLike,
     positions: Positions,
     *,
     input_format: int | None = None,
@@ -250,12 +252,13 @@ def evaluate(
     """
     boards = as_boards(positions)
     ratings = Ratings(rating, opponent_rating)
-    results = (result for _, result in evaluate_boards(open_source(model), boards, input_format, ratings))
+    opened = model if isinstance(model, Model) else Model(model, input_format=input_format)
+    results = (result for _, result in evaluate_boards(opened, boards, ratings))
     return next(results) if isinstance(positions, PositionLike) else results
 
 
 def score(
-    models: SourceLike | Iterable[SourceLike],
+    models: Model | SourceLike | Iterable[Model | SourceLike],
     positions: PathLike | Iterable[PathLike],
     *,
     player: str | Iterable[str] | None = None,
@@ -272,11 +275,9 @@ def score(
     """
     paths = [Path(x) for x in ([positions] if isinstance(positions, str | os.PathLike) else positions)]
     selection = Selection(player_names(player), from_ply, min_clock, rating)
-    sources = list(map(open_source, _several(models)))
+    opened = [open_model(model, input_format) for model in _several(models)]
     table = None if csv is None else Path(csv)
-    return score_models(
-        sources, paths, selection, lambda fault: warn(str(fault)), table, input_format, force
-    )[0]
+    return score_models(opened, paths, selection, lambda fault: warn(str(fault)), table, force)[0]
 
 
 def verify(
@@ -287,7 +288,7 @@ def verify(
     max_kl: float | None = None,
     max_value_error: float | None = None,
 ) -> Report:
-    """Compares a model with its net, on the built-in positions, on a file's, or on the given ones.
+    """Compares a model with its net, on the built-in games, on a file's, or on the given ones.
 
     With `max_kl` or `max_value_error`, that budget alone decides.
     """
@@ -315,12 +316,12 @@ def tune(
     return tune_net(net, paths, output, selection, recipe, force, lambda x: warn(str(x)))
 
 
-def _several(nets: SourceLike | Iterable[SourceLike]) -> list[SourceLike]:
+def _several(nets: object) -> list[Any]:
     return list(nets) if isinstance(nets, Iterable) and not isinstance(nets, str) else [nets]
 
 
 def _options(kind: type[_SomeOptions], arguments: dict[str, Any]) -> _SomeOptions:
-    """From a function's `locals()`, in which each option has its own name."""
+    """Makes the options from a function's `locals()`, in which each has its own name."""
     batch = arguments.get("batch")
     sizes = () if batch is None else tuple(np.ravel(batch).tolist())
     if batch is not None and not sizes:

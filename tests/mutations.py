@@ -17,12 +17,11 @@ from onnx import numpy_helper
 
 import netconv
 from helpers import load_runnable
+from netconv.encoding.encoding import ENCODINGS
 from netconv.formats.coreml.package import Package, spec_path
 from netconv.model.walk import layers_of, tensors_of
-from netconv.runtime.runnable import runnable_net
-from netconv.verification.probes import settable_planes
-from netconv.verification.proof import prove_quickly
 from netconv.verification.reference import Original, Reference
+from netconv.verification.verdict import quick_check
 
 MODELS = {
     "ONNX fp32": lambda net, folder: netconv.to_onnx(net, folder).path,
@@ -34,7 +33,7 @@ PARAMETERS = {"weight": "weight", "gamma": "gamma", "multiply": "y", "table": "i
 
 def reference_of(net):
     """What a conversion of this net checks its model against."""
-    return Reference.measure(Original(runnable_net(net), net.input_format, net, net.file.parameters))
+    return Reference.measure(Original.of(net))
 
 
 def closest_pairs(policy, count):
@@ -54,7 +53,7 @@ def faults(net, reference, pairs):
     return {
         "swapped moves": [("policy_moves", "table", swap(*pair)) for pair in swaps],
         "ignored plane": [
-            (net.first_layer.name, "weight", ignore(x)) for x in settable_planes(net.input_format)
+            (net.first_layer.name, "weight", ignore(x)) for x in ENCODINGS[net.input_format].used_planes
         ],
         "layer times 1.1": [(x.name, next(iter(tensors_of(x))), lambda w: w * 1.1) for x in layers_of(net)],
     }
@@ -119,11 +118,10 @@ def _change_package(path, layer, role, change):
 
 
 def is_flagged(reference, path, by_outputs_alone=False):
-    """Whether a conversion's own check objects."""
+    """Whether a conversion's quick check withholds its pass."""
     model = load_runnable(path)
-    return not prove_quickly(
-        reference, replace(model, find_weights=None) if by_outputs_alone else model
-    ).passed
+    report = quick_check(reference, replace(model, find_weights=None) if by_outputs_alone else model)
+    return not report or not report.passed
 
 
 def main(*paths):

@@ -112,7 +112,7 @@ def test_json_keys(tmp_path):
         (["eval", SE], "fen moves wdl moves_left"),
         (
             ["verify", SE, package],
-            "passed verdict reasons positions top_move_agreement top_move_changes kl logit_error value_error "
+            "passed verdict reasons positions budget kl logit_error value_error "
             "moves_left_error worst_fen precision compression runtime simulated probes weights_compared "
             "same_top_move other_top_moves",
         ),

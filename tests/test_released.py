@@ -38,5 +38,5 @@ def test_a_stored_model_opens_whole(archive, name, tmp_path):
         assert json.loads(result.stdout)["kl"]["mean"] == pytest.approx(float(metadata.mean_kl), rel=0.5)
     elif not is_maia3:  # whose results tests/maia3 holds to its authors'
         case.assert_matches(
-            model.run(case.planes), "fp16" if metadata.precision == "linear16" else model.precision
+            model.run(case.planes), "fp16" if metadata.precision == "linear16" else model.scheme.precision
         )

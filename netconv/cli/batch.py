@@ -107,29 +107,21 @@ def _print_one(done: Conversion) -> None:
     how = report and ("simulated in NumPy" if report.simulated else f"run in {report.runtime}")
     if done.quantization:
         _print_quantization(done.quantization)
-        if report and report.passed:
-            terminal.say(f"Verified ({how}): the model computes what the quantized net does")
-    elif report:
-        label = _VERDICTS[report.verdict].capitalize()
-        label += f" with {report.compression}" if report.compression else ""
+    if report:
+        same = f"same top move in {_same_top_moves(report):,} of {report.positions:,} positions"
+        errors = f", mean KL {report.kl.mean:.1e}, value off by at most {report.value_error.worst:.1e}"
         terminal.say(
-            f"{label} ({how}): {_agreement(report)}, "
-            f"mean KL {report.kl.mean:.1e}, value off by at most {report.value_error.worst:.1e}"
+            f"{_VERDICTS[report.verdict].capitalize()} ({how}): {same}{'' if done.quantization else errors}"
         )
-    cost = (
-        f"; it is lossy: {terminal.top_move_changes(report)}" if report and report.verdict == "lossy" else ""
-    )
-    terminal.say(f"Wrote {done.path} ({terminal.format_size(done.size)}) in {done.seconds:.1f} s{cost}")
+    terminal.say(f"Wrote {done.path} ({terminal.format_size(done.size)}) in {done.seconds:.1f} s")
 
 
 def _print_quantization(cost: Quantization) -> None:
-    total = sum(part.weights for part in cost.storage)
-    terminal.say("Weights:")
-    rows = [(part.kind, f"{part.weights / total:.0%}", terminal.some(part.layers)) for part in cost.storage]
-    terminal.say_table(rows, indent="  ")
+    before, after = terminal.format_size(cost.bytes_before), terminal.format_size(cost.bytes_after)
     terminal.say(
-        f"Cost of {cost.kind}: same top move in {cost.same_top_move:.1%} of {cost.positions} positions, "
-        f"mean KL {cost.mean_kl:.1e}, mean value error {cost.mean_value_error:.1e}"
+        f"Weights: {before} before {cost.kind}, {after} after",
+        f"Cost: mean KL {cost.mean_kl:.2g} (budget {cost.budget.max_kl:g}), "
+        f"mean value error {cost.mean_value_error:.2g} (budget {cost.budget.max_value_error:g})",
     )
 
 
@@ -144,7 +136,7 @@ def _print_table(outcomes: list[Outcome]) -> None:
             terminal.say(f"{name}: {remark}")
         report = done.verification
         result = _VERDICTS[report.verdict] if report else "written"
-        same = f"{terminal.same_top_moves(report)}/{report.positions}" if report else ""
+        same = f"{_same_top_moves(report)}/{report.positions}" if report else ""
         rows.append(
             (name, result, terminal.format_size(done.size), f"{done.seconds:.1f} s", same, str(done.path))
         )
@@ -158,5 +150,5 @@ def _remarks(done: Conversion) -> list[str]:
     return [*done.notes, *rescaled]
 
 
-def _agreement(report: "Report") -> str:
-    return f"same top move in {terminal.same_top_moves(report)} of {report.positions} positions"
+def _same_top_moves(report: "Report") -> int:
+    return report.positions - report.other_top_moves

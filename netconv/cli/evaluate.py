@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import chess
 
     from netconv.games.game import Position
-    from netconv.verification.evaluation import Evaluation
+    from netconv.inference.evaluation import Evaluation
 
 _BEST_MOVES = 5
 
@@ -60,13 +60,13 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Show what a net or a model makes of positions."""
-    from netconv.formats.opening import open_source
     from netconv.games.files import read_games
     from netconv.games.game import Game
     from netconv.games.notation import parse_position, play
     from netconv.games.ratings import Ratings
     from netconv.games.selection import noting_unrated
-    from netconv.verification.evaluation import evaluate as evaluate_boards
+    from netconv.inference.evaluation import evaluate as evaluate_boards
+    from netconv.inference.model import Model
 
     if positions and (fen is not None or moves is not None):
         raise OptionError("--positions does not go with --fen or --moves")
@@ -83,14 +83,12 @@ def evaluate(
             enabled=not (positions and sys.stdout.isatty()),
         ),
     ):
-        source = open_source(model, policy_head, value_head)
-        with about(model):
-            source.runnable.metadata.require_heads(policy_head, value_head)
+        opened = Model(model, input_format=input_format, policy_head=policy_head, value_head=value_head)
         games = read_games(positions, on_fault, with_answers=False) if positions else iter([Game(start)])
-        if rating is None and source.runnable.metadata.takes_ratings(input_format):
+        if rating is None and opened.takes_ratings:
             games = noting_unrated(games)
         boards = (position for game in games for position in game.positions())
-        results = evaluate_boards(source, boards, input_format, Ratings(rating, opponent_rating))
+        results = evaluate_boards(opened, boards, Ratings(rating, opponent_rating))
         for index, (position, evaluation) in enumerate(results):
             if as_json:
                 terminal.say_json(evaluation.to_json() | _place_in_game(position))

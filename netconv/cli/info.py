@@ -113,7 +113,7 @@ def _metadata_rows(made: dict[str, str | None]) -> dict[str, str | None]:
         + (
             f"same top move {made['same_top_move']}"
             if made["same_top_move"]
-            else f"same top move or a near tie {made['top_move_agreement']}"
+            else f"same top move or a near tie {made.get('top_move_agreement')}"
         ),
         "Source": made["source"] or "not recorded",
         "Source SHA-256": made["source_sha256"],

@@ -17,7 +17,6 @@ from netconv.cli.common import (
     showing_progress,
     speed_up_coremltools,
 )
-from netconv.errors import about
 
 if TYPE_CHECKING:
     from netconv.scoring.score import Lead, Score
@@ -73,19 +72,18 @@ def score(
 
     Maia's papers measure with --from-ply 10 --min-clock 30. A folder stands for the nets in it."""
     from netconv.formats.folders import with_nets_of_folders
-    from netconv.formats.opening import open_source
     from netconv.games.selection import Selection
+    from netconv.scoring.guesses import open_model
     from netconv.scoring.score import score as score_models
 
     selection = Selection(players, from_ply, min_clock, rating)
     speed_up_coremltools()
     with reporting_faults() as on_fault:
         with showing_progress(only="positions"):
-            sources = [open_source(path, policy_head, value_head) for path in with_nets_of_folders(models)]
-            for source in sources:
-                with about(source.name):
-                    source.runnable.metadata.require_heads(policy_head, value_head)
-            scores, lead = score_models(sources, positions, selection, on_fault, csv, input_format, force)
+            opened = [
+                open_model(x, input_format, policy_head, value_head) for x in with_nets_of_folders(models)
+            ]
+            scores, lead = score_models(opened, positions, selection, on_fault, csv, force)
         if as_json:
             for own in scores:
                 terminal.say_json(own.to_json())

@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import click
 
@@ -16,9 +15,6 @@ from netconv.cli.tables import table_lines
 from netconv.errors import NetconvError, NetconvWarning, os_error_cause, summarize
 from netconv.support.text import printable
 from netconv.support.text import some as some
-
-if TYPE_CHECKING:
-    from netconv.verification.report import Report
 
 
 def say(*lines: str) -> None:
@@ -62,14 +58,6 @@ def explain(failure: Exception, subject: object = None) -> str:
     if isinstance(failure, OSError):
         return f"{where}{os_error_cause(failure)}"
     return f"{where}unexpected {type(failure).__name__}: {summarize(failure)} (--debug shows the traceback)"
-
-
-def same_top_moves(report: "Report") -> int:
-    return report.positions - report.other_top_moves
-
-
-def top_move_changes(report: "Report") -> str:
-    return f"the top move changes in {1 - report.same_top_move:.1%} of {report.positions:,} positions"
 
 
 def format_size(size: int) -> str:

@@ -17,7 +17,6 @@ from netconv.cli.common import (
     reporting_faults,
     speed_up_coremltools,
 )
-from netconv.errors import about
 from netconv.formats.options import Options
 
 _OWN_FIRST_LINE = re.compile(rb'{"source": ".*", "source_sha256": ".*, "positions": \[\r?\n')
@@ -45,18 +44,16 @@ def vectors(
     input_format: int | None,
 ) -> None:
     """Write planes, move indices and results as JSON, to test a port with."""
-    from netconv.formats.opening import open_source
     from netconv.games.positions import as_boards, builtin_positions
+    from netconv.inference.model import Model
+    from netconv.inference.vectors import vector_lines
     from netconv.output.files import writing_file
-    from netconv.verification.vectors import vector_lines
 
     speed_up_coremltools()
-    source = open_source(model, policy_head, value_head)
-    with about(model):
-        source.runnable.metadata.require_heads(policy_head, value_head)
+    opened = Model(model, input_format=input_format, policy_head=policy_head, value_head=value_head)
     with reporting_faults() as on_fault:
         boards = as_boards(positions, on_fault) if positions else builtin_positions()
-        lines = vector_lines(source, boards, input_format)
+        lines = vector_lines(opened, boards)
         if output is None or str(output) == "-":
             sys.stdout.writelines(lines)
             return

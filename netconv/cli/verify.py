@@ -1,7 +1,6 @@
 """`netconv verify`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -19,9 +18,9 @@ from netconv.cli.common import (
     speed_up_coremltools,
 )
 from netconv.formats.options import MeasuredOptions
-
-if TYPE_CHECKING:
-    from netconv.verification.report import Report
+from netconv.model.budget import Budget
+from netconv.model.scheme import Scheme
+from netconv.verification.report import Report, describe_loss
 
 
 @command(
@@ -48,7 +47,7 @@ def verify(
     quiet: bool,
     as_json: bool,
 ) -> None:
-    """Prove that a model plays like its net.
+    """Check that a model plays like its net.
 
     The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
     the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
@@ -64,11 +63,15 @@ def verify(
         if as_json:
             terminal.say_json(report.to_json())
         elif not (quiet and report.passed):
-            _print(report, net, model, has_own_budget=(max_kl, max_value_error) != (None, None))
+            _print(report, net, model)
+        if report.verdict == "lossy" and (quiet or as_json):
+            loss = describe_loss(report.same_top_move, report.positions, report.reasons[0])
+            terminal.warning(f"{model}: the model is lossy: {loss}")
     click.get_current_context().exit(0 if report.passed else 1)
 
 
-def _print(report: "Report", net: Path, model: Path, has_own_budget: bool) -> None:
+def _print(report: Report, net: Path, model: Path) -> None:
+    budget = report.budget
     errors = {
         "Policy KL": report.kl,
         "Logit error": report.logit_error,
@@ -77,25 +80,21 @@ def _print(report: "Report", net: Path, model: Path, has_own_budget: bool) -> No
     }
     runtime = f"{report.runtime} (simulated, not Apple hardware)" if report.simulated else report.runtime
     changes = f"changed in {report.other_top_moves} of {report.positions} positions"
-    if ties := report.other_top_moves - report.top_move_changes:
-        changes += f", {ties} of them near ties"
     terminal.say_table(
         [
             ("Runtime", runtime),
             ("Precision", ", ".join(filter(None, (report.precision, report.compression)))),
             ("Top move", f"{report.same_top_move:.1%} agreement ({changes})"),
             *((label, f"mean {x.mean:.1e}, worst {x.worst:.1e}") for label, x in errors.items() if x),
+            ("Budget", f"mean KL {budget.max_kl:g}, mean value error {budget.max_value_error:g}"),
             ("Worst position", report.worst_fen),
         ]
     )
     if report.verdict == "pass":
-        closing = (
-            f"PASS: {model} "
-            + ("is within the given budget of" if has_own_budget else "plays like")
-            + f" {net}"
-        )
+        is_usual = budget == Budget.of(Scheme.of(report.precision))
+        closing = f"PASS: {model} {'plays like' if is_usual else 'is within the given budget of'} {net}"
     elif report.verdict == "lossy":
-        closing = f"LOSSY: {model} is a lossy copy of {net}; {terminal.top_move_changes(report)}"
+        closing = f"LOSSY: {model} is a lossy copy of {net}"
     else:
         closing = f"FAIL: {model} does not play like {net}"
     terminal.say(closing, *(f"  {reason}" for reason in report.reasons))

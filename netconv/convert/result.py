@@ -4,11 +4,12 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from netconv.model.budget import Budget
 from netconv.verification.report import Report
 
 
 @dataclass(frozen=True)
-class Storage:
+class StoredLayers:
     kind: str  # such as "palette4" or "fp16"
     weights: int
     layers: tuple[str, ...]
@@ -16,21 +17,23 @@ class Storage:
 
 @dataclass(frozen=True)
 class Quantization:
-    """What rounding costs against the original, on unseen positions, and where the bits went."""
+    """What quantization saves, and what it costs on positions that it has not seen."""
 
     kind: str
+    bytes_before: int  # These two count the weights alone.
+    bytes_after: int
     positions: int
-    top_move_agreement: float
+    same_top_move: float
     mean_kl: float
     mean_value_error: float
-    storage: tuple[Storage, ...]
-    same_top_move: float = 1.0  # unlike in `top_move_agreement`, a near tie that flips counts as a change
+    budget: Budget
+    storage: tuple[StoredLayers, ...]
 
     def as_in(self, report: Report) -> "Quantization":
-        """With the figures of a verification, which may be those of the saved model itself."""
+        """Takes over the figures of a verification, which may have run the saved model itself."""
         return replace(
             self,
-            top_move_agreement=report.top_move_agreement,
+            positions=report.positions,
             same_top_move=report.same_top_move,
             mean_kl=report.kl.mean,
             mean_value_error=report.value_error.mean,

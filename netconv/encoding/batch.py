@@ -2,68 +2,84 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import chess
 import numpy as np
 
-from netconv.encoding.planes import encode, maia3_planes, policy_indices
+from netconv.encoding.encoding import Encoding
 from netconv.errors import NetconvError
 from netconv.games.game import Position
-from netconv.games.history import snapshot
+from netconv.games.history import AnyBoard, snapshot
 from netconv.games.ratings import Ratings
-from netconv.model.contract import MAIA3
 from netconv.model.tensor import Array
 
 BATCH_SIZE = 64
-_NONE_GIVEN = Ratings()
+NO_RATINGS = Ratings()
 
 
 @dataclass(frozen=True)
 class Batch:
-    boards: list[chess.Board]
+    boards: Sequence[chess.Board]
     planes: Array
-    legal_moves: list[dict[chess.Move, int]]
+    legal_moves: list[dict[chess.Move, int]]  # Each move has its index among the 1858 logits.
 
     @staticmethod
-    def of(boards: list[chess.Board], input_format: int, ratings: Ratings = _NONE_GIVEN) -> "Batch":
-        """For Maia-3, a position has its game's ratings unless others are given."""
+    def of(
+        boards: Sequence[chess.Board], encoding: Encoding, ratings: Ratings | Sequence[Ratings] = NO_RATINGS
+    ) -> "Batch":
+        """A position has its game's ratings, unless others are given for all positions or for each."""
+        each = [ratings] * len(boards) if isinstance(ratings, Ratings) else ratings
+        if encoding.takes_ratings:
+            each = list(map(ratings_of, boards, each))
+        planes = np.stack(list(map(encoding.planes, boards, each)))
+        return Batch(boards, planes, list(map(encoding.policy_indices, boards)))
 
-        def planes_of(board: chess.Board) -> Array:
-            if input_format != MAIA3:
-                return encode(board, input_format)
-            return maia3_planes(board, ratings_of(board, ratings))
+    def first(self, count: int) -> "Batch":
+        return Batch(self.boards[:count], self.planes[:count], self.legal_moves[:count])
 
-        planes = np.stack(list(map(planes_of, boards)))
-        return Batch(boards, planes, [policy_indices(board, input_format) for board in boards])
+    @cached_property
+    def is_move(self) -> Array:
+        """A row has a column for each legal move, and then padding. This tells the two apart."""
+        counts = np.array([len(moves) for moves in self.legal_moves])
+        is_move: Array = np.arange(counts.max(initial=1)) < counts[:, None]
+        return is_move
+
+    @cached_property
+    def indices(self) -> Array:
+        """The legal moves' indices among the 1858 logits, in the layout of `is_move`."""
+        indices = np.zeros(self.is_move.shape, int)
+        indices[self.is_move] = list(chain.from_iterable(moves.values() for moves in self.legal_moves))
+        return indices
+
+    def legal_logits(self, policy: Array) -> Array:
+        """The legal moves' logits, in the layout of `is_move`. The padding is minus infinity."""
+        logits = np.take_along_axis(policy, self.indices, axis=1).astype(float)
+        return np.where(self.is_move, logits, -np.inf)
 
 
-def ratings_of(board: chess.Board, given: Ratings = _NONE_GIVEN) -> Ratings:
+def ratings_of(board: chess.Board, given: Ratings = NO_RATINGS) -> Ratings:
     return given.over(board.ratings) if isinstance(board, Position) else given
 
 
 def batch_size_for(sizes: Sequence[int]) -> int:
-    """One that a model takes without padding. `sizes` are its batch sizes, if not all will do."""
+    """A size that needs no padding in a model that takes only these `sizes`, if it is so limited."""
     step = max(sizes, default=1)
     return -(-BATCH_SIZE // step) * step
 
 
-def in_batches(
-    boards: Iterable[chess.Board],
-    input_format: int,
-    sizes: Sequence[int] = (),
-    ratings: Ratings = _NONE_GIVEN,
-) -> Iterator[Batch]:
-    size = batch_size_for(sizes)
-    pending = []
+def in_chunks(boards: Iterable[AnyBoard], size: int) -> Iterator[list[AnyBoard]]:
+    chunk = []
     try:
         for board in boards:
-            pending.append(snapshot(board))  # the caller may go on to play on it
-            if len(pending) == size:
-                yield Batch.of(pending, input_format, ratings)
-                pending = []
+            chunk.append(snapshot(board))  # The caller may go on playing on the board.
+            if len(chunk) == size:
+                yield chunk
+                chunk = []
     except NetconvError:
-        if pending:  # the positions before a bad line still get their results
-            yield Batch.of(pending, input_format, ratings)
+        if chunk:  # The positions before a bad line still get their results.
+            yield chunk
         raise
-    if pending:
-        yield Batch.of(pending, input_format, ratings)
+    if chunk:
+        yield chunk

@@ -22,12 +22,10 @@ from itertools import islice
 import chess
 import numpy as np
 
-from netconv.errors import NetconvError, OptionError, require_choice
 from netconv.games.history import Bitboard, BoardState, backwards
-from netconv.games.notation import as_board, parse_move, plain
 from netconv.games.ratings import HIGHEST_RATING, Ratings
 from netconv.model import moves
-from netconv.model.contract import INPUT_FORMATS, MAIA3, PLANES_SHAPE, RATING_PLANES
+from netconv.model.contract import PLANES_SHAPE, RATING_PLANES
 from netconv.model.tensor import Array
 
 Turn = Callable[[Bitboard], Bitboard]
@@ -50,26 +48,9 @@ mirror_files: Turn = chess.flip_horizontal  # a1 and h1
 reflect: Turn = chess.flip_anti_diagonal  # a1 and h8
 
 
-def encode(
-    board: chess.Board | str,
-    input_format: int = 1,
-    *,
-    history_fill: str = "fen_only",
-    rating: float | None = None,
-    opponent_rating: float | None = None,
-) -> Array:
-    """The planes of a position, as float32 of shape (112, 8, 8). Its history is the board's move stack.
-
-    `history_fill` says what stands in for positions before the first known one: `fen_only` repeats that
-    one unless it is the standard start, `always` repeats it in any case, and `no` leaves the slots empty.
-    Maia-3 always repeats it, and alone takes ratings: by default 1500, and for the opponent the mover's.
-    """
-    require_choice("history_fill", history_fill, HISTORY_FILLS)
-    board = as_board(board)
-    turns, ratings = orientation(board, input_format), Ratings(rating, opponent_rating)
-    ratings.require_use_in(input_format)
-    if input_format == MAIA3:
-        return maia3_planes(board, ratings)
+def lc0_planes(board: chess.Board, input_format: int, history_fill: str) -> Array:
+    """The history is the board's move stack. `encode` in encoding.py explains `history_fill`."""
+    turns = orientation(board, input_format)
     us, them = board.turn, not board.turn
     shown = list(islice(slots(board, input_format, history_fill), SLOTS))
 
@@ -165,7 +146,6 @@ def filled_history(board: chess.Board, history_fill: str) -> Iterator[tuple[Boar
 
 def orientation(board: chess.Board, input_format: int) -> list[Turn]:
     """The turns that lead from White's view of the board to the net's, for planes and moves alike."""
-    require_choice("input_format", input_format, INPUT_FORMATS)
     turns = [mirror_ranks] if board.turn == chess.BLACK else []
     if input_format not in CANONICAL or board.clean_castling_rights():
         return turns
@@ -212,7 +192,7 @@ def turn(bitboard: Bitboard, turns: list[Turn]) -> Bitboard:
 def policy_indices(board: chess.Board, input_format: int = 1) -> dict[chess.Move, int]:
     """Each legal move, with its index among the 1858 logits."""
     squares = turned_squares(*orientation(board, input_format))
-    return {move: _index(board, move, squares) for move in board.legal_moves}
+    return {move: policy_index(board, move, squares) for move in board.legal_moves}
 
 
 @cache
@@ -227,30 +207,10 @@ def shown_squares(*turns: Turn) -> Array:
     return np.argsort(turned_squares(*turns))
 
 
-def _index(board: chess.Board, move: chess.Move, squares: list[chess.Square]) -> int:
+def policy_index(board: chess.Board, move: chess.Move, squares: list[chess.Square]) -> int:
     destination = move.to_square
     if board.is_castling(move):  # counts as the king moving onto its rook
         rooks = chess.SquareSet(board.clean_castling_rights() & board.occupied_co[board.turn])
         destination = max(rooks) if board.is_kingside_castling(move) else min(rooks)
     promotion = PROMOTIONS.get(move.promotion, "")
     return moves.move_indices()[squares[move.from_square], squares[destination], promotion]
-
-
-def move_to_index(board: chess.Board | str, move: chess.Move | str, input_format: int = 1) -> int:
-    """The index of a legal move among the 1858 logits. As text, the move may be UCI or SAN."""
-    board = as_board(board)
-    move = parse_move(board, plain(move).strip()) if isinstance(move, str) else move
-    if not isinstance(move, chess.Move):
-        raise OptionError(f"a move must be a chess.Move or text, not {type(move).__name__}")
-    if move not in board.legal_moves:
-        raise NetconvError(f"{move.uci()} is not legal in {board.fen()}")
-    return _index(board, move, turned_squares(*orientation(board, input_format)))
-
-
-def index_to_move(board: chess.Board | str, index: int, input_format: int = 1) -> chess.Move:
-    """The legal move that has this index."""
-    board = as_board(board)
-    for move, its_index in policy_indices(board, input_format).items():
-        if its_index == index:
-            return move
-    raise NetconvError(f"no legal move has the index {index} in {board.fen()}")

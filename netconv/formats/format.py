@@ -4,38 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from netconv.formats.options import Options
 
 if TYPE_CHECKING:  # these need NumPy, which `--help` must not wait for
+    from netconv.formats.plan import Job, Plan, Written
     from netconv.formats.source import Source
-    from netconv.model.contract import Metadata
-    from netconv.model.net import Net
-
-# A model is built from the net's records, made by TensorFlow's converters, or taken out of a wrapped net.
-Route = Literal["direct", "tensorflow", "extract"]
-
-
-@dataclass(frozen=True)
-class Job:
-    """What a back end is to write."""
-
-    source: "Source"
-    route: Route
-    net: "Net | None"  # rescaled and quantized as planned; None if the source has no records
-    metadata: "Metadata"
-    path: Path  # where to write; the result is moved from there once it is verified
-    final_name: str
-
-    def require_net(self) -> "Net":
-        return self.net or self.source.require_net()
-
-
-@dataclass(frozen=True)
-class Written:
-    notes: tuple[str, ...] = ()
-    second_file: Path | None = None  # written beside the model, and moved with it
 
 
 class Backend(Protocol):
@@ -43,10 +18,10 @@ class Backend(Protocol):
 
     def load(self, path: Path) -> "Source": ...
 
-    def check(self, source: "Source", route: Route, options: Any) -> None:
-        """Raises, before the long work begins, if the model cannot be written."""
+    def settings(self, plan: "Plan[None]", source: "Source", options: Any) -> Any:
+        """Settles the format's own options. It raises, before the long work, if the model cannot be made."""
 
-    def write(self, job: Job, options: Any) -> Written: ...
+    def write(self, job: "Job[Any]") -> "Written": ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +44,8 @@ class Format:
     # What is wrong with a path that is only a part of such a model, or a form that netconv does not read.
     fragment: Callable[[Path], str | None] | None = None
     folder_entries: frozenset[str] = frozenset()  # if a model is a folder, the paths of its files
-    is_for_the_engine: bool = False  # which makes the input itself
+    is_for_the_engine: bool = False  # Lc0 runs it, and makes its input.
+    unwraps: bool = False  # Given a net that wraps a model, it takes that model out.
     needs_suffix: str = ""  # the library, if there is one, that opens a model only under the suffix
 
     @property

@@ -9,7 +9,7 @@ import click
 
 from netconv.errors import OptionError, require_choice
 from netconv.model.budget import INTEGER_BUDGET, Budget
-from netconv.model.integers import CPU_MATH, IntegerMath
+from netconv.model.scheme import CPU_MATH, PALETTE_BITS, IntegerMath, Scheme, Storage
 
 if TYPE_CHECKING:
     from netconv.games.positions import Positions
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 Via = Literal["direct", "keras"]
 
 MAX_BATCH = 16384
-PALETTES = ("palette2", "palette4", "palette6", "palette8")
 
 
 def option(default: object, flag: str, help: str, choices: Sequence[object] = (), **settings: Any) -> Any:
@@ -61,7 +60,7 @@ def batch_option(metavar: str, help: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A format offers a field that has no flag here by declaring it again, with one."""
+    """Some of these fields have no flag. A format that offers one declares it again, with a flag."""
 
     precision: str = "fp32"
     batch: tuple[int, ...] = ()
@@ -89,9 +88,9 @@ class Options:
                 raise OptionError(f"a batch size must be a whole number from 1 to {MAX_BATCH}, not {size!r}")
         if len(set(self.batch)) < len(self.batch):
             raise OptionError("a batch size is named twice")
-        self.budget  # noqa: B018, since that checks the limits
-        if self.has_own_budget and not self.verify and not self.spends_budget:
-            raise OptionError("a budget is checked by verification, so it cannot be kept without that")
+        self.budget  # noqa: B018 (making the budget checks its limits)
+        if self.has_own_budget and not self.verify and not self.scheme.is_chosen_by_budget:
+            raise OptionError("only verification can check a budget, so leave out --no-verify")
 
     @classmethod
     def flags(cls, *names: str) -> list[tuple[list[str], dict[str, Any]]]:
@@ -104,7 +103,7 @@ class Options:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        """From those of a function's arguments that are options."""
+        """Picks the options out of a function's arguments."""
         return cls(**{own.name: given[own.name] for own in fields(cls) if own.name in given})
 
     @property
@@ -115,26 +114,15 @@ class Options:
 
     @property
     def budget(self) -> Budget:
-        return Budget.of(self.precision, self.max_kl, self.max_value_error)
+        return Budget.of(self.scheme, self.max_kl, self.max_value_error)
 
     @property
     def has_own_budget(self) -> bool:
         return (self.max_kl, self.max_value_error) != (None, None)
 
     @property
-    def quantization(self) -> str | None:
-        """What is asked for: a kind of stored weights, "auto", or "integer" for arithmetic in 8 bits."""
-        return "integer" if self.precision == "int8" else self.compress
-
-    @property
-    def spends_budget(self) -> bool:
-        """Whether netconv chooses how far to quantize."""
-        return self.quantization in ("auto", "integer")
-
-    @property
-    def float_precision(self) -> str:
-        """Of the layers that do not compute in integers."""
-        return self.integer_math.other_layers if self.quantization == "integer" else self.precision
+    def scheme(self) -> Scheme:
+        return Scheme.of(self.precision, self.compress)
 
     # A format's options may override these.
 
@@ -143,13 +131,13 @@ class Options:
         return CPU_MATH
 
     def with_output(self, output: str | None) -> tuple[Self, str | None]:
-        """The options and the output of a command line, on which a flag may imply either."""
+        """Lets a flag, such as the trainer's --cfg, change the options and the output."""
         return self, output
 
     @property
-    def packings(self) -> tuple[str, ...]:
-        """The kinds of `Packed` that `auto` may choose among."""
-        return (*PALETTES, "int8")
+    def storages(self) -> tuple[Storage, ...]:
+        """The ways to store a layer that netconv may choose among."""
+        return (Storage.INTEGER,) if self.scheme.in_integers else (*PALETTE_BITS, Storage.INT8)
 
     @property
     def softmaxed(self) -> bool:
@@ -159,7 +147,7 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class MeasuredOptions(Options):
-    """Those of a format that can be quantized, and made from a model."""
+    """Options shared by the formats that support quantization."""
 
     positions: "Positions | None" = option(
         None,
@@ -195,7 +183,7 @@ class MeasuredOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.precision == "int8" and self.compress:
+        if self.scheme.in_integers and self.compress:
             raise OptionError("precision int8 already stores its layers in bytes; leave out the compression")
-        if self.precision == "int8" and self.via == "keras":
+        if self.scheme.in_integers and self.via == "keras":
             raise OptionError("a model can be quantized to int8 only on the direct way, not through Keras")

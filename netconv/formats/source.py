@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from netconv.errors import NetconvError, about, require_choice, warn
+from netconv.encoding.encoding import CLASSICAL, Encoding, encoding_of, recorded_encoding
+from netconv.errors import NetconvError, about, warn
 from netconv.formats.options import Options
 from netconv.lc0.wrapped import WrappedNet
-from netconv.model.contract import INPUT_FORMATS, Metadata
+from netconv.model.contract import Metadata
 from netconv.model.net import Net
+from netconv.model.scheme import Scheme, Storage
 from netconv.runtime.runnable import Runnable, runnable_net
 
 UNSAVED_MODEL = "the Keras model"
@@ -41,12 +43,12 @@ class Source:
 
     @property
     def as_reference(self) -> Runnable:
-        """What runs when a conversion of it is proved."""
+        """What runs when a conversion of it is verified."""
         return self.runnable
 
     @property
     def net(self) -> Net | None:
-        """Its layers as records, if it has any."""
+        """The net with its layers, if the source has kept them."""
         return None
 
     @property
@@ -70,13 +72,13 @@ class Source:
     def metadata_for(self, options: Options) -> Metadata:
         """The metadata of a model that is made from it. Raises if none can be."""
         metadata = Metadata.of(self.require_net(), options.precision, options.softmaxed)
-        settle_input_format(metadata, options.input_format, self.name)
+        settle_encoding(metadata, options.input_format, self.name)
         return metadata
 
 
 @dataclass(frozen=True)
 class NetSource(Source):
-    records: Net
+    layers: Net
 
     @staticmethod
     def of(net: Net, for_long_run: Callable[[], Runnable] | None = None) -> "NetSource":
@@ -85,12 +87,16 @@ class NetSource(Source):
 
     @property
     def net(self) -> Net:
-        return self.records
+        return self.layers
 
     @property
     def as_model(self) -> Runnable:
         """A net that netconv wrote may differ from its source by the rounding of its weights."""
-        return replace(self.runnable, precision="linear16") if self.net.file.provenance else self.runnable
+        return (
+            replace(self.runnable, scheme=Scheme(storage=Storage.LINEAR16))
+            if self.net.file.provenance
+            else self.runnable
+        )
 
 
 @dataclass(frozen=True)
@@ -101,16 +107,12 @@ class WrappedSource(Source):
         return self.wrapped.lack_of_weights().cause
 
 
-def settle_input_format(metadata: Metadata, named: int | None, name: object) -> int:
-    """The input format that a model records, or the one that the user named if it records none."""
-    if named is not None:
-        require_choice("input_format", named, INPUT_FORMATS)
-    if not metadata.input_format:
-        if named is None:
-            warn(f"{name}: does not record its input format; assuming 1, the usual one (see --input-format)")
-        return named or 1
-    if metadata.input_format not in map(str, INPUT_FORMATS):
-        raise NetconvError(f"records the unknown input format {metadata.input_format}")
-    if named not in (None, int(metadata.input_format)):
-        raise NetconvError(f"has the input format {metadata.input_format}, not {named}")
-    return int(metadata.input_format)
+def settle_encoding(metadata: Metadata, input_format: int | None, name: object) -> Encoding:
+    """The encoding that a model records, or the one that the user named if it records none."""
+    named = None if input_format is None else encoding_of(input_format)
+    recorded = recorded_encoding(metadata.input_format)
+    if recorded and named and recorded != named:
+        raise NetconvError(f"has the input format {recorded.number}, not {named.number}")
+    if not recorded and not named:
+        warn(f"{name}: does not record its input format; assuming 1, the usual one (see --input-format)")
+    return recorded or named or CLASSICAL

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from netconv.errors import OptionError
-from netconv.model.contract import MAIA3
 
 DEFAULT_RATING, HIGHEST_RATING = 1500, 5000
 NEEDS_MAIA3 = (
@@ -41,10 +40,6 @@ class Ratings:
             given: Any = 0 if rating is None else rating
             if isinstance(given, bool) or not isinstance(given, numbers.Real) or not math.isfinite(given):
                 raise OptionError(f"a rating must be a number, such as {DEFAULT_RATING}, not {rating!r}")
-
-    def require_use_in(self, input_format: int) -> None:
-        if input_format != MAIA3 and self != Ratings():
-            raise OptionError(NEEDS_MAIA3)
 
     def over(self, tagged: "Ratings") -> "Ratings":
         """Puts these in place of a game's own ratings. If the mover's is given, it replaces both."""

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from netconv.encoding.encoding import ENCODINGS
 from netconv.formats.source import NetSource, Source, WrappedSource
 from netconv.lc0.wrapped import WrappedNet
-from netconv.model.contract import INPUT_FORMATS, Metadata
+from netconv.model.contract import Metadata
 from netconv.model.describe import (
     body_kind,
     describe_body,
@@ -91,7 +92,7 @@ class Facts:
 
     @property
     def input_format_name(self) -> str | None:
-        return INPUT_FORMATS.get(self.input_format or 0)
+        return ENCODINGS[self.input_format].name if self.input_format in ENCODINGS else None
 
     def to_json(self) -> dict[str, object]:
         parts = filter(None, (self.architecture, self.tensors, self.model, self.file, self.provenance))
@@ -120,8 +121,10 @@ def describe(source: Source) -> Facts:
     if isinstance(source, WrappedSource):
         wrapped = source.wrapped
         file = _file(wrapped.file, bool(wrapped.interface.wdl), bool(wrapped.interface.moves_left))
-        return Facts(*known, tensors=_wrapped_tensors(wrapped, model.precision), file=file, tuning=tuning)
-    facts = Model(model.compression, model.batches, _metadata(model.metadata))
+        return Facts(
+            *known, tensors=_wrapped_tensors(wrapped, model.scheme.precision), file=file, tuning=tuning
+        )
+    facts = Model(model.scheme.compression, model.batches, _metadata(model.metadata))
     return Facts(*known, tensors=_tensors(model), model=facts, tuning=tuning)
 
 
@@ -136,7 +139,10 @@ def _tuning(made: Metadata, kind: str) -> str | None:
 
 
 def _metadata(metadata: Metadata) -> dict[str, str | None]:
-    return {key: value or None for key, value in vars(metadata).items()}
+    # Only old models have `top_move_agreement`, so it is not listed as unknown for the others.
+    return {
+        key: value or None for key, value in vars(metadata).items() if value or key != "top_move_agreement"
+    }
 
 
 def _architecture(net: Net) -> Architecture:
@@ -173,7 +179,7 @@ def _file(file: NetFile, has_wdl: bool, has_moves_left: bool) -> File:
 
 
 def _tensors(model: Runnable) -> Tensors:
-    return Tensors(model.precision, model.interface.name, model.interface.planes, model.outputs)
+    return Tensors(model.scheme.precision, model.interface.name, model.interface.planes, model.outputs)
 
 
 def _wrapped_tensors(net: WrappedNet, precision: str) -> Tensors:

@@ -15,6 +15,8 @@ from netconv.errors import OptionError, about
 from netconv.formats.opening import SourceLike, open_source, path_of
 from netconv.formats.options import Options
 from netconv.games.positions import builtin_positions
+from netconv.inference.model import Model
+from netconv.inference.vectors import vector_lines
 from netconv.kits.language import Kit, KitNet, Language
 from netconv.kits.manifest import commit_kit, digests, require_replaceable_kit
 from netconv.kits.names import file_name, named
@@ -22,7 +24,6 @@ from netconv.kits.notice import NOTICE, notice
 from netconv.output.staging import staged
 from netconv.support import progress
 from netconv.support.digest import file_sha256
-from netconv.verification.vectors import vector_lines
 
 # Converts each net to its path, or raises.
 ConvertAll = Callable[[list[tuple[SourceLike, Path]]], list[Conversion]]
@@ -74,10 +75,12 @@ def _add_net(name: str, net: SourceLike, path: Path, vectors: Path, options: Opt
     source, model = open_source(net, options.policy_head, options.value_head), open_source(path)
     metadata = model.runnable.metadata
     # A compressed model is meant to differ from its net, and would pass only at a useless tolerance.
-    reference = model if model.runnable.compression else source
+    reference = model if model.runnable.scheme.compression else source
     # A kit is made to be published, so its vectors never hold the user's own positions.
     with (vectors / f"{name}.json").open("w") as file:
-        file.writelines(vector_lines(reference, builtin_positions(), int(metadata.input_format)))
+        file.writelines(
+            vector_lines(Model(reference, input_format=int(metadata.input_format)), builtin_positions())
+        )
     files = digests(path) if path.is_dir() else file_sha256(path)
     fingerprint = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]
     return KitNet(name, file_name(net), path, metadata, source.license, fingerprint)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from netconv.errors import OptionError
+from netconv.model.scheme import Scheme
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,11 @@ class Budget:
         return Budget(kl_share * self.max_kl, value_share * self.max_value_error)
 
     @staticmethod
-    def of(precision: str, max_kl: float | None = None, max_value_error: float | None = None) -> "Budget":
-        """The usual budget for a model of this precision, with those limits that the user has given."""
+    def of(scheme: Scheme, max_kl: float | None = None, max_value_error: float | None = None) -> "Budget":
+        """The usual budget for such a model, with those limits that the user has given."""
         limits = {"max_kl": max_kl, "max_value_error": max_value_error}
         given = {name: limit for name, limit in limits.items() if limit is not None}
-        return replace(INTEGER_BUDGET if precision == "int8" else Budget(), **given)
+        return replace(INTEGER_BUDGET if scheme.in_integers else Budget(), **given)
 
 
 # Rounding the activations too costs more than the usual budget allows, even on a small net.

@@ -27,7 +27,6 @@ LC0_INPUT_FORMATS = {
     132: "canonical, hectoplies, Armageddon",
     133: "canonical v2, Armageddon",
 }
-INPUT_FORMATS = LC0_INPUT_FORMATS | {MAIA3: "Maia-3"}
 
 
 class Outputs(NamedTuple, Generic[T]):
@@ -112,7 +111,7 @@ class Metadata:
     compression: str = ""
     mean_kl: str = ""
     mean_value_error: str = ""
-    top_move_agreement: str = ""  # near ties agree
+    top_move_agreement: str = ""  # Models up to 0.3.0 store this. It counts a near tie as the same move.
     same_top_move: str = ""
     measured_on: str = ""  # BUILT_IN_GAMES, or "given positions"
     # `tune` sets these, and conversions pass them on. They name no player and no file of games.
@@ -122,6 +121,9 @@ class Metadata:
     tuned_top_1_before: str = ""  # on the held-out games
     tuned_top_1_after: str = ""
     tuned_files: str = ""  # a fingerprint of each file of games, with commas between them
+    # These are set if the user gave a budget. `verify` then judges the model by it.
+    max_kl: str = ""
+    max_value_error: str = ""
 
     @staticmethod
     def of(net: Net, precision: str, softmaxed: bool = False) -> "Metadata":
@@ -148,10 +150,6 @@ class Metadata:
         names = dict.fromkeys([*self.rescaled.split(","), *layers])
         return replace(self, rescaled=",".join(filter(None, names)))
 
-    def takes_ratings(self, named_format: int | None = None) -> bool:
-        """`named_format` is the user's input format for a model that records none."""
-        return str(self.input_format or named_format) == str(MAIA3)
-
     def require_heads(self, policy_head: str | None, value_head: str | None) -> None:
         pairs = [("policy", policy_head, self.policy_head), ("value", value_head, self.value_head)]
         for kind, wanted, own in pairs:
@@ -177,7 +175,7 @@ class Metadata:
 
     @property
     def description(self) -> str:
-        return f"{'Maia-3' if self.input_format == str(MAIA3) else 'Lc0'} converted from {self.source}"
+        return f"Chess net converted from {self.source}"
 
 
 def value_meaning(has_wdl: bool, softmaxed: bool) -> str:

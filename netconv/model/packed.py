@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from netconv.model.scheme import Storage
+
 BYTE_LEVELS = 255
 
 
@@ -27,7 +29,7 @@ class Steps(NamedTuple):
 class Packed:
     """Codes in the weight's shape: places in a palette, steps of each output's scale, or fp16 numbers."""
 
-    kind: str
+    kind: Storage
     bits: int
     codes: NDArray[Any]
     palette: NDArray[Any] | None = None

@@ -62,6 +62,14 @@ def softmax(x: Array, axis: int = -1) -> Array:
     return powers
 
 
+def log_softmax(x: Array) -> Array:
+    """Over the last axis. A row of nothing but minus infinity gives NaN."""
+    with np.errstate(invalid="ignore"):
+        shifted: Array = x - x.max(-1, keepdims=True)
+        shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return shifted
+
+
 def standardize(x: Array, axes: tuple[int, ...], epsilon: float) -> Array:
     centered: Array = x - x.mean(axes, keepdims=True)
     centered /= np.sqrt(np.square(centered).mean(axes, keepdims=True) + np.float32(epsilon))

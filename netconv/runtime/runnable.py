@@ -1,6 +1,5 @@
 """A net or a model of any kind, ready to run and giving its results in one form."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from netconv.errors import NetconvError
 from netconv.model.contract import CONTRACT, POLICY_SIZE, Interface, Metadata, Outputs
 from netconv.model.net import Net
+from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array, Stored
 from netconv.runtime.numpy_math import softmax
 from netconv.runtime.numpy_ops import NumpyOps, run_net
@@ -23,22 +23,28 @@ FindWeights = Callable[[str, str], Stored | None]
 
 
 @dataclass(frozen=True)
+class Quirks:
+    """What verification must know of a runtime that differs from the devices that the model is made for."""
+
+    widens_fp16: bool = False  # The runtime computes an fp16 model in float32, and so hides its overflows.
+    seconds_per_input: float = 0.0  # This is set if the runtime is so slow that verification must spare it.
+    with_softplus_fault: "Runnable | None" = None  # The same model, with the Neural Engine's fault modelled.
+
+
+@dataclass(frozen=True)
 class Runnable:
     runtime: str
-    precision: str
+    scheme: Scheme
     metadata: Metadata
     interface: Interface
     outputs: tuple[str, ...]
     compute: Compute
-    batches: tuple[int, ...] = ()  # the sizes that it takes; none if any will do
-    compression: str | None = None
+    batches: tuple[int, ...] = ()  # These are the sizes that it takes. It is empty if any size will do.
     simulated: bool = False
-    with_softplus_fault: "Runnable | None" = None  # if the Neural Engine's fault could touch it
     find_weights: FindWeights | None = None
-    wdl_reader: WdlReader | None = None  # None if win/draw/loss is certain to be logits
-    widens_fp16: bool = False  # whether the runtime computes an fp16 model in float32
-    seconds_per_input: float = 0.0  # an estimate, if the runtime is so slow that a proof must spare it
-    # Gives the same model in a runtime that is slower to start and faster to run. No proof uses it.
+    wdl_reader: WdlReader | None = None  # None means that win/draw/loss is certain to be logits.
+    quirks: Quirks = Quirks()
+    # This gives the same model in a runtime that is slower to start and faster to run.
     for_long_run: "Callable[[], Runnable] | None" = None
 
     def run(self, planes: Array) -> Outputs[Array]:
@@ -69,12 +75,8 @@ class Runnable:
                 value = softmax(value)
         return Outputs(policy, value, moves_left)
 
-    def affords(self, seconds: float) -> int:
-        """About how many inputs it runs in this time."""
-        return int(seconds / self.seconds_per_input) if self.seconds_per_input else sys.maxsize
-
     def run_at_every_size(self, planes: Array) -> Outputs[Array]:
-        """Shares the positions among the batch sizes, since Core ML compiles each size by itself."""
+        """Spreads the positions over all batch sizes, since Core ML compiles each size by itself."""
         shares = zip(self.batches, np.array_split(planes, max(len(self.batches), 1)), strict=False)
         parts = [replace(self, batches=(size,)).run(share) for size, share in shares if len(share)]
         return joined(parts) if parts else self.run(planes)
@@ -101,4 +103,4 @@ def runnable_net(net: Net, ops: NumpyOps | None = None) -> Runnable:
         return [CONTRACT.name_outputs(run_net(net, planes, ops), net.has_wdl) for planes in batches]
 
     names = (CONTRACT.policy, CONTRACT.value, *([CONTRACT.moves_left] if net.moves_left else []))
-    return Runnable(NUMPY, "fp32", Metadata.of(net, "fp32"), CONTRACT, names, compute)
+    return Runnable(NUMPY, Scheme(), Metadata.of(net, "fp32"), CONTRACT, names, compute)

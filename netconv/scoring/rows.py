@@ -10,9 +10,9 @@ from netconv.games.game import Position
 from netconv.model.contract import storable
 from netconv.output.files import writing_file
 from netconv.output.staging import naming_output
-from netconv.scoring.predictions import Prediction
+from netconv.scoring.guesses import Guess
 
-AddRow = Callable[[Position, Sequence[Prediction]], None]
+AddRow = Callable[[Position, Sequence[Guess]], None]
 
 _OF_THE_MOVE = ("game", "ply", "white", "black", "mover", "rating", "clock", "fen", "played")
 _OF_EACH_MODEL = ("first_choice", "rank", "log_probability")
@@ -31,25 +31,25 @@ def writing_rows(
         prefixes = [f"{storable(name)}: " for name in models] if len(models) > 1 else [""]
         writer.writerow([*_OF_THE_MOVE, *(_as_text(x + key) for x in prefixes for key in _OF_EACH_MODEL)])
 
-        def add_row(position: Position, predictions: Sequence[Prediction]) -> None:
+        def add_row(position: Position, guesses: Sequence[Guess]) -> None:
             with naming_output(path):  # The caller would blame the file of games.
-                writer.writerow(_row(position, predictions))
+                writer.writerow(_row(position, guesses))
 
         yield add_row
 
 
-def _row(position: Position, predictions: Sequence[Prediction]) -> list[object]:
+def _row(position: Position, guesses: Sequence[Guess]) -> list[object]:
     game, played = position.game, position.played
     names = [
         _as_text(name) for name in (game.tags.get("white", ""), game.tags.get("black", ""), position.player)
     ]
     row: list[object] = [game.number, position.plies, *names, game.rating(position.turn), position.clock]
     row += [position.fen(), played.uci() if played else None]
-    for prediction in predictions:
-        row.append(prediction.first_choice.uci())
-        row += (
-            [prediction.rank(played), round(prediction.log_probability(played), 6)] if played else [None] * 2
-        )
+    for own in guesses:
+        row += [
+            own.first_choice.uci(),
+            *([own.rank, round(own.log_probability, 6)] if played else [None] * 2),
+        ]
     return row
 
 

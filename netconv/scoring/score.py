@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
 
+import chess
+
 from netconv.errors import NetconvError, OptionError, about, warn
-from netconv.formats.source import Source
 from netconv.games.files import OnFault, read_games
 from netconv.games.game import Game, Position
 from netconv.games.history import snapshot
 from netconv.games.selection import Selection
+from netconv.inference.model import Model
 from netconv.runtime.intervals import GameSums, Interval
+from netconv.scoring.guesses import Guess, guess
 from netconv.scoring.overlap import warn_of_training_files
-from netconv.scoring.predictions import Prediction, predict
 from netconv.scoring.rows import AddRow, writing_rows
 
-_Results = Iterable[tuple[Position, Sequence[Prediction]]]
+_Results = Iterable[tuple[Position, Sequence[Guess]]]
 
 
 @dataclass(frozen=True)
@@ -49,30 +51,29 @@ class Lead:
 
 
 def score(
-    sources: Sequence[Source],
+    models: Sequence[Model],
     paths: Sequence[Path],
     selection: Selection,
     on_fault: OnFault,
     csv: Path | None = None,
-    input_format: int | None = None,
     force: bool = False,
 ) -> tuple[list[Score], Lead | None]:
-    if not sources or not paths:
+    if not models or not paths:
         raise OptionError("scoring needs at least one net and one file")
-    names, inputs = [str(source.name) for source in sources], [*paths, *(source.path for source in sources)]
+    names, inputs = [str(x.name) for x in models], [*paths, *(x.source.path for x in models)]
     rows = writing_rows(csv, names, inputs, force) if csv else nullcontext(None)
     with rows as add_row, about(", ".join(map(str, paths))):
         are_puzzles, games = _of_one_kind(read_games(paths, on_fault))
         if are_puzzles and selection != Selection(rating=selection.rating):
             raise OptionError("--player, --from-ply and --min-clock are for games, and these are puzzles")
-        takes_ratings = any(x.runnable.metadata.takes_ratings(input_format) for x in sources)
+        takes_ratings = any(model.takes_ratings for model in models)
         if are_puzzles:
             positions = _puzzle_positions(selection.games(games, takes_ratings))
         else:
             positions = selection.positions(games, takes_ratings)
-        results = _written(predict(sources, positions, input_format), add_row)
+        results = _written(guess(models, positions), add_row)
         scores, sums = (_score_puzzles if are_puzzles else _score_games)(names, results)
-    warn_of_training_files(sources, paths)
+    warn_of_training_files([model.source for model in models], paths)
     if len(names) < 2:
         return scores, None
     best, second, *_ = sorted(range(len(names)), key=sums.mean, reverse=True)
@@ -81,22 +82,21 @@ def score(
 
 
 def _written(results: _Results, add_row: AddRow | None) -> _Results:
-    for position, predictions in results:
+    for position, guesses in results:
         if add_row:
-            add_row(position, predictions)
-        yield position, predictions
+            add_row(position, guesses)
+        yield position, guesses
 
 
 def _score_games(names: list[str], results: _Results) -> tuple[list[Score], GameSums]:
     count = len(names)
     sums = GameSums(3 * count)
-    for position, predictions in results:
-        played = position.game.moves[position.plies]
-        ranks = [x.rank(played) for x in predictions]
+    for position, guesses in results:
+        ranks = [x.rank for x in guesses]
         hits = [*(rank == 1 for rank in ranks), *(rank <= 3 for rank in ranks)]
         # The rows of a table, each with one move, may say which game they are from.
         game = position.game.is_one_move and position.game.tags.get("gameid")
-        sums.add(game or position.game, [*hits, *(x.log_probability(played) for x in predictions)])
+        sums.add(game or position.game, [*hits, *(x.log_probability for x in guesses)])
     scores = [
         Score(
             name,
@@ -116,10 +116,10 @@ def _score_puzzles(names: list[str], results: _Results) -> tuple[list[Score], Ga
     sums = GameSums(len(names))
     for game, steps in groupby(results, key=lambda result: result[0].game):
         verdicts: list[bool | None] = [None] * len(names)  # None while a model follows the solution
-        for position, predictions in steps:
+        for position, guesses in steps:
             verdicts = [
-                _verdict(position, x) if so_far is None else so_far
-                for so_far, x in zip(verdicts, predictions, strict=True)
+                _verdict(position, x.first_choice) if so_far is None else so_far
+                for so_far, x in zip(verdicts, guesses, strict=True)
             ]
         sums.add(game, [verdict is not False for verdict in verdicts])
     solved = (round(sums.mean(index) * sums.games) for index in range(len(names)))
@@ -128,9 +128,9 @@ def _score_puzzles(names: list[str], results: _Results) -> tuple[list[Score], Ga
     ], sums
 
 
-def _verdict(position: Position, prediction: Prediction) -> bool | None:
+def _verdict(position: Position, choice: chess.Move) -> bool | None:
     """Whether the first choice solves the puzzle or fails it. None if it is the solution's next move."""
-    game, choice = position.game, prediction.first_choice
+    game = position.game
     if not game.is_puzzle:
         return choice not in game.avoided_moves and (choice in game.best_moves or not game.best_moves)
     if choice == position.played:

@@ -2,17 +2,17 @@
 
 import tempfile
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import IO
 
 import numpy as np
 
-from netconv.encoding.batch import BATCH_SIZE, Batch
+from netconv.encoding.batch import BATCH_SIZE
 from netconv.errors import about
 from netconv.games.game import Game, Position
-from netconv.model.contract import PLANES_SHAPE, POLICY_SIZE, Outputs
+from netconv.inference.prediction import BatchResult
+from netconv.model.contract import PLANES_SHAPE, POLICY_SIZE
 from netconv.model.tensor import Array
 
 # Games that begin with this many equal plies count as the same moves, since a copy may be cut short.
@@ -71,15 +71,15 @@ class ExampleFile:
     def different_games(self) -> int:
         return len(self._lines)
 
-    def fill(
-        self, positions: Iterator[Position], input_format: int, predict: Callable[[Array], Outputs[Array]]
-    ) -> None:
-        """`predict` runs the base net."""
+    def fill(self, base_results: Iterable[BatchResult]) -> None:
+        """Takes the base net's results on the positions of games."""
         game: Game | None = None
-        while boards := list(islice(positions, BATCH_SIZE)):
-            batch = Batch.of([*boards], input_format)
-            records = _packed(batch, predict(batch.planes))
-            for record, board, indices in zip(records, boards, batch.legal_moves, strict=True):
+        for result in base_results:
+            records = _packed(result)
+            for record, board, indices in zip(
+                records, result.batch.boards, result.batch.legal_moves, strict=True
+            ):
+                assert isinstance(board, Position)
                 assert board.played
                 if board.game is not game:
                     game = board.game
@@ -110,25 +110,19 @@ class ExampleFile:
             yield self._file.read(_RECORD.itemsize)
 
 
-def log_probabilities(logits: Array, legal: Array | bool = True) -> Array:
-    shifted = np.where(legal, logits, -np.inf)
-    shifted -= shifted.max(axis=1, keepdims=True)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
-
-
-def _packed(batch: Batch, first: Outputs[Array]) -> Array:
+def _packed(base: BatchResult) -> Array:
+    batch = base.batch
     records = np.zeros(len(batch.boards), _RECORD)
     planes = batch.planes.reshape(len(records), _PLANES, -1)
     records["squares"] = np.packbits(planes != 0, axis=-1)
     records["numbers"] = np.where(planes.max(-1) > 0, planes.max(-1), planes.min(-1))
     legal = np.zeros((len(records), POLICY_SIZE), bool)
-    for row, indices in zip(legal, batch.legal_moves, strict=True):
-        row[list(indices.values())] = True
+    legal[batch.is_move.nonzero()[0], batch.indices[batch.is_move]] = True
     records["legal"] = np.packbits(legal, axis=-1)
-    records["base_policy"][_used_places(legal)] = np.exp(log_probabilities(first.policy, legal))[legal]
-    records["base_value"][:, : first.value.shape[1]] = first.value
-    if first.moves_left is not None:
-        records["base_moves_left"] = first.moves_left
+    records["base_policy"][_used_places(legal)] = base.policy[legal]
+    records["base_value"][:, : base.wdl_or_value.shape[1]] = base.wdl_or_value
+    if base.moves_left is not None:
+        records["base_moves_left"] = base.moves_left[:, None]
     return records
 
 

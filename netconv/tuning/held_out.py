@@ -7,8 +7,9 @@ import numpy as np
 
 from netconv.model.tensor import Array
 from netconv.runtime.intervals import GameSums, Interval
+from netconv.runtime.numpy_math import log_softmax, softmax
 from netconv.support import progress
-from netconv.tuning.examples import ExampleFile, log_probabilities
+from netconv.tuning.examples import ExampleFile
 from netconv.tuning.learner import Learner
 from netconv.tuning.result import OPENING_PLIES, Change, Figures
 
@@ -27,7 +28,7 @@ class Measurement:
             part = np.zeros(len(records), _MOVE)
             part["game"], part["ply"] = records["game"], records["ply"]
             with np.errstate(all="ignore"):  # Too high a rate can make the weights NaN.
-                policy = log_probabilities(outputs.policy, examples.legal)
+                policy = log_softmax(np.where(examples.legal, outputs.policy, -np.inf))
                 part["value"] = _win_less_loss(outputs.value)
             part["hit"] = policy.argmax(axis=1) == records["played"]
             part["log_probability"] = policy[np.arange(len(records)), records["played"]]
@@ -74,4 +75,4 @@ def _if_finite(interval: Interval) -> Interval | None:
 
 
 def _win_less_loss(value: Array) -> Array:
-    return np.asarray(np.exp(log_probabilities(value)) @ [1, 0, -1] if value.shape[1] == 3 else value[:, 0])
+    return np.asarray(softmax(value) @ [1, 0, -1] if value.shape[1] == 3 else value[:, 0])

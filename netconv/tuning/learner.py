@@ -80,7 +80,7 @@ class Learner:
         loss = cross_entropy(policy, tf.where(legal > 0, outputs.policy, -1e9))
         # The other heads share the body, so they are trained to keep giving what they gave at first.
         if self._first.has_wdl:
-            loss += _VALUE_WEIGHT * cross_entropy(tf.nn.softmax(value), outputs.value)
+            loss += _VALUE_WEIGHT * cross_entropy(value, outputs.value)
         else:
             loss += _VALUE_WEIGHT * tf.square(outputs.value - value)[:, 0]
         if outputs.moves_left is not None:

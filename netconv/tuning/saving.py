@@ -12,12 +12,13 @@ from netconv.convert.destinations import output_path
 from netconv.convert.pipeline import convert
 from netconv.convert.replacing import why_keep_model, why_keep_trained
 from netconv.convert.result import Conversion
+from netconv.encoding.encoding import encoding_of
 from netconv.errors import NetconvError, OptionError
 from netconv.formats.format import Format
 from netconv.formats.lc0.format import NATIVE
 from netconv.formats.opening import PathLike
 from netconv.formats.tensorflow.format import KERAS
-from netconv.model.contract import MAIA3, Metadata, storable
+from netconv.model.contract import Metadata, storable
 from netconv.model.net import Net, NetFile
 from netconv.output.replacing import require_replaceable
 from netconv.output.staging import staged
@@ -31,9 +32,10 @@ def format_for(net: Net, output: PathLike | None) -> Format:
     name = "" if output is None else os.fspath(output)
     if name == "-":
         raise OptionError("a net cannot go to standard output; -o must name a path")
-    if net.input_format == MAIA3 and name.endswith((".pb", ".gz")):
+    is_for_lc0 = encoding_of(net.input_format).is_playable_by_lc0
+    if not is_for_lc0 and name.endswith((".pb", ".gz")):
         raise OptionError("Lc0 cannot play a Maia-3, so it is tuned into a Keras model; name a .keras file")
-    return KERAS if net.input_format == MAIA3 or name.endswith(KERAS.suffix) else NATIVE
+    return NATIVE if is_for_lc0 and not name.endswith(KERAS.suffix) else KERAS
 
 
 def checked_destination(

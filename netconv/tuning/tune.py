@@ -11,7 +11,7 @@ from netconv.formats.lc0.from_keras import rounded
 from netconv.formats.opening import PathLike, SourceLike, open_source
 from netconv.games.files import OnFault, read_games
 from netconv.games.selection import Selection
-from netconv.model.contract import MAIA3
+from netconv.inference.model import Model
 from netconv.support import frameworks, progress
 from netconv.support.digest import fingerprints
 from netconv.tuning.examples import ExampleFile
@@ -42,15 +42,15 @@ def tune(
         first = source.require_net()
     format = format_for(first, output)
     destination = checked_destination(source.path, paths, output, format, force)
-    learner, files = Learner(first), list(fingerprints(paths).values())
+    base, learner, files = Model(first), Learner(first), list(fingerprints(paths).values())
 
     with about(tempfile.gettempdir()), tempfile.TemporaryFile() as spool:
         progress.report("positions")
         file = ExampleFile(spool)
         games = read_games(list(dict.fromkeys(paths)), on_fault)
         with about(", ".join(map(str, paths))):
-            positions = selection.positions(games, takes_ratings=first.input_format == MAIA3)
-            file.fill(positions, first.input_format, learner.predict)
+            positions = selection.positions(games, base.takes_ratings)
+            file.fill(base.results(positions))
             if (found := file.different_games) < _FEWEST_GAMES:
                 raise NetconvError(
                     f"tuning needs {_FEWEST_GAMES} games with different moves, and found {found}"

@@ -1,1 +1,1 @@
-"""Runs a model on positions, and proves it against its net."""
+"""Checks that a model is a right conversion of its net, and plays like it."""

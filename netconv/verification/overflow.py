@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from netconv.errors import warn
+from netconv.model.scheme import Arithmetic
 from netconv.passes.rescale import FP16_MAX
 from netconv.runtime.runnable import Runnable
 
@@ -21,7 +22,11 @@ def warn_of_unscalable(at_risk: Mapping[str, float], name: object) -> None:
 
 def warn_of_hidden_overflow(model: Runnable, peaks: Mapping[str, float], name: object) -> None:
     """A runtime that computes an fp16 model in float32 does not show its overflows."""
-    if model.widens_fp16 and model.precision == "fp16" and not model.metadata.rescaled:
+    if (
+        model.quirks.widens_fp16
+        and model.scheme.arithmetic is Arithmetic.FP16
+        and not model.metadata.rescaled
+    ):
         for layer, peak in peaks.items():
             if peak > FP16_MAX:
                 warn(

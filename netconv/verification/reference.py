@@ -5,9 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from netconv.encoding.batch import Batch
+from netconv.encoding.encoding import Encoding, encoding_of
+from netconv.games.builtin import measuring_positions
 from netconv.games.positions import builtin_positions
 from netconv.model.contract import Outputs
 from netconv.model.net import Net
+from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
 from netconv.passes.rescale import MARGIN, NORM_LIMIT
@@ -29,87 +32,106 @@ class Original:
     """What a model is compared with: a net, or another model."""
 
     runnable: Runnable
-    input_format: int
-    net: Net | None = None  # gives the peaks and weights; the outputs always come from `runnable`
+    encoding: Encoding
+    net: Net | None = None  # This gives the peaks and the weights. The outputs come from `runnable`.
     parameters: int = 0  # 0 if not known
+
+    @staticmethod
+    def of(net: Net) -> "Original":
+        return Original(runnable_net(net), encoding_of(net.input_format), net, net.file.parameters)
 
     def with_net(self, net: Net) -> "Original":
         return replace(self, runnable=runnable_net(net), net=net)
-
-    @property
-    def game_positions(self) -> int:
-        """On how many positions of games a model's cost is measured."""
-        return self.affordable(10, 128, 4096)
 
     def affordable(self, seconds: float, fewest: int, most: int) -> int:
         """How many inputs it runs in about this time."""
         return min(max(int(seconds * _WORK_OF_A_SECOND) // max(self.parameters, 1), fewest), most)
 
+    @property
+    def positions_for_a_cost(self) -> int:
+        """On how many positions of games the cost of a lossy model is measured."""
+        return self.affordable(10, 128, 4096)
+
 
 @dataclass(frozen=True)
 class Reference:
-    levels: tuple[str | None, ...]  # the original's own precision and compression
-    batch: Batch
+    """The original's results on a few inputs: rare positions, then positions from games, then probes."""
+
+    scheme: Scheme
+    rare: Batch
+    games: Batch
     probes: Array
-    outputs: Outputs[Array]  # of the positions, and then of the probes
-    peaks: dict[str, float]  # each layer's largest magnitude, on the positions alone
-    samples: dict[tuple[str, str], Array]  # each tensor's first numbers, so that the net itself can be freed
+    outputs: Outputs[Array]
+    peaks: dict[str, float]  # Each layer's largest magnitude is taken on the rare positions.
+    samples: dict[tuple[str, str], Array]  # Each tensor's first numbers are kept, so the net can be freed.
 
     @staticmethod
-    def measure(original: Original, positions: int | None = None, with_probes: bool = True) -> "Reference":
-        """By default it takes as many of the built-in positions as a conversion can afford."""
+    def measure(original: Original, rare_positions: int | None = None) -> "Reference":
+        """By default it takes as many inputs as a conversion can afford."""
         progress.report("running the source")
         probe_count = original.affordable(0.1, _FEWEST_PROBES, _MOST_PROBES)
-        count = positions or original.affordable(1, _FEWEST_INPUTS, _MOST_INPUTS) - probe_count
-        batch = Batch.of(builtin_positions(count), original.input_format)
-        strength, probes = STRENGTH, batch.planes[:0]
+        count = original.affordable(1, _FEWEST_INPUTS, _MOST_INPUTS) - probe_count
+        rare = Batch.of(builtin_positions(rare_positions or count), original.encoding)
+        games = Batch.of(measuring_positions(count // 2), original.encoding)
+        strength = STRENGTH
         while True:
-            if with_probes:
-                probes = make_probes(
-                    batch.planes[0], original.input_format, probe_count, original.net, strength
-                )
-            recorder = _Recorder(len(batch.boards), original.net.first_layer.name if original.net else "")
-            planes = np.concatenate([batch.planes, probes])
-            outputs = recorder.run(original, planes)
+            probes = make_probes(rare.planes[0], original.encoding, probe_count, original.net, strength)
+            planes = np.concatenate([rare.planes, games.planes, probes])
+            recorder = _Recorder(len(rare.boards), len(planes) - probe_count, original)
+            outputs = recorder.run(planes)
             # A probe must not overflow fp16 where real positions leave room.
             if recorder.probes_are_in_range() or strength < STRENGTH / 100:
-                # Without probes, only the peaks are wanted.
-                if original.net and original.runnable.runtime != NUMPY and with_probes:
-                    outputs = original.runnable.run(planes)
-                levels = (original.runnable.precision, original.runnable.compression)
-                return Reference(levels, batch, probes, outputs, recorder.peaks, recorder.samples)
+                break
             strength /= 2
+        if original.net and original.runnable.runtime != NUMPY:
+            outputs = original.runnable.run(planes)
+        scheme = original.runnable.scheme
+        return Reference(scheme, rare, games, probes, outputs, recorder.peaks, recorder.samples)
+
+    @property
+    def planes(self) -> Array:
+        return np.concatenate([self.rare.planes, self.games.planes, self.probes])
+
+    @property
+    def rows(self) -> list[Array]:
+        """The row numbers of the rare positions, of those from games, and of the probes."""
+        ends = np.cumsum([len(self.rare.boards), len(self.games.boards)])
+        return np.split(np.arange(len(self.outputs.policy)), ends)
 
     def with_positions(self, count: int) -> "Reference":
-        """With the first few positions only, and still with every probe."""
-        batch = Batch(self.batch.boards[:count], self.batch.planes[:count], self.batch.legal_moves[:count])
-        rows = np.r_[: len(batch.boards), len(self.batch.boards) : len(self.outputs.policy)]
-        return replace(self, batch=batch, outputs=rows_of(self.outputs, rows))
+        """Keeps every probe, and about this many positions: at least one of each kind."""
+        (rare, games, probes), half = self.rows, max(count // 2, 1)
+        outputs = rows_of(self.outputs, np.concatenate([rare[:half], games[:half], probes]))
+        return replace(self, rare=self.rare.first(half), games=self.games.first(half), outputs=outputs)
 
 
 @dataclass
 class _Recorder(NumpyOps):
     """Notes peaks and samples while the net is computed, which spares decoding its weights again."""
 
-    positions: int  # the rows after these are probes
-    first_layer: str
+    rare_positions: int
+    first_probe: int
+    original: Original
     peaks: dict[str, float] = field(default_factory=dict)
     probe_peaks: dict[str, float] = field(default_factory=dict)
     samples: dict[tuple[str, str], Array] = field(default_factory=dict)
 
-    def run(self, original: Original, planes: Array) -> Outputs[Array]:
-        if (net := original.net) is None:
-            return original.runnable.run(planes)
-        return runnable_net(net, self).run(planes)
+    def run(self, planes: Array) -> Outputs[Array]:
+        net = self.original.net
+        return (runnable_net(net, self) if net else self.original.runnable).run(planes)
 
     def weights(self, layer: Layer, role: str) -> Array:
         values = tensors_of(layer)[role].array()
-        size = None if layer.name == self.first_layer else _SAMPLE_SIZE  # every plane's weights count
-        self.samples[layer.name, role] = values.reshape(-1)[:size].copy()
+        # The first layer is kept whole, since every plane has its own weights there.
+        is_first = self.original.net and layer.name == self.original.net.first_layer.name
+        self.samples[layer.name, role] = values.reshape(-1)[: None if is_first else _SAMPLE_SIZE].copy()
         return values
 
     def result(self, x: Array, name: str) -> Array:
-        for peaks, rows in ((self.peaks, x[: self.positions]), (self.probe_peaks, x[self.positions :])):
+        for peaks, rows in (
+            (self.peaks, x[: self.rare_positions]),
+            (self.probe_peaks, x[self.first_probe :]),
+        ):
             peaks[name] = max(peaks.get(name, 0.0), peak(rows))
         return x
 

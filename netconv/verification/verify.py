@@ -1,4 +1,4 @@
-"""`verify`: opens a model and its net, makes sure that they belong together, and hands them to the proof."""
+"""`verify`: opens a model and its net, makes sure that they belong together, and has them checked."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,12 +7,12 @@ import chess
 
 from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.opening import SourceLike, open_source
-from netconv.formats.source import NetSource, WrappedSource, settle_input_format
+from netconv.formats.source import NetSource, WrappedSource, settle_encoding
 from netconv.model.budget import Budget
 from netconv.model.net import Net
-from netconv.verification.proof import judge, prove
 from netconv.verification.reference import Original
 from netconv.verification.report import Report
+from netconv.verification.verdict import check_budget, full_check
 
 
 def verify(
@@ -47,17 +47,19 @@ def verify(
         made.require_heads(policy_head, value_head)
         if not (
             isinstance(model, NetSource) and is_of_a_model
-        ):  # a model's heads become a net's default ones
+        ):  # A net takes a model's heads as its default.
             made.require_heads(own.policy_head, own.value_head)
-        input_format = settle_input_format(own if own.input_format else made, None, source.name)
-        if made.input_format not in ("", str(input_format)):
-            raise NetconvError(f"is for the input format {made.input_format}, but the net has {input_format}")
+        encoding = settle_encoding(own if own.input_format else made, None, source.name)
+        if made.input_format not in ("", str(encoding.number)):
+            raise NetconvError(
+                f"is for the input format {made.input_format}, but the net has {encoding.number}"
+            )
         original = Original(
-            source.runnable, input_format, None if is_of_a_model else source.net, source.parameters
+            source.runnable, encoding, None if is_of_a_model else source.net, source.parameters
         )
         if (max_kl, max_value_error) != (None, None):
-            budget = Budget.of(model.as_model.precision, max_kl, max_value_error)
-            report = judge(original, model.as_model, boards, budget)
+            budget = Budget.of(model.as_model.scheme, max_kl, max_value_error)
+            report = check_budget(original, model.as_model, boards, budget)
         else:
-            report = prove(original, model.as_model, boards, model.name)
+            report = full_check(original, model.as_model, model.name, boards)
     return replace(report, simulated=True) if source.runnable.simulated else report

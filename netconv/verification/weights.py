@@ -80,7 +80,7 @@ def _rescaling(model: Runnable, actual: Array, expected: Array) -> float:
 
 
 def _is_copy(actual: Array, expected: Array, model: Runnable) -> bool:
-    relative, absolute = _ROUNDING.get(model.precision, _ROUNDING["fp16"])
+    relative, absolute = _ROUNDING.get(model.scheme.precision, _ROUNDING["fp16"])
     return bool((np.abs(actual - expected) <= relative * np.abs(expected) + absolute).all())
 
 

@@ -21,6 +21,7 @@ from helpers import (
 )
 from mutations import planted
 from netconv.encoding.batch import Batch
+from netconv.encoding.encoding import CLASSICAL
 from netconv.games.builtin import measuring_positions
 from onnx_helpers import assert_well_formed, predict
 
@@ -63,13 +64,24 @@ def test_a_wider_budget_gives_a_smaller_model_and_the_same_one_the_same_bytes(tm
     assert contents(wide.path) == contents(again.path)
 
 
-def test_without_room_in_the_budget_the_model_is_plain(tmp_path):
-    with pytest.warns(netconv.NetconvWarning, match="too small for fp16"):
-        done = netconv.to_coreml(SE, tmp_path, compress="auto", positions=BOARDS, max_kl=0, max_value_error=0)
-    assert done.quantization is None and done.notes == (
-        "nothing smaller keeps the budget, so the model is the plain one",
+def test_a_budget_that_only_the_plain_model_keeps_is_kept(tmp_path):
+    own = netconv.to_coreml(SE, tmp_path / "plain.mlpackage", positions=BOARDS).verification
+    done = netconv.to_coreml(
+        SE,
+        tmp_path,
+        compress="auto",
+        positions=BOARDS,
+        max_value_error=2 * own.value_error.mean,
+        max_kl=1.01 * own.kl.mean,
     )
-    assert contents(done.path) == contents(netconv.to_coreml(SE, tmp_path / "plain.mlpackage").path)
+    assert done.verification.verdict == "pass" and done.verification.kl.mean <= 1.01 * own.kl.mean
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_a_model_beyond_its_budget_is_not_written(verify, tmp_path):
+    with pytest.raises(netconv.NetconvError, match="beyond the budget and was discarded"):
+        netconv.to_coreml(SE, tmp_path, compress="auto", positions=BOARDS[:40], max_kl=0, verify=verify)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("opset", [13, 18, 21])
@@ -84,7 +96,7 @@ def test_without_room_in_the_budget_the_model_is_plain(tmp_path):
 )
 @pytest.mark.sample("*-13")
 def test_onnx_is_standard_and_runs_with_all_optimizations(options, opset, tmp_path):
-    net, planes = net_path("hybrid-conv-transformer"), Batch.of(BOARDS[:16], 1).planes
+    net, planes = net_path("hybrid-conv-transformer"), Batch.of(BOARDS[:16], CLASSICAL).planes
     done = netconv.to_onnx(net, tmp_path, opset=opset, positions=BOARDS, **options)
     assert_well_formed(done.path, opset)
     expected = load_runnable(net).run(planes).policy
@@ -108,13 +120,13 @@ def test_a_wrong_scale_in_a_quantized_model_is_found(tmp_path):
         assert "block0_conv1.weight" in netconv.verify(SE, path, BOARDS[:8]).reasons[0]
 
 
-def test_the_command_says_where_the_bits_went(tmp_path):
+def test_the_command_gives_the_sizes_and_the_cost_beside_the_budget(tmp_path):
     games = tmp_path / "games.pgn"
     games.write_text("\n\n".join(str(chess.pgn.Game.from_board(board)) for board in BOARDS[:30]))
     result = call("wrap", SE, "-o", tmp_path, "--precision=int8", "--positions", games)
     assert (result.exit_code, result.stderr) == (0, "")
-    assert "integer" in result.stdout and "Cost of int8: same top move in" in result.stdout
-    assert "built-in" not in result.stdout
+    assert "before int8" in result.stdout and "(budget 0.005)" in result.stdout
+    assert len(result.stdout.splitlines()) <= 6 and "block0" not in result.stdout
     assert call_json("info", tmp_path / f"{SE.name}.onnx.pb.gz")["precision"] == "int8"
 
 

@@ -12,18 +12,17 @@ import pytest
 
 import netconv
 from helpers import SE, assert_refused, call, call_json, load_runnable
-from netconv.convert.plan import settle
-from netconv.encoding.batch import Batch
+from netconv.convert.plan import make_plan
+from netconv.encoding.encoding import CLASSICAL
 from netconv.formats.onnx import backend
 from netconv.formats.onnx.format import ONNX
 from netconv.formats.onnx.options import OnnxOptions
 from netconv.formats.opening import open_source
 from netconv.games.builtin import measuring_positions
 from netconv.games.samples import Samples
-from netconv.model.contract import Outputs
-from netconv.verification.comparison import Comparison
-from netconv.verification.proof import prove
+from netconv.model.scheme import Scheme
 from netconv.verification.reference import Original
+from netconv.verification.verdict import full_check
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +32,8 @@ def integer_model(tmp_path_factory):
 
 def test_int8_has_one_budget_in_the_plan_the_help_and_the_verdict():
     source = open_source(SE)
-    assert settle(ONNX, source, OnnxOptions(precision="int8")).budget.max_kl == 0.005
-    assert settle(ONNX, source, OnnxOptions(precision="int8", max_value_error=1)).budget.max_kl == 0.005
+    assert make_plan(ONNX, source, OnnxOptions(precision="int8")).budget.max_kl == 0.005
+    assert make_plan(ONNX, source, OnnxOptions(precision="int8", max_value_error=1)).budget.max_kl == 0.005
     assert "with precision int8, 0.005" in " ".join(call("onnx", "--help").stdout.split())
 
     def with_noise(batches):
@@ -42,10 +41,12 @@ def test_int8_has_one_budget_in_the_plan_the_help_and_the_verdict():
         return [x | {"output_policy": x["output_policy"] + noise} for x in source.runnable.compute(batches)]
 
     noisy = replace(source.runnable, compute=with_noise)
-    original, boards = Original(source.runnable, 1), measuring_positions(64)
-    as_integers = prove(original, replace(noisy, precision="int8"), boards, "")
+    original, boards = Original(source.runnable, CLASSICAL), measuring_positions(64)
+    as_integers = full_check(original, replace(noisy, scheme=Scheme.of("int8")), "", boards)
     assert 0.002 < as_integers.kl.mean < 0.005 and as_integers.verdict == "pass"
-    assert prove(original, replace(noisy, compression="int8"), boards, "").verdict == "lossy"
+    assert (
+        full_check(original, replace(noisy, scheme=Scheme.of("fp32", "int8")), "", boards).verdict == "lossy"
+    )
 
 
 @pytest.mark.parametrize("as_plain_boards", [False, True])
@@ -105,16 +106,6 @@ def test_a_worker_keeps_to_its_share_of_the_cores():
     """
     eager = os.environ | {"OMP_NUM_THREADS": "8", "OPENBLAS_NUM_THREADS": "8"}
     assert subprocess.check_output([sys.executable, "-c", script], env=eager).split() == [b"1"] * 5
-
-
-def test_a_near_tie_that_flips_is_another_top_move():
-    batch = Batch.of([chess.Board()], 1)
-    first, second = list(batch.legal_moves[0].values())[:2]
-    expected, actual = np.zeros((2, 1, 1858), np.float32)
-    expected[0, [first, second]], actual[0, [first, second]] = (1.01, 1), (1, 1.01)
-    comparison, value = Comparison("fp16"), np.zeros((1, 1))
-    comparison.add(batch, Outputs(expected, value, None), Outputs(actual, value, None))
-    assert (comparison.top_move_agreement, comparison.same_top_move) == (1, 0)
 
 
 def test_a_model_that_is_worse_than_it_records_is_damaged(integer_model, tmp_path):

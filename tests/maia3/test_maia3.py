@@ -82,7 +82,7 @@ def test_every_format_matches(command, name, tmp_path):
     assert (done["verification"]["verdict"], done["warnings"]) == ("pass", [])
     model = load_runnable(done["output"])
     assert model.metadata.input_format == str(MAIA3)
-    assert_matches(model, name, model.precision)
+    assert_matches(model, name, model.scheme.precision)
     if command in ("coreml", "coreml --batch=1,8 --fixed-batches"):
         assert call_json("check", done["output"])["findings"] == []
 

@@ -6,10 +6,12 @@ import pytest
 import netconv
 from helpers import SE, needs_reference, net_path
 from netconv.encoding.batch import Batch
+from netconv.encoding.encoding import CLASSICAL
 from netconv.games.builtin import calibration_positions, measuring_positions
 from netconv.games.samples import Samples, game_numbers, with_repetitions
 from netconv.model.budget import Budget
 from netconv.model.layers import Dense
+from netconv.model.scheme import Storage
 from netconv.model.tensor import Tensor
 from netconv.model.walk import layers_of
 from netconv.passes.quantize.calibration import describe_inputs
@@ -19,7 +21,7 @@ from netconv.passes.quantize.grids import fit_grid
 from netconv.passes.quantize.rounding import round_weights
 from netconv.runtime.runnable import runnable_net
 
-KINDS = ["int8", "integer", "palette8", "palette6", "palette4", "palette2"]
+KINDS = [Storage.INT8, "integer", "palette8", "palette6", "palette4", "palette2"]
 
 
 def correlated_layer():
@@ -43,7 +45,7 @@ def test_calibration_beats_rounding_to_the_nearest_on_other_inputs(kind):
 
 def test_an_output_of_zeros_gets_a_scale_and_stays_zero():
     weights, layer, x = correlated_layer()
-    packed, _ = round_weights(weights, "int8", describe_inputs(layer, x))
+    packed, _ = round_weights(weights, Storage.INT8, describe_inputs(layer, x))
     assert (packed.scales.astype(np.float16) >= np.finfo(np.float16).smallest_normal).all()
     assert not packed.values()[3].any()
 
@@ -64,7 +66,7 @@ def test_a_layer_of_zeros_with_inputs_of_zeros(kind):
 
 
 def test_a_named_kind_leaves_the_first_layer_and_small_ones():
-    net = quantize(netconv.load(SE), "int8", Batch.of(calibration_positions(32), 1).planes)
+    net = quantize(netconv.load(SE), Storage.INT8, Batch.of(calibration_positions(32), CLASSICAL).planes)
     packed = {x.name: x.weight.size for x in layers_of(net) if hasattr(x, "weight") and x.weight.packed}
     assert packed and "input_conv" not in packed and min(packed.values()) > 2048
 
@@ -74,8 +76,10 @@ def test_a_quantized_first_layer_holds_at_a_high_fifty_move_count():
     net, boards = netconv.load(net_path("meangirl-8")), measuring_positions(64)
     for board in boards:
         board.halfmove_clock = 90
-    [first] = find_candidates(net, ["int8"], Batch.of(calibration_positions(128), 1).planes)["input_conv"]
-    validation = ValidationSet(runnable_net(net), Batch.of(boards, 1), range(len(boards)))
+    [first] = find_candidates(net, [Storage.INT8], Batch.of(calibration_positions(128), CLASSICAL).planes)[
+        "input_conv"
+    ]
+    validation = ValidationSet(runnable_net(net), Batch.of(boards, CLASSICAL), range(len(boards)))
     kl, _ = validation.mean_errors(validation.run(with_packed(net, {"input_conv": first.packed})))
     assert kl < Budget().max_kl  # it is 0.06 if the plane is rounded like the others
 
@@ -101,7 +105,7 @@ def test_repetitions_are_added_by_legal_moves_and_the_given_boards_stay():
     added = extended[len(boards) :]
     assert extended[: len(boards)] == calibration_positions(240) and len(added) == 20
     assert all(board.is_valid() for board in added)
-    repetition_planes = Batch.of(added, 1).planes[:, 12:104:13, 0, 0]
+    repetition_planes = Batch.of(added, CLASSICAL).planes[:, 12:104:13, 0, 0]
     assert repetition_planes.any(axis=1).all() and repetition_planes.any(axis=0)[:3].all()
 
 

@@ -13,7 +13,6 @@ from helpers import DATA, PLAIN, REFERENCE, SE, assert_refused, call, needs_refe
 from netconv.games.builtin import measuring_positions
 from netconv.games.game import Game
 from netconv.runtime.intervals import GameSums
-from netconv.scoring.predictions import Prediction
 from netconv.scoring.score import _verdict
 
 MAIA3 = DATA / "maia3" / "briefly-trained.pt"
@@ -143,10 +142,7 @@ def test_another_mate_solves_a_puzzle():
     start = chess.Board("6k1/p4ppp/8/8/8/8/8/1R1R2K1 b - - 0 1")
     game = Game(start, [chess.Move.from_uci(x) for x in ("a7a6", "b1b8")], is_puzzle=True)
     position = list(game.positions())[1]
-    verdicts = [
-        _verdict(position, Prediction([chess.Move.from_uci(x)], np.zeros(1)))
-        for x in ("b1b8", "d1d8", "d1d7")
-    ]
+    verdicts = [_verdict(position, chess.Move.from_uci(x)) for x in ("b1b8", "d1d8", "d1d7")]
     assert verdicts == [None, True, False]
 
 

@@ -13,12 +13,14 @@ from tuning_helpers import edge_games
 import netconv
 from helpers import DATA, ROOT, assert_refused, call, call_json, edited, net_path
 from netconv.cli import process
-from netconv.encoding.batch import Batch
+from netconv.encoding.batch import Batch, in_chunks
+from netconv.encoding.encoding import CLASSICAL, ENCODINGS
 from netconv.games.files import read_games
 from netconv.games.positions import builtin_positions
 from netconv.games.ratings import HIGHEST_RATING
 from netconv.games.selection import Selection
-from netconv.model.contract import INPUT_FORMATS, RATING_PLANES, Outputs
+from netconv.inference.prediction import BatchResult
+from netconv.model.contract import RATING_PLANES, Outputs
 from netconv.tuning.examples import ExampleFile, Examples, _packed
 from netconv.tuning.held_out import _MOVE, Measurement
 from netconv.tuning.training import Recipe, held_out_count, train
@@ -133,18 +135,17 @@ def test_a_wrong_call_shows_before_any_game_is_read(tmp_path, monkeypatch):
     assert notes.read_text() == "mine"
 
 
-class Counting:
-    """Stands for a net whose logits are their own indices, in thousandths."""
+def counting(positions, encoding=CLASSICAL):
+    """The results of a net whose logits are their own indices, in thousandths."""
+    for chunk in in_chunks(positions, 100):
+        logits = np.tile(np.arange(1858, dtype=np.float32) / 1000, (len(chunk), 1))
+        yield BatchResult(Batch.of(chunk, encoding), Outputs(logits, np.zeros((len(chunk), 3)), None))
 
-    def predict(self, planes):
-        logits = np.tile(np.arange(1858, dtype=np.float32) / 1000, (len(planes), 1))
-        return Outputs(logits, np.zeros((len(planes), 3)), None)
 
-
-@pytest.mark.parametrize("input_format", INPUT_FORMATS)
+@pytest.mark.parametrize("input_format", ENCODINGS)
 def test_packing_loses_nothing(input_format):
-    batch = Batch.of(builtin_positions(), input_format)
-    examples = Examples(_packed(batch, Counting().predict(batch.planes)))
+    [result] = counting(builtin_positions(), ENCODINGS[input_format])
+    batch, examples = result.batch, Examples(_packed(result))
     np.testing.assert_array_equal(examples.planes, batch.planes, strict=True)
     for policy, moves in zip(examples.base_policy, batch.legal_moves, strict=True):
         indices = np.array(sorted(moves.values()))
@@ -157,7 +158,7 @@ def test_packing_loses_nothing(input_format):
 @pytest.fixture
 def file(games):
     file = ExampleFile(io.BytesIO())
-    file.fill(Selection(("Edge",)).positions(read_games([games])), 1, Counting().predict)
+    file.fill(counting(Selection(("Edge",)).positions(read_games([games]))))
     return file
 
 
@@ -173,7 +174,7 @@ def test_the_same_moves_never_fall_on_both_sides(games, tmp_path):
     (tmp_path / "renamed.pgn").write_text(games.read_text().replace("Dice", "Someone"))
     file = ExampleFile(io.BytesIO())
     positions = Selection(("Edge",)).positions(read_games([games, tmp_path / "renamed.pgn"]))
-    file.fill(positions, 1, Counting().predict)
+    file.fill(counting(positions))
     _, held_out, count = file.split(4)
     numbers = {int(game) for x in file.batches(held_out) for game in x.records["game"]}
     assert (count, numbers) == (8, {7, 15, 22, 30, 37, 45, 52, 60})

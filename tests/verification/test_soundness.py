@@ -22,12 +22,14 @@ from helpers import (
     net_path,
 )
 from mutations import MODELS, faults, ignore, is_flagged, planted, reference_of, swap
+from netconv.encoding.encoding import CLASSICAL, ENCODINGS
 from netconv.games.builtin import calibration_positions, choosing_positions, measuring_positions
+from netconv.model.thresholds import thresholds_for
 from netconv.runtime.runnable import runnable_net
+from netconv.verification.faults import find_faults
 from netconv.verification.move_table import misplaced_moves
-from netconv.verification.probes import settable_planes
-from netconv.verification.proof import prove, prove_quickly
 from netconv.verification.reference import Original, Reference
+from netconv.verification.verdict import full_check, quick_check
 
 MAIA = pytest.param("maia-1100", marks=needs_reference)
 
@@ -50,14 +52,15 @@ def test_seeded_mutations(name, kind, tmp_path):
 def test_the_fewest_inputs_show_every_plane_and_the_closest_moves(name, tmp_path):
     """As on the biggest net, in fp16, and without a look at the weights."""
     net = netconv.load(net_path(name))
-    reference = Reference.measure(Original(runnable_net(net), net.input_format, net, parameters=10**9))
-    assert (len(reference.batch.boards), len(reference.probes)) == (6, 2)
+    reference = Reference.measure(replace(Original.of(net), parameters=10**9))
+    assert (len(reference.rare.boards), len(reference.games.boards), len(reference.probes)) == (6, 3, 2)
     path = MODELS["ONNX fp16"](net, tmp_path)
     model = replace(load_runnable(path), find_weights=None)
-    assert prove_quickly(reference, model).passed
-    for plane in settable_planes(net.input_format):
+    assert quick_check(reference, model).passed
+    for plane in ENCODINGS[net.input_format].used_planes:
         blind = replace(model, compute=lambda batches, x=plane: model.compute([ignore(x)(*batches)]))
-        assert not prove_quickly(reference, blind).passed, plane
+        findings = find_faults(reference, blind, thresholds_for(model.scheme))
+        assert findings.breaks or findings.drifts, plane
     for fault in faults(net, reference, pairs=5)["swapped moves"]:
         with planted(path, *fault):
             assert is_flagged(reference, path)
@@ -72,8 +75,9 @@ def test_probes_neither_change_the_peaks_nor_overflow(tmp_path):
         layer.encoding, layer.params = 4, weights.astype("<f4").tobytes()
 
     net = netconv.load(edited(SE, tmp_path / "net", amplify_an_old_repetition))
-    original = Original(runnable_net(net), 1, net, 10**9)
-    probed, plain = Reference.measure(original), Reference.measure(original, with_probes=False)
+    original = replace(Original.of(net), parameters=10**9)
+    probed, plain = Reference.measure(original), Reference.measure(Original.of(netconv.load(SE)), 6)
+    assert not probed.rare.planes[:, 103].any()
     assert probed.peaks == pytest.approx(plain.peaks, rel=1e-4)
     assert 0 < np.abs(probed.probes[:, 103]).max() < 0.1
     assert netconv.to_coreml(net).verification.passed
@@ -99,21 +103,21 @@ def test_the_parts_of_the_games_are_disjoint():
 def test_a_lossy_model_is_called_so_and_still_proved(tmp_path):
     right, other = net_path("maia-2200"), net_path("maia-1100")
     path, games = tmp_path / "net.mlpackage", measuring_positions(64)
-    result = call("coreml", right, "-o", path, "--compress", "palette4")
-    assert (result.exit_code, result.stderr) == (0, "")
-    assert "it is lossy: the top move changes in" in result.stdout.splitlines()[-1]
-    assert "Cost of palette4" in result.stdout and "plays like" not in result.stdout
+    result = call("coreml", right, "-o", path, "--compress", "palette4", "--quiet")
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "the model is lossy: the top move changes in" in result.stderr
 
     (tmp_path / "fens").write_text("\n".join(board.fen() for board in games))
     result = call("verify", right, path, "--positions", tmp_path / "fens")
     assert result.exit_code == 0 and "LOSSY" in result.stdout and "plays like" not in result.stdout
+    assert "is lossy" in call("verify", right, path, "--positions", tmp_path / "fens", "--quiet").stderr
     report = netconv.verify(right, path, games)
     assert (report.verdict, report.passed, report.to_json()["verdict"]) == ("lossy", True, "lossy")
     with pytest.warns(netconv.NetconvWarning, match="another file"):
         assert netconv.verify(other, path, games).verdict == "broken"
     for net, verdict in ((right, "lossy"), (other, "broken")):  # as if another converter had made it
-        original = Original(runnable_net(netconv.load(net)), 1)
-        assert prove(original, load_runnable(path), games, path).verdict == verdict
+        original = Original(runnable_net(netconv.load(net)), CLASSICAL)
+        assert full_check(original, load_runnable(path), path, games).verdict == verdict
     with planted(path, "policy_moves", "table", swap(322, 317)):
         assert netconv.verify(right, path, games).verdict == "broken"
     with planted(path, "input_conv", "weight", ignore(90)):

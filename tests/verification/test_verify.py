@@ -25,8 +25,13 @@ from helpers import (
     net_path,
 )
 from netconv.encoding.batch import Batch
+from netconv.encoding.encoding import CLASSICAL
+from netconv.games.builtin import measuring_positions
 from netconv.games.positions import builtin_positions
+from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
+from netconv.model.scheme import Scheme
+from netconv.model.thresholds import thresholds_for
 from netconv.runtime.runnable import runnable_net
 from netconv.verification.comparison import Comparison
 from random_nets import Shape, write_random_net
@@ -38,7 +43,7 @@ from random_nets import Shape, write_random_net
 def test_right_models_pass(case, tmp_path):
     for convert in (netconv.to_coreml, netconv.to_onnx):
         report = netconv.verify(case.load(), convert(case.load(), tmp_path, verify=False))
-        assert (report.reasons, report.positions, report.top_move_agreement) == ((), 64, 1.0)
+        assert (report.verdict, report.reasons, report.positions) == ("pass", (), 64)
 
 
 @needs_reference
@@ -122,13 +127,13 @@ def test_heads_come_from_the_metadata(tmp_path):
     report = call_json("verify", MULTIHEAD, model)
     assert (report["verdict"], report["precision"], report["compression"]) == ("pass", "fp16", None)
     assert 0 < report["kl"]["mean"] < report["kl"]["worst"] < 1e-4
-    assert report["worst_fen"] in [board.fen() for board in builtin_positions()]
+    assert report["worst_fen"] in [board.fen() for board in measuring_positions(64)]
     assert netconv.verify(netconv.load(MULTIHEAD), model).passed
     assert_refused(call("verify", MULTIHEAD, model, "--policy-head", "vanilla"), "policy head soft")
 
 
 def test_the_figures_are_what_they_say():
-    model, batch = runnable_net(netconv.load(SE)), Batch.of(builtin_positions(1), 1)
+    model, batch = runnable_net(netconv.load(SE)), Batch.of(builtin_positions(1), CLASSICAL)
     own = model.run(batch.planes)
     legal = np.array(list(batch.legal_moves[0].values()))
     best, second = legal[np.argsort(-own.policy[0, legal])[:2]]
@@ -136,16 +141,17 @@ def test_the_figures_are_what_they_say():
     def report_with_second_move_ahead_by(lead):
         policy = own.policy.copy()
         policy[0, second] = policy[0, best] + lead
-        comparison = Comparison("fp32")
+        comparison = Comparison(thresholds_for(Scheme.of("fp32")))
         comparison.add(batch, Outputs(policy, own.value + np.float32(0.125), own.moves_left + 2), own)
-        report = comparison.report(model, "drift", [])
+        report = comparison.report(model, Budget(), "drift", [])
         p, q = (np.exp(x[0, legal]) / np.exp(x[0, legal]).sum() for x in (policy, own.policy))
         assert report.kl.worst == pytest.approx(np.sum(p * np.log(p / q)), rel=0.01)
         return report
 
-    assert report_with_second_move_ahead_by(0.005).top_move_agreement == 1  # a near tie
+    assert report_with_second_move_ahead_by(-0.005).same_top_move == 1
+    assert report_with_second_move_ahead_by(0.005).same_top_move == 0
     report = report_with_second_move_ahead_by(0.5)
-    assert report.top_move_agreement == 0
+    assert (report.same_top_move, report.other_top_moves) == (0, 1)
     assert (report.value_error.mean, report.moves_left_error.worst) == pytest.approx((0.125, 2), abs=1e-5)
 
 

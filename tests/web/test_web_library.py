@@ -13,9 +13,10 @@ from node_helpers import in_node, npm
 
 import netconv
 from helpers import DATA, PLAIN, SE, edited, needs_reference, net_path, reference_positions
+from netconv.encoding.encoding import ENCODINGS
 from netconv.games.positions import builtin_positions
 from netconv.kits.names import file_name
-from netconv.model.contract import INPUT_FORMATS, LC0_INPUT_FORMATS
+from netconv.model.contract import LC0_INPUT_FORMATS
 
 MAIA3 = DATA / "maia3/briefly-trained.pt"
 HOSTILE = "a\"'`${1}<script>\\\n*\u2028.pb.gz"
@@ -43,7 +44,7 @@ def test_types_and_linter(kit):
 def test_its_tests_pass_with_every_input_format(kit):
     npm(kit, "test")
     formats = {json.loads(path.read_text())["input_format"] for path in kit.glob("test/vectors/*")}
-    assert formats == set(INPUT_FORMATS)
+    assert formats == set(ENCODINGS)
     maia3 = json.loads((kit / "test/vectors/briefly-trained.json").read_text())["positions"]
     assert any(x["rating"] != x["opponent_rating"] for x in maia3)
 

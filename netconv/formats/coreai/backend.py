@@ -4,8 +4,8 @@ from pathlib import Path
 
 from netconv.errors import explained
 from netconv.formats.coreai.format import COREAI
-from netconv.formats.format import Job, Route, Written
 from netconv.formats.options import Options
+from netconv.formats.plan import Job, Plan, Written
 from netconv.formats.source import Source
 from netconv.support import frameworks
 
@@ -20,11 +20,11 @@ def load(path: Path) -> Source:
     return Source(COREAI.name, COREAI.title, path, lambda: load_model(path))
 
 
-def check(source: Source, route: Route, options: Options) -> None:
+def settings(plan: Plan[None], source: Source, options: Options) -> None:
     source.require_net()
 
 
-def write(job: Job, options: Options) -> Written:
+def write(job: Job[None]) -> Written:
     with frameworks.quiet(), explained("Core AI's library failed"):
-        write_model(job.require_net(), job.path, options.batch or (1,), job.metadata)
+        write_model(job.require_net(), job.path, job.plan.batches or (1,), job.metadata)
     return Written()

@@ -18,8 +18,9 @@ from netconv.formats.coreai.format import HASH_FILE, METADATA_FILE, PROGRAM_FILE
 from netconv.formats.coreai.stored import StoredWeights
 from netconv.formats.damage import damaged, require_part, require_planes
 from netconv.model.contract import CONTRACT, Metadata
+from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
-from netconv.runtime.runnable import Runnable
+from netconv.runtime.runnable import Quirks, Runnable
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
 
@@ -57,18 +58,18 @@ def load_model(path: Path) -> Runnable:
     # Only macOS 27 has the system's framework, which chooses the device itself.
     is_system = coreai.runtime._use_os_coreai
     parameters = sum(count for _, count in summary.storage_types)
+    compression = metadata.compression if metadata.compression in get_args(CoreAICompression) else None
     return Runnable(
         "Core AI" if is_system else "Apple's Core AI runtime, on the CPU",
-        "fp16" if "Float16" in summary.compute_types else "fp32",
+        Scheme.of("fp16" if "Float16" in summary.compute_types else "fp32", compression),
         metadata,
         CONTRACT,
         outputs,
         compute,
         tuple(functions),
-        metadata.compression if metadata.compression in get_args(CoreAICompression) else None,
         find_weights=StoredWeights(asset),
         wdl_reader=WdlReader.of(path, metadata, CONTRACT.softmaxed),
-        seconds_per_input=0 if is_system else parameters * _SECONDS_PER_PARAMETER,
+        quirks=Quirks(seconds_per_input=0 if is_system else parameters * _SECONDS_PER_PARAMETER),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from netconv.encoding.batch import Batch
+from netconv.encoding.encoding import CLASSICAL, recorded_encoding
 from netconv.errors import NetconvError, about, warn
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.load import simulate
@@ -17,7 +18,6 @@ from netconv.formats.coreml.rules import RULES, Headroom, Subject, measure_headr
 from netconv.formats.coreml.simulator import Simulator
 from netconv.formats.coreml.trial import DeviceReport, try_on_device
 from netconv.formats.opening import refuse_fragment
-from netconv.formats.source import settle_input_format
 from netconv.games.positions import builtin_positions
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import peak
@@ -68,10 +68,8 @@ def check_package(path: Path) -> CheckReport:
         if not COREML.recognises(path):
             raise NetconvError("not a Core ML package; make one with `netconv coreml`")
         package = Package(path)
-        input_format = (
-            settle_input_format(package.metadata, None, path) if package.metadata.input_format else 1
-        )
-        planes = Batch.of(builtin_positions(_POSITIONS), input_format).planes
+        encoding = recorded_encoding(package.metadata.input_format) or CLASSICAL
+        planes = Batch.of(builtin_positions(_POSITIONS), encoding).planes
         measurements: dict[str, float] = {}
         headroom, shift, exact = [], None, None
         try:

@@ -6,6 +6,7 @@ from typing import Any
 
 from netconv.errors import OptionError
 from netconv.formats.coreml.package import Package
+from netconv.model.scheme import PALETTE_BITS, Arithmetic, Scheme, Storage
 from netconv.support import frameworks
 
 _WEIGHTED = ("conv", "linear", "matmul")
@@ -13,25 +14,27 @@ _SMALLEST_FOR_INT8 = 2048
 _SMALLEST_FOR_A_PALETTE = 10_000  # below this, coremltools' k-means would also need scikit-learn
 
 
-def require_compressible(kind: str, precision: str) -> None:
-    if kind == "auto":
+def require_compressible(scheme: Scheme) -> None:
+    if scheme.storage is Storage.AUTO:
         raise OptionError("auto needs the net's own layers; through TensorFlow, name a kind such as int8")
-    if kind != "int8" and precision != "fp16":
-        raise OptionError(f"through TensorFlow, {kind} needs fp16; with fp32 only int8 compression works")
+    if scheme.storage in PALETTE_BITS and scheme.arithmetic is not Arithmetic.FP16:
+        raise OptionError(
+            f"through TensorFlow, {scheme.storage} needs fp16; with fp32 only int8 compression works"
+        )
 
 
-def compress(path: Path, kind: str) -> Any:
+def compress(path: Path, kind: Storage) -> Any:
     """Replaces the package at `path`, and returns its new specification."""
     ct = frameworks.load("coremltools")
     optimize = ct.optimize.coreml
     # Never per block: the Neural Engine computes that wrongly. These defaults are per channel and per tensor.
-    if kind == "int8":
+    if kind is Storage.INT8:
         apply = optimize.linear_quantize_weights
         config = optimize.OpLinearQuantizerConfig(
             mode="linear_symmetric", weight_threshold=_SMALLEST_FOR_INT8
         )
     else:
-        apply, bits = optimize.palettize_weights, int(kind.removeprefix("palette"))
+        apply, bits = optimize.palettize_weights, PALETTE_BITS[kind]
         config = optimize.OpPalettizerConfig(
             mode="kmeans", nbits=bits, weight_threshold=_SMALLEST_FOR_A_PALETTE
         )

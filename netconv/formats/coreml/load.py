@@ -11,7 +11,8 @@ from netconv.formats.coreml.simulator import Simulator
 from netconv.formats.coreml.stored import StoredWeights
 from netconv.formats.damage import require_planes
 from netconv.model.contract import CONTRACT, Interface
-from netconv.runtime.runnable import Runnable
+from netconv.model.scheme import Scheme
+from netconv.runtime.runnable import Quirks, Runnable
 from netconv.runtime.wdl import WdlReader
 
 
@@ -21,7 +22,9 @@ def load_package(path: Path) -> Runnable:
     require_planes(package.inputs[0].name, package.inputs[0].shape)
     if package.fp16_softplus:
         faulty = simulate(Simulator(package, softplus_fault=True))
-        model = replace(model, with_softplus_fault=replace(faulty, wdl_reader=model.wdl_reader))
+        model = replace(
+            model, quirks=Quirks(with_softplus_fault=replace(faulty, wdl_reader=model.wdl_reader))
+        )
     if sys.platform == "darwin":
         try:
             compute = device.load_in_core_ml(package)
@@ -35,13 +38,12 @@ def simulate(simulator: Simulator) -> Runnable:
     package, interface = simulator.package, _interface(simulator.package)
     return Runnable(
         "netconv's Core ML runner",
-        package.precision,
+        Scheme.of(package.precision, package.compression),
         package.metadata,
         interface,
         tuple(package.outputs),
         simulator,
         package.batches,
-        package.compression,
         simulated=True,
         find_weights=StoredWeights(simulator),
         wdl_reader=WdlReader.of(package.path, package.metadata, interface.softmaxed),

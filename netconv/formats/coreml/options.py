@@ -18,7 +18,7 @@ from netconv.formats.options import (
     precision_option,
     via_option,
 )
-from netconv.model.integers import NEURAL_ENGINE_MATH, IntegerMath
+from netconv.model.scheme import NEURAL_ENGINE_MATH, IntegerMath
 
 CoreMLPrecision = Literal["fp16", "fp32", "int8"]
 Compression = Literal["int8", "palette8", "palette6", "palette4", "auto"]
@@ -51,18 +51,13 @@ class CoreMLOptions(MeasuredOptions):
             raise OptionError(f"target must name a system, such as ios17 or macos14, not {self.target!r}")
 
     @property
-    def is_multifunction(self) -> bool:
-        """A single batch size has a fixed shape anyway."""
-        return self.fixed_batches and len(self.batch) > 1
-
-    @property
     def integer_math(self) -> IntegerMath:
         return NEURAL_ENGINE_MATH
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainerOptions(CoreMLOptions):
-    """With those of the trainer's `net_to_coreml.py`, so that its command lines keep working."""
+    """Adds the flags of the trainer's `net_to_coreml.py`, so that netconv can take that script's place."""
 
     cfg: Path | None = option(
         None,

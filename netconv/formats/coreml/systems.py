@@ -3,15 +3,14 @@
 import importlib.util
 import platform
 import sys
-from collections.abc import Iterable
 from importlib.machinery import PathFinder
-from typing import Any
+from typing import Any, NamedTuple
 
 from netconv.errors import NetconvError, OptionError
-from netconv.formats.coreml.options import CoreMLOptions
+from netconv.model.scheme import Scheme
 from netconv.support import frameworks
 
-# The first iOS and macOS with each feature, from the oldest on.
+# These are the first iOS and macOS with each feature.
 _FIRST_SYSTEMS = {"compression": (16, 13), "precision int8": (17, 14), "--fixed-batches": (18, 15)}
 _NATIVE_LIBRARIES = ("libmilstoragepython", "libmodelpackage")
 _NEWEST_PYTHON = (3, 13)  # that coremltools 9.0 has native libraries for
@@ -44,12 +43,22 @@ def targets() -> dict[str, Any]:
     }
 
 
-def choose_target(options: CoreMLOptions, features: Iterable[str]) -> tuple[str, tuple[str, ...]]:
-    """The oldest system that the package will run on, and a note if one of its `features` has raised that."""
+class CoreMLSettings(NamedTuple):
+    target: str | None  # This is the oldest system, if the user named one.
+    is_multifunction: bool
+
+
+def choose_target(settings: CoreMLSettings, scheme: Scheme) -> tuple[str, tuple[str, ...]]:
+    """The oldest system that the package will run on, and a note if a feature has raised that."""
     known = targets()
-    feature = max(features, key=list(_FIRST_SYSTEMS).index, default=None)
+    uses = {
+        "--fixed-batches": settings.is_multifunction,
+        "precision int8": scheme.in_integers,
+        "compression": scheme.compression,
+    }
+    feature = max(filter(uses.get, uses), key=_FIRST_SYSTEMS.__getitem__, default=None)
     ios, macos = _FIRST_SYSTEMS[feature] if feature else (15, 12)
-    needed, target = f"ios{ios}", options.target or f"ios{ios}"
+    needed, target = f"ios{ios}", settings.target or f"ios{ios}"
     if feature == "--fixed-batches" and needed not in known:
         raise OptionError("--fixed-batches needs coremltools 8 or newer")
     for name in (needed, target):
@@ -61,17 +70,5 @@ def choose_target(options: CoreMLOptions, features: Iterable[str]) -> tuple[str,
             )
     if known[target] < known[needed]:
         raise OptionError(f"{feature} needs {needed} or macos{macos} at least, but the target is {target}")
-    is_raised = feature and not options.target
-    return target, (
-        f"target raised to iOS {ios} / macOS {macos}, which {feature} needs",
-    ) if is_raised else ()
-
-
-def features_of(precision: str, is_compressed: bool, is_multifunction: bool = False) -> list[str]:
-    """What a package has that needs a newer system."""
-    has = {
-        "compression": is_compressed,
-        "precision int8": precision == "int8",
-        "--fixed-batches": is_multifunction,
-    }
-    return [feature for feature, is_there in has.items() if is_there]
+    note = f"target raised to iOS {ios} / macOS {macos}, which {feature} needs"
+    return target, (note,) if feature and not settings.target else ()

@@ -12,8 +12,9 @@ from netconv.formats.coreml.load import simulate
 from netconv.formats.coreml.package import Package
 from netconv.formats.coreml.simulator import Simulator
 from netconv.model.contract import Outputs
+from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
-from netconv.model.thresholds import THRESHOLDS
+from netconv.model.thresholds import thresholds_for
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.runnable import Runnable
 from netconv.support import progress
@@ -81,7 +82,7 @@ def _errors(model: Runnable, planes: Array, expected: Outputs[Array]) -> Errors:
             0.0 if right is None else max(peak(x - _filled(right, len(x))) for x in results)
             for right, *results in zip(expected, *runs, strict=True)
         ]
-    allowed = THRESHOLDS[model.precision]
+    allowed = thresholds_for(Scheme(model.scheme.arithmetic))
     limits = (allowed.logit_limit(peak(expected.policy)), allowed.value, allowed.moves_left)
     logit, value, moves_left = (error if math.isfinite(error) else None for error in errors)
     return Errors(

@@ -8,15 +8,15 @@ from typing import Any
 from netconv.errors import NetconvError, explained, warn
 from netconv.formats.coreml.compress import compress
 from netconv.formats.coreml.functions import fix_batches
-from netconv.formats.coreml.options import CoreMLOptions
 from netconv.formats.coreml.package import Package, spec_path
 from netconv.formats.coreml.rules import BIASED_ATTENTION, BIASED_ATTENTION_ADVICE, biased_attention
-from netconv.formats.coreml.systems import choose_target, features_of, targets
-from netconv.formats.format import Job, Written
+from netconv.formats.coreml.systems import CoreMLSettings, choose_target, targets
+from netconv.formats.plan import Job, Written
 from netconv.formats.tensorflow.model import TensorFlowModel
 from netconv.formats.tensorflow.source import as_tensorflow
 from netconv.model.contract import CONTRACT, PLANES_SHAPE, Metadata
 from netconv.model.net import Net
+from netconv.model.scheme import Scheme
 from netconv.support import frameworks, progress
 from netconv.support.patches import cast_patch, temporary_files_in, without_overhead
 
@@ -29,15 +29,14 @@ _DESCRIPTIONS = {
 }
 
 
-def write_package(job: Job, options: CoreMLOptions) -> Written:
-    ct, path = frameworks.load("coremltools"), job.path
-    through = as_tensorflow(job) if job.route == "tensorflow" else None
-    left_to_compress = options.compress if through else None
-    features = features_of(
-        job.metadata.precision, bool(left_to_compress or job.metadata.compression), options.is_multifunction
-    )
-    target, notes = choose_target(options, features)
-    batches = options.batch or (1,)
+def write_package(job: Job[CoreMLSettings]) -> Written:
+    ct, path, plan = frameworks.load("coremltools"), job.path, job.plan
+    through = as_tensorflow(job) if plan.route == "tensorflow" else None
+    left_to_compress = plan.scheme.storage if through else None
+    # The metadata tells what came of the planned quantization, which may be nothing.
+    scheme = Scheme.of(job.metadata.precision, left_to_compress or job.metadata.compression)
+    target, notes = choose_target(plan.settings, scheme)
+    batches = plan.batches or (1,)
     shapes = [(batch, *PLANES_SHAPE) for batch in batches]
     shape = ct.EnumeratedShapes(shapes, default=shapes[0]) if len(shapes) > 1 else ct.Shape(shapes[0])
     settings = {
@@ -49,11 +48,9 @@ def write_package(job: Job, options: CoreMLOptions) -> Written:
     }
     with frameworks.quiet(), cast_patch(), temporary_files_in(path.parent), explained("coremltools failed"):
         if through:
-            model = _convert_tensorflow(through, options.precision, batches, settings)
+            model = _convert_tensorflow(through, plan.floats, batches, settings)
         else:
-            model = _convert_net(
-                job.require_net(), options.float_precision, shape.symbolic_shape[0], settings
-            )
+            model = _convert_net(job.require_net(), plan.floats, shape.symbolic_shape[0], settings)
         # What coremltools knows of the model is complete only in memory.
         spec = model.get_spec()
         del model
@@ -63,7 +60,7 @@ def write_package(job: Job, options: CoreMLOptions) -> Written:
             spec = compress(path, left_to_compress)
             _require_whole(path)
     package = Package(path)
-    if options.is_multifunction:
+    if plan.settings.is_multifunction:
         fix_batches(spec, package)
     if any(biased_attention(package)):
         warn(f"{BIASED_ATTENTION}; {BIASED_ATTENTION_ADVICE}")

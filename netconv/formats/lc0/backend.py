@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from netconv.formats.format import Job, Route, Written
 from netconv.formats.lc0.write import write_net
 from netconv.formats.options import Options
+from netconv.formats.plan import Job, Plan, Written
 from netconv.formats.source import NetSource, Source
 from netconv.lc0.reader import read_net, with_heads
 from netconv.model.contract import Metadata
@@ -19,9 +19,9 @@ def load(path: Path) -> Source:
     return NetSource.of(net)
 
 
-def check(source: Source, route: Route, options: Options) -> None:
+def settings(plan: Plan[None], source: Source, options: Options) -> None:
     source.require_net()
 
 
-def write(job: Job, options: Options) -> Written:
+def write(job: Job[None]) -> Written:
     return Written(write_net(job.require_net(), job))

@@ -6,11 +6,11 @@ from pathlib import Path
 from isal import igzip
 
 from netconv.errors import NetconvError, warn
-from netconv.formats.format import Job
 from netconv.formats.lc0.default_heads import make_default, note_on_heads
 from netconv.formats.lc0.engines import oldest_release, unreleased_features
 from netconv.formats.lc0.from_keras import message_of_model
 from netconv.formats.lc0.linear16 import Slots
+from netconv.formats.plan import Job
 from netconv.lc0 import enums, provenance
 from netconv.lc0.binary import Parsed
 from netconv.lc0.decoding import LINEAR16
@@ -21,7 +21,7 @@ from netconv.support import progress
 from netconv.support.wire import MAX_MESSAGE_BYTES
 
 
-def write_net(net: Net, output: Job) -> tuple[str, ...]:
+def write_net(net: Net, output: Job[None]) -> tuple[str, ...]:
     """Returns the notes for the user."""
     progress.report("converting")
     notes = note_on_heads(net)

@@ -4,36 +4,61 @@ from dataclasses import replace
 from pathlib import Path
 
 from netconv.errors import NetconvError, warn
-from netconv.formats.format import Job, Route, Written
+from netconv.formats.onnx.adapters import ADAPTERS
+from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.format import ONNX
 from netconv.formats.onnx.load import load_onnx
 from netconv.formats.onnx.options import OnnxOptions
-from netconv.formats.onnx.write import make_model
-from netconv.formats.options import Options
+from netconv.formats.onnx.write import OnnxModel, stamp
+from netconv.formats.plan import Job, Plan, Written
 from netconv.formats.source import Source, WrappedSource
+from netconv.formats.tensorflow.source import as_tensorflow
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INTERFACES
+from netconv.support import frameworks
 
 
 def load(path: Path) -> Source:
     return Source(ONNX.name, ONNX.title, path, lambda: load_onnx(path))
 
 
-def check(source: Source, route: Route, options: Options) -> None:
-    if route == "tensorflow" and (options.compress or options.precision == "int8"):
+def settings(plan: Plan[None], source: Source, options: OnnxOptions) -> OnnxSettings:
+    adapter = ADAPTERS[options.interface]
+    if isinstance(source, WrappedSource):
+        _warn_of_unused(options, source.wrapped)
+    else:
+        adapter.require_fit(plan.encoding)
+        require_quantizable(plan, source)
+    return OnnxSettings(plan.floats, adapter, options.opset, plan.batches[0] if plan.batches else None)
+
+
+def require_quantizable(plan: Plan[None], source: Source) -> None:
+    if plan.route == "tensorflow" and plan.scheme.is_quantized:
         raise NetconvError(
             f"can be quantized for ONNX only if it is read back into a net: {source.why_no_net()}"
         )
 
 
-def write(job: Job, options: OnnxOptions) -> Written:
+def write(job: Job[OnnxSettings]) -> Written:
     if isinstance(job.source, WrappedSource):
-        return _extract(job.source.wrapped, job.path, options)
-    return Written(second_file=make_model(job, options).save(job.path, job.final_name))
+        return _extract(job.source.wrapped, job.path)
+    return Written(second_file=make_model(job).save(job.path, job.final_name))
 
 
-def _extract(net: WrappedNet, path: Path, options: OnnxOptions) -> Written:
-    own = net.interface
+def make_model(job: Job[OnnxSettings]) -> OnnxModel:
+    own = job.plan.settings
+    if job.plan.route == "tensorflow":
+        frameworks.load("tf2onnx")
+        from netconv.formats.onnx.from_tensorflow import convert_tensorflow
+
+        model = convert_tensorflow(as_tensorflow(job), own)
+    else:
+        model = build_model(job.require_net(), own)
+    stamp(model.skeleton, own.opset, job.metadata, job.source.license)
+    return model
+
+
+def _warn_of_unused(options: OnnxOptions, net: WrappedNet) -> None:
     # An option is harmless if it asks for what the model already has, or only switches a check off.
     asked = replace(
         options,
@@ -41,10 +66,14 @@ def _extract(net: WrappedNet, path: Path, options: OnnxOptions) -> Written:
         rescale=True,
         force=False,
         precision="fp32" if options.precision == net.precision else options.precision,
-        interface="netconv" if options.interface == own.name else options.interface,
+        interface="netconv" if options.interface == net.interface.name else options.interface,
     )
     if asked != OnnxOptions():
         warn(f"{net.file.path}: its ONNX model is extracted as it is, and the options do not apply")
+
+
+def _extract(net: WrappedNet, path: Path) -> Written:
+    own = net.interface
     path.write_bytes(net.model)
     names = ", ".join(filter(None, (own.planes, own.policy, own.wdl, own.value, own.moves_left)))
     softmax = "; win/draw/loss is softmaxed" if own.wdl else ""

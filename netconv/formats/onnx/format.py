@@ -43,6 +43,7 @@ ONNX = Format(
     libraries=("onnx", "onnxruntime"),
     recognises=_is_onnx,
     is_own=marks.is_own_model,
+    unwraps=True,
 )
 WRAPPED = Format(
     name="wrapped",

@@ -8,24 +8,26 @@ import onnx
 from onnx import numpy_helper
 
 from netconv.errors import explained
+from netconv.formats.onnx.adapters import BATCH, PlanesAdapter
+from netconv.formats.onnx.build import OnnxSettings
 from netconv.formats.onnx.graph import Weight
-from netconv.formats.onnx.options import OnnxOptions
-from netconv.formats.onnx.write import OnnxModel, set_batch
+from netconv.formats.onnx.write import OnnxModel
 from netconv.formats.tensorflow.graph import export_graph
 from netconv.formats.tensorflow.model import TensorFlowModel
-from netconv.model.contract import CONTRACT, INTERFACES
+from netconv.model.contract import CONTRACT
+from netconv.model.scheme import Arithmetic
 from netconv.model.tensor import Tensor
 from netconv.support import frameworks, progress
 
 _NEWEST_OPSET_OF_TF2ONNX = 18
 
 
-def convert_tensorflow(source: TensorFlowModel, options: OnnxOptions) -> OnnxModel:
+def convert_tensorflow(source: TensorFlowModel, settings: OnnxSettings) -> OnnxModel:
     tf2onnx = frameworks.load("tf2onnx")
-    interface = INTERFACES[options.interface]
-    batch = options.batch[0] if options.batch else None
+    assert isinstance(settings.adapter, PlanesAdapter)
+    interface = settings.adapter.names
     with frameworks.quiet(), explained("tf2onnx failed"), _collecting_often():
-        graph, names = export_graph(source, batch, softmax=interface.softmaxed)
+        graph, names = export_graph(source, settings.batch, softmax=interface.softmaxed)
         own = CONTRACT.find_outputs({name: f"{name}:0" for name in names})
         renames = {old: new for new, old in interface.name_outputs(own, source.has_wdl).items()}
         progress.report("converting")
@@ -34,14 +36,14 @@ def convert_tensorflow(source: TensorFlowModel, options: OnnxOptions) -> OnnxMod
             name="lc0",
             input_names=[f"{CONTRACT.planes}:0"],
             output_names=list(renames),
-            opset=min(options.opset, _NEWEST_OPSET_OF_TF2ONNX),
+            opset=min(settings.opset, _NEWEST_OPSET_OF_TF2ONNX),
             tensors_to_rename=renames | {f"{CONTRACT.planes}:0": interface.planes},
         )
         del graph
-        _tidy(model, options)
-        if options.opset > _NEWEST_OPSET_OF_TF2ONNX:
-            model = onnx.version_converter.convert_version(model, options.opset)
-        if options.precision == "fp16":
+        _tidy(model, settings)
+        if settings.opset > _NEWEST_OPSET_OF_TF2ONNX:
+            model = onnx.version_converter.convert_version(model, settings.opset)
+        if settings.floats is Arithmetic.FP16:
             model = _to_half(model, keep_float_ends=interface is CONTRACT)
         onnx.checker.check_model(model, full_check=True)  # tf2onnx can log an error and still return a model
 
@@ -71,10 +73,14 @@ def _collecting_often() -> Iterator[None]:
             gc.unfreeze()
 
 
-def _tidy(model: onnx.ModelProto, options: OnnxOptions) -> None:
+def _tidy(model: onnx.ModelProto, settings: OnnxSettings) -> None:
     ends = {end.name: end for end in (*model.graph.input, *model.graph.output)}
     for end in ends.values():
-        set_batch(end, options)
+        axis = end.type.tensor_type.shape.dim[0]
+        if settings.batch:
+            axis.dim_value = settings.batch
+        else:
+            axis.dim_param = BATCH
     for node in model.graph.node:
         if node.output[0] in ends:
             node.name = node.output[0]

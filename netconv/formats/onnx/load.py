@@ -10,17 +10,19 @@ import numpy as np
 
 from netconv.errors import NetconvError, explained
 from netconv.formats.damage import require_planes
+from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.damage import raise_known_damage
 from netconv.formats.onnx.names import find_interface
-from netconv.formats.onnx.options import OnnxCompression, OnnxOptions
+from netconv.formats.onnx.options import OnnxCompression
 from netconv.formats.onnx.stored import StoredWeights
-from netconv.formats.onnx.write import build_model, stamp
+from netconv.formats.onnx.write import stamp
 from netconv.lc0.container import is_gzipped, read_gzipped
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import CONTRACT, LC0, Interface, Metadata, value_meaning
 from netconv.model.net import Net
+from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
-from netconv.runtime.runnable import Runnable
+from netconv.runtime.runnable import Quirks, Runnable
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
 from netconv.support.cores import cores
@@ -45,9 +47,9 @@ def load_wrapped(net: WrappedNet) -> Runnable:
 
 def load_net(net: Net) -> Runnable:
     """A net as an ONNX model in memory, for many positions."""
-    options = OnnxOptions(precision="fp32")
-    model = build_model(net, options)
-    stamp(model.skeleton, options.opset, Metadata.of(net, options.precision), license="")
+    settings = OnnxSettings()
+    model = build_model(net, settings)
+    stamp(model.skeleton, settings.opset, Metadata.of(net, settings.floats), license="")
     file = io.BytesIO()
     model.stream().write_to(file.write)
     return _load(file.getvalue(), net.file.path, CONTRACT, optimize=True)
@@ -103,18 +105,18 @@ def _load(model: str | bytes, path: Path, interface: Interface | None, optimize:
     recorded = metadata.precision if metadata.precision in ("fp16", "int8") else "fp32"
     precision = "fp16" if dtype is np.float16 else recorded
     batches = tuple(size for size in _shape(planes)[:1] if size)
+    compression = metadata.compression if metadata.compression in get_args(OnnxCompression) else None
     runnable = Runnable(
         "ONNX Runtime",
-        precision,
+        Scheme.of(precision, compression),
         metadata,
         interface,
         tuple(outputs),
         compute,
         batches,
-        metadata.compression if metadata.compression in get_args(OnnxCompression) else None,
         find_weights=StoredWeights(model),
         wdl_reader=WdlReader.of(path, metadata, interface.softmaxed if has_known_names else None),
-        widens_fp16=True,
+        quirks=Quirks(widens_fp16=True),
     )
 
     def optimized() -> Runnable:

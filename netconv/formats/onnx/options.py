@@ -15,6 +15,7 @@ from netconv.formats.options import (
     precision_option,
     via_option,
 )
+from netconv.model.scheme import Arithmetic, Storage
 
 InterfaceName = Literal["netconv", "lc0"]
 OnnxPrecision = Literal["fp32", "fp16", "int8"]
@@ -48,7 +49,7 @@ class OnnxOptions(MeasuredOptions):
         super().__post_init__()
         if len(self.batch) > 1:
             raise OptionError("an ONNX model has one batch size; leave the batch out to keep it free")
-        if self.via == "keras" and self.quantization:
+        if self.via == "keras" and self.scheme.is_quantized:
             raise OptionError("an ONNX model can be quantized only on the direct way, not through Keras")
         if self.compress == self.precision:
             raise OptionError(
@@ -56,8 +57,8 @@ class OnnxOptions(MeasuredOptions):
             )
 
     @property
-    def packings(self) -> tuple[str, ...]:
-        return (*super().packings, *(["fp16"] if self.precision == "fp32" else []))
+    def storages(self) -> tuple[Storage, ...]:
+        return (*super().storages, *([Storage.FP16] if self.scheme.arithmetic is Arithmetic.FP32 else []))
 
     @property
     def softmaxed(self) -> bool:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from netconv.formats.format import Job, Written
-from netconv.formats.onnx.backend import check as check
+from netconv.formats.onnx.adapters import ADAPTERS
+from netconv.formats.onnx.backend import make_model, require_quantizable
+from netconv.formats.onnx.build import OnnxSettings
 from netconv.formats.onnx.format import WRAPPED
 from netconv.formats.onnx.load import load_wrapped
-from netconv.formats.onnx.options import DEFAULT_OPSET, OnnxOptions, WrapOptions
-from netconv.formats.onnx.write import make_model
+from netconv.formats.onnx.options import DEFAULT_OPSET, WrapOptions
+from netconv.formats.plan import Job, Plan, Written
 from netconv.formats.source import Source, WrappedSource
 from netconv.lc0.reader import read_wrapped_net
 from netconv.lc0.wrapped import oldest_release, write_wrapped
@@ -19,14 +20,18 @@ def load(path: Path) -> Source:
     return WrappedSource(WRAPPED.name, WRAPPED.title, path, lambda: load_wrapped(net), net)
 
 
-def write(job: Job, options: WrapOptions) -> Written:
-    model = make_model(job, OnnxOptions(precision=options.precision, interface="lc0"))
+def settings(plan: Plan[None], source: Source, options: WrapOptions) -> OnnxSettings:
+    require_quantizable(plan, source)
+    return OnnxSettings(plan.floats, ADAPTERS["lc0"])
+
+
+def write(job: Job[OnnxSettings]) -> Written:
+    model, precision = make_model(job), job.plan.floats
     outputs = [x.name for x in model.skeleton.graph.output]
-    precision = "fp16" if options.precision == "fp16" else "fp32"  # of the planes and the outputs
     write_wrapped(
         job.path,
         model.stream(),
-        input_format=int(job.metadata.input_format),
+        input_format=job.plan.encoding.number,
         precision=precision,
         has_wdl=LC0.wdl in outputs,
         has_moves_left=LC0.moves_left in outputs,

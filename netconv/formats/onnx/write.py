@@ -9,16 +9,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from netconv.formats.format import Job
 from netconv.formats.onnx.graph import Weight
-from netconv.formats.onnx.ops import OnnxOps, Value
-from netconv.formats.onnx.options import OnnxOptions
 from netconv.formats.onnx.proto import proto, tensor_type
-from netconv.formats.tensorflow.source import as_tensorflow
-from netconv.model.contract import CONTRACT, INTERFACES, PLANES_SHAPE, Metadata
-from netconv.model.forward import forward
-from netconv.model.net import Net
-from netconv.support import frameworks, progress
+from netconv.model.contract import Metadata
+from netconv.support import progress
 from netconv.support.wire import MAX_MESSAGE_BYTES, Stream
 from netconv.version import VERSION
 
@@ -97,64 +91,6 @@ def _numbers(weight: Weight, advance: Callable[[int], None]) -> Stream:
         advance(weight.tensor.size)
 
     return Stream(weight.tensor.size * weight.dtype.itemsize, decode())
-
-
-def make_model(job: Job, options: OnnxOptions) -> OnnxModel:
-    if job.route == "tensorflow":
-        frameworks.load("tf2onnx")
-        from netconv.formats.onnx.from_tensorflow import convert_tensorflow
-
-        model = convert_tensorflow(as_tensorflow(job), options)
-    else:
-        model = build_model(job.require_net(), options)
-    stamp(model.skeleton, options.opset, job.metadata, job.source.license)
-    return model
-
-
-def build_model(net: Net, options: OnnxOptions) -> OnnxModel:
-    interface = INTERFACES[options.interface]
-    ops = OnnxOps(options.precision, options.opset)
-    # The contract is float32 at both ends; the engine's interface has the model's own precision.
-    is_cast = options.precision == "fp16" and interface is CONTRACT
-    outer_type = proto.TensorProto.FLOAT if is_cast else tensor_type(ops.dtype)
-
-    def declare(name: str, *shape: int) -> proto.ValueInfoProto:
-        value = proto.ValueInfoProto(name=name)
-        tensor = value.type.tensor_type
-        tensor.elem_type = outer_type
-        for size in (0, *shape):
-            tensor.shape.dim.add(dim_value=size)
-        set_batch(value, options)
-        return value
-
-    planes = interface.planes
-    if is_cast:
-        planes = ops.node("Cast", [planes], "planes", to=proto.TensorProto.FLOAT16)
-    outputs = interface.name_outputs(forward(ops, net, Value(planes, PLANES_SHAPE[0])), net.has_wdl)
-    # Each last node has its output's name, since onnx2torch's users tell the outputs apart by that.
-    for name, value in outputs.items():
-        if name == interface.wdl and interface.softmaxed:
-            ops.node("Softmax", [value.name], name, axis=1)
-        elif is_cast:
-            ops.node("Cast", [value.name], name, to=outer_type)
-        else:
-            ops.node("Identity", [value.name], name)
-
-    graph = proto.GraphProto(
-        name="lc0",
-        node=ops.nodes_for(outputs),
-        input=[declare(interface.planes, *PLANES_SHAPE)],
-        output=[declare(name, value.channels) for name, value in outputs.items()],
-    )
-    return OnnxModel(proto.ModelProto(graph=graph), ops.weights)
-
-
-def set_batch(value: proto.ValueInfoProto, options: OnnxOptions) -> None:
-    first = value.type.tensor_type.shape.dim[0]
-    if options.batch:
-        first.dim_value = options.batch[0]
-    else:
-        first.dim_param = "batch"
 
 
 def stamp(model: proto.ModelProto, opset: int, metadata: Metadata, license: str) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from netconv.errors import NetconvError
-from netconv.formats.format import Job, Route, Written
 from netconv.formats.options import Options
+from netconv.formats.plan import Job, Plan, Written
 from netconv.formats.source import Source
 from netconv.formats.tensorflow.format import KERAS, SAVED_MODEL
 from netconv.formats.tensorflow.load import load_tensorflow
@@ -18,7 +18,7 @@ def load(path: Path) -> Source:
     return TensorFlowSource(format.name, format.title, path, model.runnable, model)
 
 
-def check(source: Source, route: Route, options: Options) -> None:
+def settings(plan: Plan[None], source: Source, options: Options) -> None:
     frameworks.require("tensorflow")
     if isinstance(source, TensorFlowSource) and source.path:
         raise NetconvError(
@@ -27,7 +27,7 @@ def check(source: Source, route: Route, options: Options) -> None:
         )
 
 
-def write(job: Job, options: Options) -> Written:
+def write(job: Job[None]) -> Written:
     save = write_keras if job.path.suffix == KERAS.suffix else write_saved_model
     save(job.require_net(), job.path, job.metadata)
     return Written()

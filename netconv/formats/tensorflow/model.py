@@ -13,6 +13,7 @@ from netconv.formats.damage import require_planes
 from netconv.formats.tensorflow import compat
 from netconv.model.contract import CONTRACT, PLANES_SHAPE, Metadata
 from netconv.model.net import Net
+from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
 from netconv.runtime.runnable import Runnable
 from netconv.runtime.wdl import WdlReader
@@ -91,7 +92,7 @@ class TensorFlowModel:
 
         return Runnable(
             "TensorFlow",
-            "bf16" if "bfloat16" in types else "fp16" if "float16" in types else "fp32",
+            Scheme.of("bf16" if "bfloat16" in types else "fp16" if "float16" in types else "fp32"),
             self.metadata,
             CONTRACT,
             self.outputs,

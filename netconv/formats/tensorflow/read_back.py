@@ -13,12 +13,13 @@ from typing import Any
 import keras
 import numpy as np
 
+from netconv.encoding.encoding import ENCODINGS
 from netconv.formats.source import UNSAVED_MODEL
 from netconv.formats.tensorflow.model import FORMAT_NAME, GraphChanged, TensorFlowModel
 from netconv.formats.tensorflow.ops import build_model
 from netconv.formats.tensorflow.same_graph import changed, missing, require_same_graph
 from netconv.lc0.heads import HEAD_NAMES
-from netconv.model.contract import INPUT_FORMATS, MAIA3, POLICY_SIZE
+from netconv.model.contract import MAIA3, POLICY_SIZE
 from netconv.model.layers import (
     Activation,
     Attention,
@@ -73,7 +74,7 @@ class _Reader:
         self.layers = {layer.name: layer for layer in model.layers}
 
     def net(self, model: TensorFlowModel, path: Path | None) -> Net:
-        formats = [number for number in INPUT_FORMATS if FORMAT_NAME.format(number) in self.layers]
+        formats = [number for number in ENCODINGS if FORMAT_NAME.format(number) in self.layers]
         if not formats:
             raise missing(FORMAT_NAME.format("N"))
         parts = self.maia3_parts() if formats[0] == MAIA3 else self.lc0_parts(model)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from netconv.errors import NetconvError, warn
-from netconv.formats.format import Job
 from netconv.formats.options import Options
-from netconv.formats.source import Source, settle_input_format
+from netconv.formats.plan import Job
+from netconv.formats.source import Source, settle_encoding
 from netconv.formats.tensorflow.format import KERAS
 from netconv.formats.tensorflow.model import GraphChanged, TensorFlowModel, build_keras, from_keras
 from netconv.model.contract import CONTRACT, Metadata, storable, value_meaning
@@ -52,7 +53,7 @@ class TensorFlowSource(Source):
 
     @property
     def as_reference(self) -> Runnable:
-        """Keras itself, so that the proof also covers the reading back."""
+        """Keras itself, so that verification also covers the reading back."""
         return self.model.eager_runnable() if self.net else self.runnable
 
     @property
@@ -81,7 +82,7 @@ class TensorFlowSource(Source):
             metadata = metadata.with_rescaled(_rescaled_layers(self.net))
         return replace(
             metadata,
-            input_format=str(settle_input_format(metadata, options.input_format, path or metadata.source)),
+            input_format=str(settle_encoding(metadata, options.input_format, path or metadata.source).number),
             value=value_meaning(model.has_wdl, options.softmaxed or is_softmaxed),
             precision=options.precision,
             version=VERSION,
@@ -94,7 +95,7 @@ def open_keras_model(model: object) -> Source:
     return TensorFlowSource(KERAS.name, KERAS.title, None, own.runnable, own)
 
 
-def as_tensorflow(job: Job) -> TensorFlowModel:
+def as_tensorflow(job: Job[Any]) -> TensorFlowModel:
     """What TensorFlow's converters are given: the source itself, or its net built in Keras."""
     source = job.source
     own = source.model if isinstance(source, TensorFlowSource) else None

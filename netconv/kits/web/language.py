@@ -8,15 +8,16 @@ from pathlib import Path
 from netconv.formats.onnx.format import ONNX
 from netconv.formats.onnx.options import OnnxOptions
 from netconv.kits.language import KitNet, Language
+from netconv.model.scheme import Scheme, Storage
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebOptions(OnnxOptions):
     @property
-    def quantization(self) -> str | None:
+    def scheme(self) -> Scheme:
         """By default the download is halved, while the arithmetic stays float32, which WebAssembly has."""
-        is_plain = self.precision == "fp32" and self.via == "direct"
-        return super().quantization or ("fp16" if is_plain else None)
+        is_default = super().scheme == Scheme() and self.via == "direct"
+        return Scheme(storage=Storage.FP16) if is_default else super().scheme
 
 
 def _complete(root: Path, nets: Sequence[KitNet]) -> None:

@@ -8,14 +8,13 @@ import numpy as np
 
 from netconv.model.contract import FIFTY_MOVE_PLANE, PLANES_SHAPE
 from netconv.model.forward import activated, activations_of
-from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.layers import Activation, Conv, Dense
 from netconv.model.net import Net
 from netconv.model.packed import Packed
+from netconv.model.scheme import CPU_MATH, PALETTE_BITS, IntegerMath, Storage
 from netconv.model.tensor import Array, Tensor
 from netconv.model.walk import layers_of, with_tensors
 from netconv.passes.quantize.calibration import describe_inputs, even_scales, steps_for, visit_layers
-from netconv.passes.quantize.grids import PALETTE_BITS
 from netconv.passes.quantize.rounding import Inputs, round_weights
 from netconv.passes.rescale import FP16_MAX
 from netconv.runtime.numpy_math import peak
@@ -36,10 +35,10 @@ class Candidate:
     products: int  # how many multiplications the layer does for one position
 
 
-def quantize(net: Net, kind: str, planes: Array) -> Net:
-    """Every layer that is large enough in the one kind."""
+def quantize(net: Net, kind: Storage, planes: Array) -> Net:
+    """Stores every layer that is large enough in this one way."""
     smallest = SMALLEST_FOR_A_PALETTE if kind in PALETTE_BITS else SMALLEST
-    if kind == "fp16":  # plain rounding, which needs no calibration
+    if kind is Storage.FP16:  # plain rounding, which needs no calibration
         candidates = find_candidates(net, [kind], planes[:1])
     else:
         candidates = find_candidates(net, [kind], planes, smallest)
@@ -57,9 +56,9 @@ def with_packed(net: Net, chosen: Mapping[str, Packed | None]) -> Net:
 
 
 def find_candidates(
-    net: Net, kinds: Sequence[str], planes: Array, smallest: int = SMALLEST, math: IntegerMath = CPU_MATH
+    net: Net, kinds: Sequence[Storage], planes: Array, smallest: int = SMALLEST, math: IntegerMath = CPU_MATH
 ) -> dict[str, list[Candidate]]:
-    """By the layers' names. The kind "fp16" is plain rounding, and "integer" rounds the activations too."""
+    """Returns each layer's candidates under its name. For `INTEGER`, the activations are rounded too."""
     found: dict[str, list[Candidate]] = {}
     weighted = [layer for layer in layers_of(net) if isinstance(layer, Conv | Dense)]
     advance = progress.counter("calibrating", sum(layer.weight.size for layer in weighted))
@@ -76,21 +75,21 @@ def find_candidates(
     def visit(layer: Conv | Dense, x: Array, result: Array) -> None:
         weights, options = layer.weight.array(), []
         products = weights.size * (64 if isinstance(layer, Conv) else x.size // x.shape[-1] // len(x))
-        if "fp16" in kinds and weights.size > _SMALLEST_FOR_FP16 and peak(weights) < FP16_MAX:
-            options.append(Candidate(Packed("fp16", 16, weights.astype(np.float16)), 0, products))
-        rounded = [kind for kind in kinds if kind != "fp16"]
+        if Storage.FP16 in kinds and weights.size > _SMALLEST_FOR_FP16 and peak(weights) < FP16_MAX:
+            options.append(Candidate(Packed(Storage.FP16, 16, weights.astype(np.float16)), 0, products))
+        rounded = [kind for kind in kinds if kind is not Storage.FP16]
         if weights.size % _CODES_IN_WHOLE_BYTES:
             rounded = [kind for kind in rounded if kind not in PALETTE_BITS]
         activation = activations.get(activated(layer))
         rounds_result = isinstance(layer, Conv) or math.rounds_dense_results
-        if "integer" in kinds and rounds_result and activation in (Activation.SIGMOID, Activation.TANH):
+        if Storage.INTEGER in kinds and rounds_result and activation in (Activation.SIGMOID, Activation.TANH):
             rounded = []  # a gate or the value itself: small, and it would be rounded after its activation
         is_large = weights.size > smallest
-        if "integer" in kinds and math.fewest_products:
+        if Storage.INTEGER in kinds and math.fewest_products:
             is_large = products > math.fewest_products
         plane_scales = None
         if layer.name == net.first_layer.name:
-            if isinstance(layer, Conv) and "integer" not in kinds:
+            if isinstance(layer, Conv) and Storage.INTEGER not in kinds:
                 plane_scales = _plane_scales(weights)
                 weights, x = weights / plane_scales, x * plane_scales
             else:
@@ -98,7 +97,7 @@ def find_candidates(
         if rounded and is_large and peak(x) < _LARGEST_INPUT:
             round_to = partial(round_weights, weights, runs=described(layer, x), math=math)
             for kind, (packed, loss) in zip(rounded, in_parallel(round_to, rounded), strict=True):
-                if kind == "integer":
+                if kind is Storage.INTEGER:
                     packed = _with_steps(packed, x, result if rounds_result else None, activation, math)
                 options.append(Candidate(replace(packed, plane_scales=plane_scales), loss, products))
         if options:

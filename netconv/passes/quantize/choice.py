@@ -1,8 +1,8 @@
 """Chooses how each layer is stored, so that the net is as cheap as a budget allows.
 
-Each layer's effect on play is measured once. From those estimates it builds a ladder of nets: the lowest
-rung is the cheapest net, and each further one upgrades the layer that repays it best. Real measurements then
-find the lowest rung that keeps the budget, so a poor estimate can cost size, but not accuracy.
+Each layer's effect on play is measured once. From those estimates it lists ever more exact nets: the first
+is the cheapest, and each further one upgrades the layer that repays it best. Real measurements then
+find the first one that keeps the budget, so a poor estimate can cost size, but not accuracy.
 """
 
 import re
@@ -15,6 +15,7 @@ import numpy as np
 from netconv.model.budget import Budget
 from netconv.model.net import Net
 from netconv.model.packed import Packed
+from netconv.model.scheme import Storage
 from netconv.model.tensor import Array
 from netconv.passes.quantize.candidates import Candidate, with_packed
 from netconv.passes.quantize.cost import ValidationSet, limits_of
@@ -25,7 +26,8 @@ Price = Callable[[Candidate, bool], float]
 _TINY = 1e-30
 _MOST_TRIALS = 48  # a net with more layers has the like layers of all its blocks tried together
 _TRIAL_SHARE = 5  # a trial takes one in so many positions
-_TRIAL_KINDS = ("palette6", "int8", "integer")  # errors well above noise, and small enough to add up
+# The errors of these are well above noise, and small enough to add up over layers.
+_TRIAL_KINDS = (Storage.PALETTE6, Storage.INT8, Storage.INTEGER)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class _Option:
 
 
 @dataclass(frozen=True)
-class _Rung:
+class _Choice:
     chosen: dict[str, Packed | None]
     errors: Array
 
@@ -56,23 +58,23 @@ def cheapest_first(
             validation.upper_errors(validation.run(whole, stage="trying all layers")) <= _limits(budget)
         ).all():
             yield whole
-    ladder = _ladder(_options(net, candidates, price, validation), budget)
-    index, stride = _lowest_within_budget(net, ladder, validation, budget), max(len(ladder) // 32, 1)
-    while index < len(ladder):
-        yield with_packed(net, ladder[index].chosen)
+    choices = _ever_more_exact(_options(net, candidates, price, validation), budget)
+    index, stride = _lowest_within_budget(net, choices, validation, budget), max(len(choices) // 32, 1)
+    while index < len(choices):
+        yield with_packed(net, choices[index].chosen)
         index, stride = index + stride, 2 * stride
 
 
-def _lowest_within_budget(net: Net, ladder: list[_Rung], validation: ValidationSet, budget: Budget) -> int:
-    """Each measurement corrects the estimates, which then tell the next rung to try."""
+def _lowest_within_budget(net: Net, choices: list[_Choice], validation: ValidationSet, budget: Budget) -> int:
+    """Each measurement corrects the estimates, which then tell the next choice to try."""
     limits, correction = _limits(budget), np.ones(2)
-    lowest, highest = 0, len(ladder)  # the answer is one of these, or between them
+    lowest, highest = 0, len(choices)  # the answer is one of these, or between them
     while lowest < highest:
-        hopeful = (i for i in range(lowest, highest) if (ladder[i].errors * correction <= limits).all())
+        hopeful = (i for i in range(lowest, highest) if (choices[i].errors * correction <= limits).all())
         index = next(hopeful, highest - 1)
         stage = f"choosing among {highest - lowest}"
-        errors = validation.upper_errors(validation.run(with_packed(net, ladder[index].chosen), stage=stage))
-        correction = errors / np.maximum(ladder[index].errors, _TINY)
+        errors = validation.upper_errors(validation.run(with_packed(net, choices[index].chosen), stage=stage))
+        correction = errors / np.maximum(choices[index].errors, _TINY)
         lowest, highest = (lowest, index) if (errors <= limits).all() else (index + 1, highest)
     return highest
 
@@ -111,13 +113,13 @@ def _options(
     return options
 
 
-def _ladder(options: Mapping[str, list[_Option]], budget: Budget) -> list[_Rung]:
+def _ever_more_exact(options: Mapping[str, list[_Option]], budget: Budget) -> list[_Choice]:
     limits = _limits(budget)
     chosen = {name: own[0] for name, own in options.items()}
-    ladder = []
+    choices = []
     while any(option.packed for option in chosen.values()):
         errors = np.sum([option.errors for option in chosen.values()], axis=0)
-        ladder.append(_Rung({name: option.packed for name, option in chosen.items()}, errors))
+        choices.append(_Choice({name: option.packed for name, option in chosen.items()}, errors))
         # Of the two limits, the one that is overrun further counts far more.
         overrun = errors / limits
         urgency = (overrun / max(overrun.max(), _TINY)) ** 4 / limits
@@ -131,4 +133,4 @@ def _ladder(options: Mapping[str, list[_Option]], budget: Budget) -> list[_Rung]
         if gain <= 0:  # what is left loses nothing
             break
         chosen[name] = option
-    return ladder
+    return choices

@@ -6,15 +6,15 @@ import numpy as np
 
 from netconv.encoding.batch import BATCH_SIZE, Batch
 from netconv.model.budget import Budget
-from netconv.model.contract import POLICY_SIZE, Outputs
+from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
+from netconv.runtime.differences import Differences
 from netconv.runtime.intervals import GameSums
-from netconv.runtime.runnable import Runnable, joined, runnable_net
+from netconv.runtime.runnable import Runnable, joined, rows_of, runnable_net
 from netconv.support import progress
 from netconv.support.cores import in_parallel
 
-_ILLEGAL = -1e9  # a logit that leaves no probability
 _BROKEN = 1e9
 _STANDARD_ERRORS = 2  # the true mean is higher still in about one sample of forty
 
@@ -28,9 +28,6 @@ class ValidationSet:
     def __init__(self, original: Runnable, batch: Batch, games: Sequence[int], parameters: int = 1) -> None:
         """`games` has the number of each position's game. `parameters` only serves to show progress."""
         self.batch, self.games, self.parameters = batch, games, parameters
-        self.is_legal = np.zeros((len(batch.boards), POLICY_SIZE), bool)
-        for row, moves in zip(self.is_legal, batch.legal_moves, strict=True):
-            row[list(moves.values())] = True
         self.expected = self._run(original, batch.planes, "running the source")
 
     def run(self, net: Net, positions: int | None = None, stage: str = "measuring") -> Outputs[Array]:
@@ -52,13 +49,9 @@ class ValidationSet:
     def _errors(self, actual: Outputs[Array]) -> Array:
         """A row with each position's KL, and one with its value error."""
         count = len(actual.policy)
-        with np.errstate(all="ignore"):
-            log_p, log_q = (
-                _log_softmax(x.policy[:count], self.is_legal[:count]) for x in (self.expected, actual)
-            )
-            kl = np.abs((np.exp(log_p) * (log_p - log_q)).sum(axis=1))
-            value_error = np.abs(actual.value - self.expected.value[:count]).max(axis=1)
-        errors: Array = np.nan_to_num([kl, value_error], nan=_BROKEN, posinf=_BROKEN)
+        batch = self.batch if count == len(self.games) else self.batch.first(count)
+        differences = Differences.of(batch, rows_of(self.expected, slice(count)), actual)
+        errors: Array = np.minimum([differences.kl, differences.value], _BROKEN)
         return errors
 
 
@@ -80,10 +73,3 @@ def upper_bound(errors: Array, games: Sequence[int]) -> float:
 
 def _as_pair(kl: float, value_error: float) -> Array:
     return np.array([kl, float(value_error) ** 2])
-
-
-def _log_softmax(policy: Array, is_legal: Array) -> Array:
-    logits: Array = np.where(is_legal, policy.astype(float), _ILLEGAL)
-    logits -= logits.max(axis=1, keepdims=True)
-    logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
-    return logits

@@ -5,11 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.packed import BYTE_LEVELS, Packed
+from netconv.model.scheme import CPU_MATH, PALETTE_BITS, IntegerMath, Storage
 from netconv.model.tensor import Array
-
-PALETTE_BITS = {"palette2": 2, "palette4": 4, "palette6": 6, "palette8": 8}
 
 _FP16 = np.finfo(np.float16)
 _DENSITY_BINS, _LLOYD_ROUNDS = 48, 50
@@ -22,12 +20,12 @@ class Grid(Protocol):
     def pack(self, codes: Array) -> Packed: ...
 
 
-def fit_grid(kind: str, weights: Array, power: Array, math: IntegerMath = CPU_MATH) -> Grid:
+def fit_grid(kind: Storage, weights: Array, power: Array, math: IntegerMath = CPU_MATH) -> Grid:
     """`weights` is (inputs, outputs), and `power` each input's mean square: how much its weights matter."""
     if kind in PALETTE_BITS:
         palette = _k_means(weights, np.sqrt(power), 2 ** PALETTE_BITS[kind])
         return _Palette(kind, palette, (palette[1:] + palette[:-1]) / 2)
-    if kind == "integer":
+    if kind is Storage.INTEGER:
         scales = _scales(np.abs(weights).max(axis=0) / math.largest_weight)
         return _Scales(kind, scales, np.zeros_like(scales), -math.largest_weight, math.largest_weight)
     # A trained output's largest weights often have one sign, so its range need not be centred on zero.
@@ -44,7 +42,7 @@ def _scales(steps: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Scales:
-    kind: str
+    kind: Storage
     scales: Array
     zeros: Array
     lowest: int
@@ -62,7 +60,7 @@ class _Scales:
 
 @dataclass(frozen=True)
 class _Palette:
-    kind: str
+    kind: Storage
     palette: Array
     borders: Array
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netconv.model.integers import CPU_MATH, IntegerMath
 from netconv.model.packed import Packed
+from netconv.model.scheme import CPU_MATH, IntegerMath, Storage
 from netconv.model.tensor import Array
 from netconv.passes.quantize.grids import fit_grid
 
@@ -38,7 +38,7 @@ class Inputs:
 
 
 def round_weights(
-    weights: Array, kind: str, runs: Sequence[Inputs], math: IntegerMath = CPU_MATH
+    weights: Array, kind: Storage, runs: Sequence[Inputs], math: IntegerMath = CPU_MATH
 ) -> tuple[Packed, float]:
     """Also returns the mean squared error that this adds to the layer's results, summed over its outputs."""
     columns = weights.reshape(len(weights), -1).T

@@ -22,10 +22,12 @@ from helpers import (
     net_path,
     run,
 )
+from netconv.encoding.encoding import CLASSICAL
 from netconv.formats.opening import open_source
 from netconv.games.builtin import measuring_positions
-from netconv.verification.proof import prove_quickly
+from netconv.runtime.runnable import Quirks
 from netconv.verification.reference import Original, Reference
+from netconv.verification.verdict import quick_check
 
 ai = pytest.importorskip("coreai.authoring")
 NDArray = pytest.importorskip("coreai.runtime").NDArray
@@ -111,9 +113,9 @@ def test_compression(kind, tmp_path, monkeypatch):
 
 def test_a_slow_model_gets_few_inputs_and_says_so(tmp_path):
     model = load_runnable(netconv.to_coreai(SE, tmp_path, batch=[1, 64], verify=False).path)
-    reference = Reference.measure(Original(open_source(SE).runnable, 1, netconv.load(SE)))
+    reference = Reference.measure(Original(open_source(SE).runnable, CLASSICAL, netconv.load(SE)))
     with warnings.catch_warnings(record=True, action="always") as said:
-        report = prove_quickly(reference, replace(model, seconds_per_input=20))
+        report = quick_check(reference, replace(model, quirks=Quirks(seconds_per_input=20)))
     assert (report.verdict, report.positions, report.probes) == ("pass", 1, len(reference.probes))
     assert "batch of 64" in str(said[0].message) and "1.7 minutes" in str(said[1].message)
 

@@ -99,7 +99,9 @@ def test_contract_and_metadata(tmp_path):
         "value": "wdl_logits",
         "precision": "fp16",
         "version": netconv.__version__,
-        **dict.fromkeys(["rescaled", "compression", "mean_kl", "mean_value_error", "top_move_agreement"]),
+        **dict.fromkeys(
+            ["rescaled", "compression", "mean_kl", "mean_value_error", "max_kl", "max_value_error"]
+        ),
         **dict.fromkeys(["measured_on", "same_top_move"]),
     }
 

@@ -20,8 +20,9 @@ from helpers import (
     needs_reference,
     net_path,
 )
-from netconv.formats.onnx.options import OPSETS, OnnxOptions
-from netconv.formats.onnx.write import build_model, stamp
+from netconv.formats.onnx.build import OnnxSettings, build_model
+from netconv.formats.onnx.options import OPSETS
+from netconv.formats.onnx.write import stamp
 from netconv.model.contract import Metadata
 from netconv.output.staging import staged
 from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predict
@@ -84,7 +85,7 @@ def test_metadata_says_what_the_value_is(tmp_path):
 def test_a_model_over_the_limit_gets_external_data(tmp_path):
     output = tmp_path / "net.onnx"
     for case in (Case("transformer-plain"), Case("transformer-multihead")):
-        model = build_model(case.load(), OnnxOptions(precision="fp32"))
+        model = build_model(case.load(), OnnxSettings())
         stamp(model.skeleton, 17, Metadata.of(case.load(), "fp32"), license="")
         with staged(output, ".onnx") as staging:
             data = model.save(staging.path, output.name, limit=100_000)

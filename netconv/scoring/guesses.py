@@ -1,0 +1,63 @@
+"""Runs several models on the same positions, in one pass over them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import chess
+import numpy as np
+
+from netconv.encoding.batch import Batch, in_chunks
+from netconv.encoding.encoding import Encoding
+from netconv.formats.opening import SourceLike, open_source
+from netconv.games.game import Position
+from netconv.inference.model import Model
+from netconv.inference.prediction import BatchResult
+
+
+class Guess(NamedTuple):
+    """What a model made of one position. Where no move was played, the last two mean nothing."""
+
+    first_choice: chess.Move
+    rank: int  # The played move has rank 1 if it is the first choice.
+    log_probability: float
+
+
+def open_model(
+    given: Model | SourceLike,
+    input_format: int | None,
+    policy_head: str | None = None,
+    value_head: str | None = None,
+) -> Model:
+    """Among several models, `input_format` is meant only for those that record none."""
+    if isinstance(given, Model):
+        return given
+    source = open_source(given, policy_head, value_head)
+    input_format = None if source.runnable.metadata.input_format else input_format
+    return Model(source, input_format=input_format, policy_head=policy_head, value_head=value_head)
+
+
+def guess(
+    models: Sequence[Model], positions: Iterable[Position]
+) -> Iterator[tuple[Position, Sequence[Guess]]]:
+    """Gives each position, which must have a legal move, with every model's guess."""
+    for chunk in in_chunks(positions, max(model.batch_size for model in models)):
+        batches: dict[Encoding, Batch] = {}
+        for model in models:
+            if model.encoding not in batches:
+                batches[model.encoding] = model.encode(chunk)
+        columns = [_guesses(model.run(batches[model.encoding]), chunk) for model in models]
+        yield from zip(chunk, zip(*columns, strict=True), strict=True)
+
+
+def _guesses(result: BatchResult, positions: Sequence[Position]) -> list[Guess]:
+    batch, log_policy = result.batch, result.log_policy
+    indices = [
+        moves[x.played] if x.played else 0 for x, moves in zip(positions, batch.legal_moves, strict=True)
+    ]
+    played = (batch.indices == np.array(indices)[:, None]).argmax(axis=1, keepdims=True)
+    own = np.take_along_axis(log_policy, played, axis=1)
+    # Of equally likely moves the earlier one ranks higher, as it does for the first choice.
+    is_ahead = (log_policy > own) | ((log_policy == own) & (np.arange(log_policy.shape[1]) < played))
+    first_choices = [move for move in result.best_moves if move]
+    columns = zip(first_choices, (1 + is_ahead.sum(axis=1)).tolist(), own[:, 0].tolist(), strict=True)
+    return [Guess(*row) for row in columns]
