@@ -19,6 +19,7 @@ from netconv.formats.format import Format
 from netconv.formats.options import Options
 from netconv.formats.registry import model_format_of
 from netconv.games.positions import kept_positions
+from netconv.support.text import some
 
 if TYPE_CHECKING:
     from netconv.verification.report import Report
@@ -146,7 +147,7 @@ def _print_table(outcomes: list[Outcome]) -> None:
 
 
 def _remarks(done: Conversion) -> list[str]:
-    rescaled = [f"rescaled to fit fp16: {terminal.some(done.rescaled)}"] if done.rescaled else []
+    rescaled = [f"rescaled to fit fp16: {some(done.rescaled)}"] if done.rescaled else []
     return [*done.notes, *rescaled]
 
 

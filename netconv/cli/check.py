@@ -17,6 +17,7 @@ from netconv.cli.common import (
     speed_up_coremltools,
 )
 from netconv.cli.tables import wrapped
+from netconv.support.text import some
 
 if TYPE_CHECKING:
     from netconv.formats.coreml.check import CheckReport
@@ -78,7 +79,7 @@ def _print_findings(report: "CheckReport", package: Path) -> None:
         label = "BLOCKER" if finding.blocker else "note"
         terminal.say(
             "",
-            f"{label} {finding.rule}: {terminal.some(finding.operations)}",
+            f"{label} {finding.rule}: {some(finding.operations)}",
             f"  Why: {finding.why}",
         )
         if finding.rule == "softplus" and report.softplus_policy_error is not None:
@@ -95,7 +96,7 @@ def _print_device(device: "DeviceReport") -> None:
     terminal.say("", "On this Mac:")
     for kind, count in Counter(placements.values()).most_common():
         names = [name for name, place in placements.items() if place == kind]
-        terminal.say(f"  {count} operations on {kind}: {terminal.some(names)}")
+        terminal.say(f"  {count} operations on {kind}: {some(names)}")
     rows = [("units", "results", "logit error", "value error", "positions a second")]
     for units, errors in device.errors.items():
         logit, value = ("not finite" if x is None else f"{x:.1e}" for x in (errors.logit, errors.value))

@@ -14,7 +14,6 @@ from netconv.cli.progress_bar import bar_cleared
 from netconv.cli.tables import table_lines
 from netconv.errors import NetconvError, NetconvWarning, os_error_cause, summarize
 from netconv.support.text import printable
-from netconv.support.text import some as some
 
 
 def say(*lines: str) -> None:
