@@ -22,11 +22,11 @@ FUNCTIONS = {
     "to_swift": f"nets output precision batch compress target via input_format {SWITCHES} {BUDGET} force "
     "fixed_batches",
     "to_coreai": f"net output precision batch compress input_format {SWITCHES} {BUDGET} force",
-    "to_onnx": "net output precision batch opset interface via input_format "
+    "to_onnx": "net output precision batch opset interface via winograd input_format "
     f"{SWITCHES} compress {BUDGET} force",
-    "to_web": "nets output precision batch opset interface via input_format "
+    "to_web": "nets output precision batch opset interface via winograd input_format "
     f"{SWITCHES} compress {BUDGET} force",
-    "wrap": f"net output precision input_format {SWITCHES} {BUDGET} force",
+    "wrap": f"net output precision winograd input_format {SWITCHES} {BUDGET} force",
     "to_lc0": "net output verify force",
     "to_savedmodel": f"net output precision {SWITCHES} force",
     "to_keras": "net precision rescale",
@@ -59,14 +59,15 @@ MEASURED = "--positions --max-kl --max-value-error"
 FLAGS = {
     "coreml": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format "
     f"{TRAINER} {MEASURED}",
-    "onnx": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
+    "onnx": f"{CONVERTER} --winograd --batch --opset --interface --via --input-format --compress {MEASURED}",
     "coreai": f"{CONVERTER} --batch --compress --input-format {MEASURED}",
     "savedmodel": CONVERTER,
     "keras": CONVERTER,
-    "wrap": f"{CONVERTER} --input-format {MEASURED}",
+    "wrap": f"{CONVERTER} --winograd --input-format {MEASURED}",
     "lc0": f"-o --output {HEADS} --no-verify --force -j --jobs -q --quiet",
     "swift": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {MEASURED}",
-    "web": f"{CONVERTER} --batch --opset --interface --via --input-format --compress {MEASURED}",
+    "web": f"{CONVERTER} --winograd "
+    f"--batch --opset --interface --via --input-format --compress {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
     "score": f"--positions --player --from-ply --min-clock --rating --csv --force {HEADS} --input-format",
     "info": HEADS,

@@ -108,6 +108,7 @@ def _metadata_rows(made: dict[str, str | None]) -> dict[str, str | None]:
     return {
         "Value": _VALUES.get(made["value"] or ""),
         "Heads": made["policy_head"] and f"{made['policy_head']}, {made['value_head']}",
+        "Convolutions": made["winograd"] and "by Winograd's method",
         "Cost": made["mean_kl"]
         and f"mean KL {made['mean_kl']}, mean value error {made['mean_value_error']}, "
         + (

@@ -11,7 +11,7 @@ _OPTION_GROUPS = {
     "Output": "--output --csv --force --cfg",
     "Positions": "--fen --moves --positions --player --from-ply --min-clock --rating --opponent-rating",
     "Net": "--policy-head --value-head --input-format",
-    "Model": "--precision --batch --fixed-batches --target --opset --interface --via --no-rescale",
+    "Model": "--precision --batch --fixed-batches --target --opset --interface --winograd --via --no-rescale",
     "Compression and checks": "--compress --max-kl --max-value-error --no-verify",
     "Training": "--epochs --rate --seed",
 }

@@ -19,7 +19,7 @@ Via = Literal["direct", "keras"]
 MAX_BATCH = 16384
 
 
-def option(default: object, flag: str, help: str, choices: Sequence[object] = (), **settings: Any) -> Any:
+def option(default: object, /, flag: str, help: str, choices: Sequence[object] = (), **settings: Any) -> Any:
     """A field with its flag. The `settings` are Click's."""
     if choices:
         settings = {"type": click.Choice(choices), "show_default": True} | settings

@@ -107,6 +107,7 @@ class Metadata:
     precision: str = ""
     version: str = ""
     rescaled: str = ""  # the layers that were scaled to fit fp16, with commas between them
+    winograd: str = ""  # This is "true" if an ONNX model computes its convolutions by that method.
     # Set if netconv quantized the net. The cost is against the original, on positions from games.
     compression: str = ""
     mean_kl: str = ""

@@ -8,13 +8,15 @@ from netconv.formats.onnx.adapters import ADAPTERS
 from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.format import ONNX
 from netconv.formats.onnx.load import load_onnx
-from netconv.formats.onnx.options import OnnxOptions
+from netconv.formats.onnx.options import GraphOptions, OnnxOptions
+from netconv.formats.onnx.winograd import suits_winograd, transformable_weights
 from netconv.formats.onnx.write import OnnxModel, stamp
 from netconv.formats.plan import Job, Plan, Written
 from netconv.formats.source import Source, WrappedSource
 from netconv.formats.tensorflow.source import as_tensorflow
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import INTERFACES
+from netconv.model.scheme import Arithmetic
 from netconv.support import frameworks
 
 
@@ -29,7 +31,23 @@ def settings(plan: Plan[None], source: Source, options: OnnxOptions) -> OnnxSett
     else:
         adapter.require_fit(plan.encoding)
         require_quantizable(plan, source)
-    return OnnxSettings(plan.floats, adapter, options.opset, plan.batches[0] if plan.batches else None)
+    batch = plan.batches[0] if plan.batches else None
+    return OnnxSettings(plan.floats, adapter, options.opset, batch, uses_winograd(plan, source, options))
+
+
+def uses_winograd(plan: Plan[None], source: Source, options: GraphOptions) -> bool:
+    if options.winograd and plan.route == "tensorflow":
+        cause = "leave out --via keras" if source.net else source.why_no_net()
+        raise NetconvError(f"--winograd cannot rewrite a model that goes through TensorFlow: {cause}")
+    if plan.route != "direct" or plan.scheme.arithmetic is not Arithmetic.FP32:
+        return False
+    net = source.require_net()
+    if options.winograd is None:
+        return suits_winograd(net)
+    if options.winograd and not transformable_weights(net):
+        warn(f"{source.name}: has no 3x3 convolutions, so --winograd changes nothing")
+        return False
+    return options.winograd
 
 
 def require_quantizable(plan: Plan[None], source: Source) -> None:
@@ -54,7 +72,8 @@ def make_model(job: Job[OnnxSettings]) -> OnnxModel:
         model = convert_tensorflow(as_tensorflow(job), own)
     else:
         model = build_model(job.require_net(), own)
-    stamp(model.skeleton, own.opset, job.metadata, job.source.license)
+    metadata = replace(job.metadata, winograd="true" if own.winograd else "")
+    stamp(model.skeleton, own.opset, metadata, job.source.license)
     return model
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from netconv.encoding.encoding import encoding_of
+from netconv.formats.onnx import winograd
 from netconv.formats.onnx.adapters import ADAPTERS, BATCH, Adapter, Port
 from netconv.formats.onnx.ops import OnnxOps, Value
 from netconv.formats.onnx.options import DEFAULT_OPSET
@@ -20,12 +21,16 @@ class OnnxSettings:
     adapter: Adapter = ADAPTERS["netconv"]
     opset: int = DEFAULT_OPSET
     batch: int | None = None
+    winograd: bool = False
 
 
 def build_model(net: Net, settings: OnnxSettings) -> OnnxModel:
     ops = OnnxOps(settings.floats, settings.opset)
     planes, inputs = settings.adapter.add_inputs(ops, encoding_of(net.input_format))
     outputs = settings.adapter.add_outputs(ops, forward(ops, net, Value(planes, PLANES_SHAPE[0])))
+    if settings.winograd:
+        winograd.rewrite(ops, net)
+        ops.compact([port.name for port in outputs])  # The added nodes must not make the file larger.
     graph = proto.GraphProto(
         name="lc0",
         node=ops.nodes_for([port.name for port in outputs]),

@@ -3,6 +3,7 @@
 import io
 import math
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,6 +16,7 @@ from netconv.formats.onnx.damage import raise_known_damage
 from netconv.formats.onnx.names import find_interface
 from netconv.formats.onnx.options import OnnxCompression
 from netconv.formats.onnx.stored import StoredWeights
+from netconv.formats.onnx.winograd import SMALLEST_FASTER_BATCH, suits_winograd
 from netconv.formats.onnx.write import stamp
 from netconv.lc0.container import is_gzipped, read_gzipped
 from netconv.lc0.wrapped import WrappedNet
@@ -47,7 +49,18 @@ def load_wrapped(net: WrappedNet) -> Runnable:
 
 def load_net(net: Net) -> Runnable:
     """A net as an ONNX model in memory, for many positions."""
-    settings = OnnxSettings()
+    plain = _load_in_memory(net, OnnxSettings())
+    if not suits_winograd(net):
+        return plain
+    for_batches = cache(lambda: _load_in_memory(net, OnnxSettings(winograd=True)))
+
+    def compute(batches: list[Array]) -> list[Any]:
+        return (for_batches() if len(batches[0]) >= SMALLEST_FASTER_BATCH else plain).compute(batches)
+
+    return replace(plain, compute=compute, for_long_run=None)
+
+
+def _load_in_memory(net: Net, settings: OnnxSettings) -> Runnable:
     model = build_model(net, settings)
     stamp(model.skeleton, settings.opset, Metadata.of(net, settings.floats), license="")
     file = io.BytesIO()

@@ -22,11 +22,30 @@ OnnxPrecision = Literal["fp32", "fp16", "int8"]
 OnnxCompression = Literal["fp16", "int8", "auto"]
 
 OPSETS, DEFAULT_OPSET = range(13, 22), 17
+_WHY_NO_WINOGRAD = {
+    "fp16": "its transforms magnify the rounding errors of fp16",
+    "int8": "its transformed numbers do not fit in bytes",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnnxOptions(MeasuredOptions):
+class GraphOptions(MeasuredOptions):
+    """The options that an ONNX model has both by itself and inside a net."""
+
     precision: str = precision_option(*get_args(OnnxPrecision))
+    # None lets netconv decide for each net.
+    winograd: bool | None = option(
+        False, "--winograd", "Make a residual tower faster on a CPU, in batches or in WebAssembly."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.winograd and self.precision in _WHY_NO_WINOGRAD:
+            raise OptionError(f"--winograd needs precision fp32, since {_WHY_NO_WINOGRAD[self.precision]}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnnxOptions(GraphOptions):
     batch: tuple[int, ...] = batch_option("N", "A fixed batch size.  [default: any]")
     compress: str | None = compress_option(get_args(OnnxCompression))
     via: Via = via_option()
@@ -66,9 +85,7 @@ class OnnxOptions(MeasuredOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WrapOptions(MeasuredOptions):
-    precision: str = precision_option(*get_args(OnnxPrecision))
-
+class WrapOptions(GraphOptions):
     @property
     def softmaxed(self) -> bool:
         return True

@@ -37,12 +37,16 @@ def tensor_type(dtype: np.dtype[Any]) -> int:
     return int(proto.TensorProto.DataType.Value(name))
 
 
-def make_node(kind: str, inputs: list[str], name: str, **attributes: float | list[int]) -> "proto.NodeProto":
+def make_node(
+    kind: str, inputs: list[str], name: str, **attributes: float | str | list[int]
+) -> "proto.NodeProto":
     """A node with one output, which has the node's name."""
     node = proto.NodeProto(op_type=kind, name=name, input=inputs, output=[name])
     for key, value in attributes.items():
         if isinstance(value, list):
             node.attribute.add(name=key, type=proto.AttributeProto.INTS, ints=value)
+        elif isinstance(value, str):
+            node.attribute.add(name=key, type=proto.AttributeProto.STRING, s=value.encode())
         elif isinstance(value, int):
             node.attribute.add(name=key, type=proto.AttributeProto.INT, i=value)
         else:

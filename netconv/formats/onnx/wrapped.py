@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from netconv.formats.onnx.adapters import ADAPTERS
-from netconv.formats.onnx.backend import make_model, require_quantizable
+from netconv.formats.onnx.backend import make_model, require_quantizable, uses_winograd
 from netconv.formats.onnx.build import OnnxSettings
 from netconv.formats.onnx.format import WRAPPED
 from netconv.formats.onnx.load import load_wrapped
@@ -22,7 +22,7 @@ def load(path: Path) -> Source:
 
 def settings(plan: Plan[None], source: Source, options: WrapOptions) -> OnnxSettings:
     require_quantizable(plan, source)
-    return OnnxSettings(plan.floats, ADAPTERS["lc0"])
+    return OnnxSettings(plan.floats, ADAPTERS["lc0"], winograd=uses_winograd(plan, source, options))
 
 
 def write(job: Job[OnnxSettings]) -> Written:

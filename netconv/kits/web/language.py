@@ -7,12 +7,20 @@ from pathlib import Path
 
 from netconv.formats.onnx.format import ONNX
 from netconv.formats.onnx.options import OnnxOptions
+from netconv.formats.options import option
 from netconv.kits.language import KitNet, Language
 from netconv.model.scheme import Scheme, Storage
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebOptions(OnnxOptions):
+    winograd: bool | None = option(
+        None,
+        "--winograd/--no-winograd",
+        "Winograd's method suits WebAssembly; leave it out for WebGPU.  [default: for all but big towers]",
+        default=None,
+    )
+
     @property
     def scheme(self) -> Scheme:
         """By default the download is halved, while the arithmetic stays float32, which WebAssembly has."""

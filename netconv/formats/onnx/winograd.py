@@ -1,0 +1,152 @@
+"""Rewrites the convolutions of a graph as matrix products, by Winograd's method F(4x4, 3x3).
+
+Four tiles of 4x4 squares cover the board. Each is transformed into 6x6 numbers, which are multiplied by the
+transformed weights and transformed back. For each pair of channels that takes 144 multiplications, not 576.
+
+The transforms are matrix products too if the squares are the first axis. So from the first convolution to
+the heads, a board is (64, batch, channels), and not (batch, channels, 8, 8).
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from netconv.formats.onnx.graph import Graph
+from netconv.formats.onnx.proto import proto
+from netconv.model.layers import Conv
+from netconv.model.net import Net
+from netconv.model.tensor import Array
+from netconv.model.walk import layers_of
+
+SMALLEST_FASTER_BATCH = 8  # On a native CPU, ONNX Runtime's own convolution wins below this.
+
+# The method evaluates polynomials at these points and at infinity. They round less than the usual 1 and 2.
+_POINTS = np.array([0, 5 / 8, -5 / 8, 3 / 2, -3 / 2])
+_ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "Exp", "Erf", "Sigmoid", "Tanh"}
+# A runtime holds the transformed weights, which are four times as large: 400 MB for this many.
+_MOST_WEIGHTS_UNASKED = 25_000_000
+
+
+def transformable_weights(net: Net) -> int:
+    """The number of weights in the net's 3x3 convolutions."""
+    return sum(layer.weight.size for layer in _convolutions(net).values() if layer.kernel_size == 3)
+
+
+def suits_winograd(net: Net) -> bool:
+    """Whether netconv uses the method without being asked, where it knows that a CPU will run the net."""
+    return 0 < transformable_weights(net) <= _MOST_WEIGHTS_UNASKED
+
+
+def rewrite(graph: Graph, net: Net) -> None:
+    """Every value keeps its name and its meaning, and the stored weights stay as they are."""
+    old_nodes, graph.nodes = graph.nodes, {}
+    rewriter = _Rewriter(graph, _convolutions(net))
+    for node in old_nodes.values():
+        rewriter.add(node)
+
+
+def _convolutions(net: Net) -> dict[str, Conv]:
+    return {x.name: x for x in layers_of(net) if isinstance(x, Conv) and x.kernel_size in (1, 3)}
+
+
+class _Board(NamedTuple):
+    """A value of the shape (64, batch, channels)."""
+
+    name: str
+    channels: int
+
+
+class _Rewriter:
+    def __init__(self, graph: Graph, layers: Mapping[str, Conv]) -> None:
+        self.graph, self.layers = graph, layers
+        self.boards: dict[str, _Board] = {}  # by the name of the value that each stands for
+        self.matrices = {
+            name: graph.constant(f"winograd_{name}", matrix.astype(graph.dtype))
+            for name, matrix in _matrices().items()
+        }
+
+    def add(self, node: "proto.NodeProto") -> None:
+        board = next((self.boards[x] for x in node.input if x in self.boards), None)
+        if node.op_type == "Conv" and node.name in self.layers:
+            self._define(node.name, self._conv(self.layers[node.name], *node.input))
+        elif board and node.op_type in _ELEMENTWISE:
+            operands = [self._operand(x, board.channels) for x in node.input]
+            self._define(node.name, _Board(self._node(node.op_type, *operands), board.channels))
+        elif board and node.op_type == "GlobalAveragePool":
+            self._reshape(self._apply("mean", board.name, [64, -1]), [-1, board.channels, 1, 1], node.name)
+        else:
+            self.graph.nodes[node.name] = node
+
+    def _define(self, name: str, board: _Board) -> None:
+        """Also offers the value in its old layout. Those nodes are dropped unless a head reads them."""
+        self.boards[name] = board
+        squares_last = self._node("Transpose", self._reshape(board.name, [64, -1]))
+        self._reshape(squares_last, [-1, board.channels, 8, 8], name)
+
+    def _squares_first(self, x: str, channels: int) -> str:
+        if x in self.boards:
+            return self.boards[x].name
+        return self._reshape(self._node("Transpose", self._reshape(x, [-1, 64])), [64, -1, channels])
+
+    def _operand(self, x: str, channels: int) -> str:
+        if x in self.boards:
+            return self.boards[x].name
+        if x in self.graph.weights:  # a single number
+            return x
+        return self._reshape(x, [-1, channels])  # a number for each channel, from squeeze-excitation
+
+    def _conv(self, layer: Conv, x: str, weight: str, bias: str) -> _Board:
+        outputs, inputs = layer.weight.shape[:2]
+        x = self._squares_first(x, inputs)
+        if layer.kernel_size == 1:
+            y = self._node("MatMul", x, self._node("Transpose", self._reshape(weight, [outputs, inputs])))
+            return _Board(self._node("Add", y, bias), outputs)
+
+        # Both factors are constants, so a runtime computes this once, as it loads the model.
+        weight = self._node("Einsum", self.matrices["kernel"], weight, equation="pyx,oiyx->pio")
+        x = self._apply("ranks", x, [8, -1])  # (6 points, 2 tiles, 8 files, ...)
+        x = self._apply("files", x, [6, 16, -1])  # (6x6 points, 2x2 tiles, ...)
+        y = self._node("MatMul", self._reshape(x, [36, -1, inputs]), weight)
+        y = self._apply("files_back", y, [6, 24, -1])
+        y = self._apply("ranks_back", y, [12, -1])
+        return _Board(self._node("Add", self._reshape(y, [64, -1, outputs]), bias), outputs)
+
+    def _apply(self, matrix: str, x: str, shape: list[int]) -> str:
+        return self._node("MatMul", self.matrices[matrix], self._reshape(x, shape))
+
+    def _reshape(self, x: str, shape: list[int], name: str = "") -> str:
+        return self._node("Reshape", x, self.graph.integers(shape), name=name)
+
+    def _node(self, kind: str, *inputs: str, name: str = "", **attributes: str) -> str:
+        return self.graph.node(kind, list(inputs), name or f"winograd_{len(self.graph.nodes)}", **attributes)
+
+
+def _matrices() -> dict[str, Array]:
+    """The transforms of a whole board, which are built from those of one line of a tile."""
+    others = [np.delete(_POINTS, index) for index in range(5)]
+    data = np.array([*(np.pad(np.poly(x)[::-1], (0, 1)) for x in others), np.poly(_POINTS)[::-1]])
+    divisors = [*(np.prod(point - x) for point, x in zip(_POINTS, others, strict=True)), 1]
+    kernel = _powers(3) / np.array(divisors)[:, None]
+
+    # Both have the axes (point, tile, square). The tiles overlap, and reach one square beyond the board.
+    forth = np.stack([data @ np.eye(6, 8, first) for first in (-1, 3)], axis=1)
+    back = np.stack([_powers(4) @ np.eye(4, 8, first) for first in (0, 4)], axis=1)
+
+    def for_both_halves(transform: Array) -> Array:
+        """Transforms the files, and moves the rank's tile behind the points, where the product needs it."""
+        return np.einsum("pts,hg->phtgs", transform, np.eye(2)).reshape(24, 16)
+
+    return {
+        "kernel": np.einsum("py,qx->pqyx", kernel, kernel).reshape(36, 3, 3),
+        "ranks": forth.reshape(12, 8),
+        "files": for_both_halves(forth),
+        "files_back": for_both_halves(back).T,
+        "ranks_back": back.reshape(12, 8).T,
+        "mean": np.full((1, 64), 1 / 64),
+    }
+
+
+def _powers(count: int) -> Array:
+    """Evaluates a polynomial of so many terms at each point. At infinity, only the highest counts."""
+    return np.vstack([np.vander(_POINTS, count, increasing=True), np.eye(count)[-1]])
