@@ -1,9 +1,9 @@
 """The public functions. docs/python.md describes them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -11,29 +11,18 @@ from netconv.convert.pipeline import convert
 from netconv.convert.prepare import fit_fp16
 from netconv.convert.result import Conversion
 from netconv.errors import OptionError, about, warn
-from netconv.formats.coreai.format import COREAI, CoreAICompression, CoreAIOptions
+from netconv.formats.coreai.format import COREAI, CoreAICompression
+from netconv.formats.coreml import options as coreml
 from netconv.formats.coreml.format import COREML
-from netconv.formats.coreml.options import Compression, CoreMLOptions, CoreMLPrecision
-from netconv.formats.lc0.format import NATIVE, NativeOptions
+from netconv.formats.lc0.format import NATIVE
+from netconv.formats.onnx import options as onnx
 from netconv.formats.onnx.format import ONNX, WRAPPED
-from netconv.formats.onnx.options import (
-    DEFAULT_OPSET,
-    InterfaceName,
-    OnnxCompression,
-    OnnxOptions,
-    WrapOptions,
-)
 from netconv.formats.opening import PathLike, SourceLike, read_any_net
 from netconv.formats.options import Options, Via
-from netconv.formats.tensorflow.format import SAVED_MODEL, TensorFlowOptions
+from netconv.formats.tensorflow.format import SAVED_MODEL
 from netconv.formats.tensorflow.model import build_keras
-from netconv.games.positions import (
-    PositionLike,
-    Positions,
-    as_boards,
-    kept_positions,
-    path_or_position,
-)
+from netconv.games.files import Paths, as_paths
+from netconv.games.positions import PositionLike, Positions, as_boards, kept_positions, path_or_position
 from netconv.games.ratings import Ratings
 from netconv.games.selection import Selection, player_names
 from netconv.inference.evaluation import Evaluation
@@ -41,7 +30,7 @@ from netconv.inference.evaluation import evaluate as evaluate_boards
 from netconv.inference.model import Model
 from netconv.kits.language import SwiftPackage, WebPackage
 from netconv.kits.swift.language import SWIFT
-from netconv.kits.web.language import WEB, WebOptions
+from netconv.kits.web.language import WEB
 from netconv.kits.write import write_kit
 from netconv.model.net import Net
 from netconv.scoring.guesses import open_model
@@ -54,7 +43,45 @@ from netconv.verification.reference import Original, Reference
 from netconv.verification.report import Report
 from netconv.verification.verify import verify as verify_model
 
-_SomeOptions = TypeVar("_SomeOptions", bound=Options)
+
+class _MeasuredKeywords(TypedDict, total=False):
+    """The keywords of every format that supports quantization. Its `Options` class holds the defaults."""
+
+    input_format: int | None
+    verify: bool
+    rescale: bool
+    positions: Positions | None
+    max_kl: float | None
+    max_value_error: float | None
+    force: bool
+
+
+class _CoreMLKeywords(_MeasuredKeywords, total=False):
+    precision: coreml.CoreMLPrecision
+    batch: int | Sequence[int]
+    compress: coreml.Compression | None
+    target: str | None
+    via: Via
+    fixed_batches: bool
+
+
+class _CoreAIKeywords(_MeasuredKeywords, total=False):
+    precision: Literal["fp16", "fp32"]
+    batch: int | Sequence[int]
+    compress: CoreAICompression | None
+
+
+class _WrapKeywords(_MeasuredKeywords, total=False):
+    precision: onnx.OnnxPrecision
+    winograd: bool | None
+
+
+class _OnnxKeywords(_WrapKeywords, total=False):
+    batch: int | None
+    opset: int
+    interface: onnx.InterfaceName
+    via: Via
+    compress: onnx.OnnxCompression | None
 
 
 def load(path: PathLike, policy_head: str | None = None, value_head: str | None = None) -> Net:
@@ -63,139 +90,50 @@ def load(path: PathLike, policy_head: str | None = None, value_head: str | None 
 
 
 def to_coreml(
-    net: SourceLike,
-    output: PathLike | None = None,
-    *,
-    precision: CoreMLPrecision = "fp16",
-    batch: int | Sequence[int] = 1,
-    compress: Compression | None = None,
-    target: str | None = None,
-    via: Via = "direct",
-    input_format: int | None = None,
-    verify: bool = True,
-    rescale: bool = True,
-    positions: Positions | None = None,
-    max_kl: float | None = None,
-    max_value_error: float | None = None,
-    force: bool = False,
-    fixed_batches: bool = False,
+    net: SourceLike, output: PathLike | None = None, **options: Unpack[_CoreMLKeywords]
 ) -> Conversion:
     """Writes a Core ML package from a net, a Keras model, or the path of either or of a SavedModel."""
-    return convert(COREML, net, output, _options(CoreMLOptions, locals()))
+    return convert(COREML, net, output, _options(COREML.options, _CoreMLKeywords, options))
 
 
 def to_swift(
-    nets: SourceLike | Iterable[SourceLike],
-    output: PathLike,
-    *,
-    precision: CoreMLPrecision = "fp16",
-    batch: int | Sequence[int] = 1,
-    compress: Compression | None = None,
-    target: str | None = None,
-    via: Via = "direct",
-    input_format: int | None = None,
-    verify: bool = True,
-    rescale: bool = True,
-    positions: Positions | None = None,
-    max_kl: float | None = None,
-    max_value_error: float | None = None,
-    force: bool = False,
-    fixed_batches: bool = False,
+    nets: SourceLike | Iterable[SourceLike], output: PathLike, **options: Unpack[_CoreMLKeywords]
 ) -> SwiftPackage:
     """Writes a Swift package that plays one net or several. The options are those of `to_coreml`."""
-    options = _options(CoreMLOptions, locals())
-    return SwiftPackage(**vars(write_kit(SWIFT, _several(nets), Path(output), options)))
+    kit = write_kit(SWIFT, _several(nets), Path(output), _options(SWIFT.options, _CoreMLKeywords, options))
+    return SwiftPackage(**vars(kit))
 
 
 def to_coreai(
-    net: SourceLike,
-    output: PathLike | None = None,
-    *,
-    precision: Literal["fp16", "fp32"] = "fp16",
-    batch: int | Sequence[int] = 1,
-    compress: CoreAICompression | None = None,
-    input_format: int | None = None,
-    verify: bool = True,
-    rescale: bool = True,
-    positions: Positions | None = None,
-    max_kl: float | None = None,
-    max_value_error: float | None = None,
-    force: bool = False,
+    net: SourceLike, output: PathLike | None = None, **options: Unpack[_CoreAIKeywords]
 ) -> Conversion:
     """Writes a Core AI model from a net, or from a Keras model of netconv's. It needs `netconv[coreai]`."""
-    return convert(COREAI, net, output, _options(CoreAIOptions, locals()))
+    return convert(COREAI, net, output, _options(COREAI.options, _CoreAIKeywords, options))
 
 
-def to_onnx(
-    net: SourceLike,
-    output: PathLike | None = None,
-    *,
-    precision: Literal["fp32", "fp16", "int8"] = "fp32",
-    batch: int | None = None,
-    opset: int = DEFAULT_OPSET,
-    interface: InterfaceName = "netconv",
-    via: Via = "direct",
-    winograd: bool = False,
-    input_format: int | None = None,
-    verify: bool = True,
-    rescale: bool = True,
-    compress: OnnxCompression | None = None,
-    positions: Positions | None = None,
-    max_kl: float | None = None,
-    max_value_error: float | None = None,
-    force: bool = False,
-) -> Conversion:
+def to_onnx(net: SourceLike, output: PathLike | None = None, **options: Unpack[_OnnxKeywords]) -> Conversion:
     """Writes an ONNX model from the same sources as `to_coreml`. Without `batch`, any batch will do."""
-    return convert(ONNX, net, output, _options(OnnxOptions, locals()))
+    return convert(ONNX, net, output, _options(ONNX.options, _OnnxKeywords, options))
 
 
 def to_web(
-    nets: SourceLike | Iterable[SourceLike],
-    output: PathLike,
-    *,
-    precision: Literal["fp32", "fp16", "int8"] = "fp32",
-    batch: int | None = None,
-    opset: int = DEFAULT_OPSET,
-    interface: InterfaceName = "netconv",
-    via: Via = "direct",
-    winograd: bool | None = None,
-    input_format: int | None = None,
-    verify: bool = True,
-    rescale: bool = True,
-    compress: OnnxCompression | None = None,
-    positions: Positions | None = None,
-    max_kl: float | None = None,
-    max_value_error: float | None = None,
-    force: bool = False,
+    nets: SourceLike | Iterable[SourceLike], output: PathLike, **options: Unpack[_OnnxKeywords]
 ) -> WebPackage:
     """Writes an npm package that plays one net or several. The options are those of `to_onnx`."""
-    options = _options(WebOptions, locals())
-    return WebPackage(**vars(write_kit(WEB, _several(nets), Path(output), options)))
+    kit = write_kit(WEB, _several(nets), Path(output), _options(WEB.options, _OnnxKeywords, options))
+    return WebPackage(**vars(kit))
 
 
-def wrap(
-    net: SourceLike,
-    output: PathLike | None = None,
-    *,
-    precision: Literal["fp32", "fp16", "int8"] = "fp32",
-    winograd: bool = False,
-    input_format: int | None = None,
-    verify: bool = True,
-    rescale: bool = True,
-    positions: Positions | None = None,
-    max_kl: float | None = None,
-    max_value_error: float | None = None,
-    force: bool = False,
-) -> Conversion:
+def wrap(net: SourceLike, output: PathLike | None = None, **options: Unpack[_WrapKeywords]) -> Conversion:
     """Writes a `.pb.gz` with an ONNX model inside, for the engine's ONNX back ends."""
-    return convert(WRAPPED, net, output, _options(WrapOptions, locals()))
+    return convert(WRAPPED, net, output, _options(WRAPPED.options, _WrapKeywords, options))
 
 
 def to_lc0(
     net: SourceLike, output: PathLike | None = None, *, verify: bool = True, force: bool = False
 ) -> Conversion:
-    """Writes a native net from a Keras model of netconv's, or from a net. A name in `.pb` is not gzipped."""
-    return convert(NATIVE, net, output, NativeOptions.of(locals()))
+    """Writes a native net from a Keras model of netconv's, or from a net. A `.pb` file is not gzipped."""
+    return convert(NATIVE, net, output, NATIVE.options(verify=verify, force=force))
 
 
 def to_savedmodel(
@@ -208,14 +146,15 @@ def to_savedmodel(
     force: bool = False,
 ) -> Conversion:
     """Writes a TensorFlow SavedModel with a `serving_default` signature."""
-    return convert(SAVED_MODEL, net, output, TensorFlowOptions.of(locals()))
+    options = SAVED_MODEL.options(precision=precision, verify=verify, rescale=rescale, force=force)
+    return convert(SAVED_MODEL, net, output, options)
 
 
 def to_keras(
     net: Net | PathLike, *, precision: Literal["fp32", "fp16", "bf16"] = "fp32", rescale: bool = True
 ) -> Any:
     """Returns the net as a functional `keras.Model` whose weights all train."""
-    options = TensorFlowOptions.of(locals())
+    options = SAVED_MODEL.options(precision=precision, rescale=rescale)
     net = net if isinstance(net, Net) else load(net)
     with about(net.file.path):
         if options.precision == "fp16" and options.rescale:
@@ -262,7 +201,7 @@ def evaluate(
 
 def score(
     models: Model | SourceLike | Iterable[Model | SourceLike],
-    positions: PathLike | Iterable[PathLike],
+    positions: Paths,
     *,
     player: str | Iterable[str] | None = None,
     from_ply: int = 0,
@@ -276,8 +215,7 @@ def score(
 
     A game with a fault, or the end of a file that is cut off, is left out with a warning.
     """
-    paths = [Path(x) for x in ([positions] if isinstance(positions, str | os.PathLike) else positions)]
-    selection = Selection(player_names(player), from_ply, min_clock, rating)
+    paths, selection = as_paths(positions), Selection(player_names(player), from_ply, min_clock, rating)
     opened = [open_model(model, input_format) for model in _several(models)]
     table = None if csv is None else Path(csv)
     return score_models(opened, paths, selection, lambda fault: warn(str(fault)), table, force)[0]
@@ -295,7 +233,6 @@ def verify(
 
     With `max_kl` or `max_value_error`, that budget alone decides.
     """
-
     positions = path_or_position(positions) if isinstance(positions, str) else positions
     boards = None if positions is None else as_boards(positions)
     return verify_model(net, model, boards, max_kl, max_value_error)
@@ -303,7 +240,7 @@ def verify(
 
 def tune(
     net: SourceLike,
-    positions: PathLike | Iterable[PathLike],
+    positions: Paths,
     output: PathLike | None = None,
     *,
     player: str | Iterable[str] | None = None,
@@ -314,19 +251,19 @@ def tune(
     force: bool = False,
 ) -> Tuning:
     """Teaches a net the moves in one PGN file or several. A game with a fault is left out, with a warning."""
-    paths = [Path(positions)] if isinstance(positions, str | os.PathLike) else [*map(Path, positions)]
     selection, recipe = Selection(player_names(player), rating=rating), Recipe(epochs, rate, seed)
-    return tune_net(net, paths, output, selection, recipe, force, lambda x: warn(str(x)))
+    return tune_net(net, as_paths(positions), output, selection, recipe, force, lambda x: warn(str(x)))
 
 
 def _several(nets: object) -> list[Any]:
     return list(nets) if isinstance(nets, Iterable) and not isinstance(nets, str) else [nets]
 
 
-def _options(kind: type[_SomeOptions], arguments: dict[str, Any]) -> _SomeOptions:
-    """Makes the options from a function's `locals()`, in which each has its own name."""
-    batch = arguments.get("batch")
+def _options(kind: type[Options], keywords: type, given: Mapping[str, Any]) -> Options:
+    if unknown := sorted(given.keys() - keywords.__annotations__.keys()):
+        raise TypeError(f"{unknown[0]!r} is not one of the keywords {', '.join(keywords.__annotations__)}")
+    batch = given.get("batch")
     sizes = () if batch is None else tuple(np.ravel(batch).tolist())
     if batch is not None and not sizes:
-        raise OptionError("batch names no size")
-    return kind.of(arguments | {"batch": sizes, "positions": kept_positions(arguments["positions"])})
+        raise OptionError("batch must hold at least one size")
+    return kind(**{**given, "batch": sizes, "positions": kept_positions(given.get("positions"))})

@@ -1,4 +1,4 @@
-"""What users' programs, Makefiles and stored models rely on. Add to these lists; never take from them."""
+"""What users' programs and Makefiles rely on. Each removal needs an upgrade step in CHANGELOG.md."""
 
 import inspect
 import os
@@ -6,6 +6,7 @@ import pty
 import subprocess
 import sys
 import tomllib
+from typing import get_args
 
 import pytest
 
@@ -81,8 +82,17 @@ FLAGS = {
 def test_public_names():
     assert set(netconv.__all__) == {*FUNCTIONS, *CLASSES}
     for name, parameters in FUNCTIONS.items():
-        assert " ".join(inspect.signature(getattr(netconv, name)).parameters) == parameters
+        named = dict(inspect.signature(getattr(netconv, name)).parameters)
+        keywords = get_args(named.pop("options").annotation)[0].__annotations__ if "options" in named else {}
+        assert list(named) == parameters.split()[: len(named)]
+        assert {*named, *keywords} == set(parameters.split())
     assert all(inspect.isclass(getattr(netconv, name)) for name in CLASSES)
+
+
+@pytest.mark.parametrize("keyword", ["batch", "precison"])
+def test_an_unknown_keyword_is_refused(keyword, tmp_path):
+    with pytest.raises(TypeError, match=keyword):
+        netconv.wrap(SE, tmp_path, **{keyword: 1})
 
 
 @pytest.mark.parametrize("command", FLAGS)

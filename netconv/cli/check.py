@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from netconv.cli import terminal
-from netconv.cli.common import (
-    PATH,
-    command,
-    for_each,
-    json_option,
-    quiet_option,
-    showing_progress,
-    speed_up_coremltools,
-)
+from netconv.cli import common, terminal
 from netconv.cli.tables import wrapped
 from netconv.support.text import some
 
@@ -24,19 +15,19 @@ if TYPE_CHECKING:
     from netconv.formats.coreml.trial import DeviceReport
 
 
-@command("check", "netconv check maia-1100.pb.gz.mlpackage")
-@click.argument("packages", metavar="MODEL.mlpackage...", nargs=-1, required=True, type=PATH)
-@quiet_option
-@json_option("Print one line of JSON for each package.")
+@common.command("check", "netconv check maia-1100.pb.gz.mlpackage")
+@click.argument("packages", metavar="MODEL.mlpackage...", nargs=-1, required=True, type=common.PATH)
+@common.quiet_option
+@common.json_option("Print one line of JSON for each package.")
 def check(packages: tuple[Path, ...], quiet: bool, as_json: bool) -> None:
     """Look for what is known to go wrong on the Neural Engine.
 
-    It takes the Lc0 package of any converter. The exit code is 1 if there is a blocker.
+    The package may come from any converter of Lc0 nets. The exit code is 1 if there is a blocker.
     """
     from netconv.formats.coreml.check import check_package
 
     def show(package: Path) -> bool:
-        with showing_progress(enabled=not quiet):
+        with common.showing_progress(enabled=not quiet):
             report = check_package(package)
         if as_json:
             terminal.say_json({"path": str(package), **report.to_json()})
@@ -49,24 +40,19 @@ def check(packages: tuple[Path, ...], quiet: bool, as_json: bool) -> None:
             _print_findings(report, package)
         return report.passed
 
-    speed_up_coremltools()
-    for_each(packages, show)
+    common.speed_up_coremltools()
+    common.for_each(packages, show)
 
 
 def _print_measurements(report: "CheckReport") -> None:
     counts = report.operations
-    kinds = ", ".join(f"{count}~{kind}" for kind, count in counts.items())  # no line break at a ~
+    kinds = ", ".join(f"{count}~{kind}" for kind, count in counts.items())  # Lines do not break at a ~.
     lines = wrapped(f"{sum(counts.values())} operations: {kinds}", min(terminal.width(), 100), "", "  ")
     terminal.say(*(line.replace("~", " ") for line in lines))
     if report.headroom:
         terminal.say("", f"Least fp16 headroom, on {report.positions} positions:")
         rows = [
-            (
-                x.operation,
-                x.kind,
-                f"peak {x.peak:,.1f} of {x.limit:,.0f}",
-                _factor(x.factor),
-            )
+            (x.operation, x.kind, f"peak {x.peak:,.1f} of {x.limit:,.0f}", _factor(x.factor))
             for x in report.headroom
         ]
         terminal.say_table(rows, indent="  ")
@@ -77,11 +63,7 @@ def _print_measurements(report: "CheckReport") -> None:
 def _print_findings(report: "CheckReport", package: Path) -> None:
     for finding in report.findings:
         label = "BLOCKER" if finding.blocker else "note"
-        terminal.say(
-            "",
-            f"{label} {finding.rule}: {some(finding.operations)}",
-            f"  Why: {finding.why}",
-        )
+        terminal.say("", f"{label} {finding.rule}: {some(finding.operations)}", f"  Why: {finding.why}")
         if finding.rule == "softplus" and report.softplus_policy_error is not None:
             terminal.say(
                 f"  With that fault modelled, the policy is off by {report.softplus_policy_error:.2g}"

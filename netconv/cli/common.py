@@ -16,7 +16,7 @@ from netconv.support import frameworks
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FAULTS_SHOWN = 100
-OWN_PROCESS = "own process"  # the context's object, when netconv was started as a program
+OWN_PROCESS = "own process"  # This is the context's object when netconv was started as a program.
 
 # Click must not check a path, since a missing net is a bad input (exit 1) and not a wrong call (exit 2).
 PATH = click.Path(path_type=Path, readable=False)
@@ -36,7 +36,7 @@ positions_option = click.option(
     type=PATH,
     multiple=True,
     metavar="FILE",
-    help="PGN, EPD, FEN lines or puzzles; - is standard input. May be repeated.",
+    help="A file of PGN, EPD, FEN lines or puzzles; - is standard input. It may be repeated.",
 )
 
 
@@ -44,18 +44,27 @@ def json_option(help: str) -> Callable[[F], F]:
     return click.option("--json", "as_json", is_flag=True, help=help)
 
 
-def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
+def games_option(help: str, metavar: str = "FILE") -> Callable[[F], F]:
+    return click.option("--positions", type=PATH, multiple=True, required=True, metavar=metavar, help=help)
 
-    return decorate
+
+def players_option(help: str) -> Callable[[F], F]:
+    return click.option("--player", "players", multiple=True, metavar="NAME", help=help)
+
+
+def rating_option(help: str, flag: str = "--rating") -> Callable[[F], F]:
+    return click.option(flag, type=float, metavar="N", help=help)
 
 
 def flags_of(kind: type[Options], *names: str) -> Callable[[F], F]:
     """Gives a command the flags of a conversion's options: all, or those of some fields."""
-    return stacked(*(click.option(*words, **settings) for words, settings in kind.flags(*names)))
+
+    def decorate(function: F) -> F:
+        for words, settings in reversed(kind.flags(*names)):
+            function = click.option(*words, **settings)(function)
+        return function
+
+    return decorate
 
 
 head_options = flags_of(Options, "policy_head", "value_head")

@@ -1,44 +1,42 @@
-"""The converting commands: one for each format in the registry."""
+"""The commands that convert: one for each format in the registry, and one for each language of kits."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from netconv.cli.common import PATH, command, flags_of, json_option, quiet_option, stacked
+from netconv.cli import common
 from netconv.formats.format import Format
 from netconv.formats.registry import FORMATS
-
-nets_argument = click.argument("nets", metavar="NET...", nargs=-1, required=True, type=PATH)
-batch_options = stacked(
-    click.option(
-        "-j", "--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Convert N nets at a time."
-    ),
-    quiet_option,
-    json_option("Print one line of JSON for each net."),
-)
+from netconv.kits.language import Language
+from netconv.kits.swift.language import SWIFT
+from netconv.kits.web.language import WEB
 
 
-def converter(format: Format) -> click.Command:
-    @nets_argument
+def _command(target: Format | Language, **output_settings: Any) -> click.Command:
+    @click.argument("nets", metavar="NET...", nargs=-1, required=True, type=common.PATH)
+    @click.option("-o", "--output", type=click.Path(readable=False), **output_settings)
+    @common.flags_of(target.options)
     @click.option(
-        "-o",
-        "--output",
-        type=click.Path(readable=False),
-        help=f"Output, or a folder for it (existing, or ending in /).  [default: NET{format.suffix}]",
+        "-j", "--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Convert N nets at a time."
     )
-    @flags_of(format.options)
-    @batch_options
-    def run(
-        nets: tuple[Path, ...], output: str | None, jobs: int, quiet: bool, as_json: bool, **flags: Any
-    ) -> None:
-        from netconv.cli.batch import convert_all
+    @common.quiet_option
+    @common.json_option("Print one line of JSON for each net.")
+    def run(nets: list[Path], output: Any, jobs: int, quiet: bool, as_json: bool, **flags: Any) -> None:
+        from netconv.cli.batch import Batch
 
-        options, output = format.options(**flags).with_output(output)
-        click.get_current_context().exit(convert_all(format, nets, output, options, jobs, quiet, as_json))
+        options, output = target.options(**flags).with_output(output)
+        with common.reporting_faults() as on_fault:
+            batch = Batch(options, jobs, quiet, as_json, on_fault)
+            if isinstance(target, Format):
+                batch.convert(target, nets, output)
+            else:
+                batch.write_kit(target, nets, Path(output))
 
-    run.__doc__ = format.help
-    return command(format.command, format.examples)(run)
+    run.__doc__ = target.help
+    return common.command(target.command, target.examples)(run)
 
 
-COMMANDS = [converter(format) for format in FORMATS]
+_OUTPUT = "The output, or a folder for it that exists or ends in /.  [default: NET{}]"
+COMMANDS = [_command(format, help=_OUTPUT.format(format.suffix)) for format in FORMATS]
+KITS = [_command(x, help="The package's folder.", metavar="FOLDER", required=True) for x in (SWIFT, WEB)]

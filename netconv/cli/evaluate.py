@@ -2,22 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from netconv.cli import terminal
-from netconv.cli.common import (
-    PATH,
-    command,
-    head_options,
-    input_format_option,
-    json_option,
-    positions_option,
-    reporting_faults,
-    showing_progress,
-    speed_up_coremltools,
-)
+from netconv.cli import common, terminal
 from netconv.errors import OptionError, about
 
 if TYPE_CHECKING:
@@ -29,24 +18,22 @@ if TYPE_CHECKING:
 _BEST_MOVES = 5
 
 
-@command(
+@common.command(
     "eval",
     """netconv eval maia-1100.pb.gz --moves "e4 e5 Nf3"
     netconv eval maia-1100.pb.gz.mlpackage --fen "8/8/8/4k3/8/8/4P3/4K3 w - - 0 1"
     netconv eval maia3-5m.pt --moves "e4" --rating 1200
     netconv eval net.onnx --positions games.pgn --json""",
 )
-@click.argument("model", metavar="NET|MODEL", type=PATH)
+@click.argument("model", metavar="NET|MODEL", type=common.PATH)
 @click.option("--fen", metavar="FEN", help="The position.  [default: the starting position]")
 @click.option("--moves", metavar="MOVES", help="Moves to play from there, in UCI or SAN.")
-@positions_option
-@click.option(
-    "--rating", type=float, metavar="N", help="For Maia-3: the mover's.  [default: the file's, or 1500]"
-)
-@click.option("--opponent-rating", type=float, metavar="N", help="[default: the file's, or the mover's]")
-@head_options
-@input_format_option
-@json_option("Print one line of JSON for each position, with all legal moves.")
+@common.positions_option
+@common.rating_option("The mover's rating, for a Maia-3.  [default: the file's, or 1500]")
+@common.rating_option("The other side's rating.  [default: the file's, or the mover's]", "--opponent-rating")
+@common.head_options
+@common.input_format_option
+@common.json_option("Print one line of JSON for each position, with all legal moves.")
 def evaluate(
     model: Path,
     fen: str | None,
@@ -54,12 +41,10 @@ def evaluate(
     positions: tuple[Path, ...],
     rating: float | None,
     opponent_rating: float | None,
-    policy_head: str | None,
-    value_head: str | None,
-    input_format: int | None,
     as_json: bool,
+    **flags: Any,
 ) -> None:
-    """Show what a net or a model makes of positions."""
+    """Show the best moves and the value that a net or a model gives for positions."""
     from netconv.games.files import read_games
     from netconv.games.game import Game
     from netconv.games.notation import parse_position, play
@@ -69,21 +54,19 @@ def evaluate(
     from netconv.inference.model import Model
 
     if positions and (fen is not None or moves is not None):
-        raise OptionError("--positions does not go with --fen or --moves")
+        raise OptionError("--positions cannot be combined with --fen or --moves")
     with about("--fen"):
         start = parse_position("startpos" if fen is None else fen)
     with about("--moves"):
         play(start, moves or "")
 
-    speed_up_coremltools()
-    with (
-        reporting_faults() as on_fault,
-        showing_progress(
-            only="positions" if positions else None,
-            enabled=not (positions and sys.stdout.isatty()),
-        ),
-    ):
-        opened = Model(model, input_format=input_format, policy_head=policy_head, value_head=value_head)
+    common.speed_up_coremltools()
+    # Results that scroll by on a terminal show the progress themselves.
+    showing = common.showing_progress(
+        "positions" if positions else None, not (positions and sys.stdout.isatty())
+    )
+    with common.reporting_faults() as on_fault, showing:
+        opened = Model(model, **flags)
         games = read_games(positions, on_fault, with_answers=False) if positions else iter([Game(start)])
         if rating is None and opened.takes_ratings:
             games = noting_unrated(games)
@@ -104,7 +87,7 @@ def _place_in_game(position: "Position") -> dict[str, object]:
 
 
 def _picture(board: "chess.Board", evaluation: "Evaluation") -> list[str]:
-    """The board, with the results beside it."""
+    """Draws the board, with the results beside it."""
     side = "White" if board.turn else "Black"
     if evaluation.moves:
         facts = [f"{side} to move", *_chances(evaluation), ""]

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from netconv.cli import check, convert, evaluate, info, kits, process, score, terminal, tune, vectors, verify
+from netconv.cli import check, convert, evaluate, info, process, score, terminal, tune, vectors, verify
 from netconv.cli.common import OWN_PROCESS, debug_option
 from netconv.cli.usage import Group
 from netconv.formats.registry import FORMATS
@@ -22,7 +22,7 @@ _JOBS: dict[str, list[click.Command]] = {
     "Get": [info.info],
     "Convert": [*convert.COMMANDS],
     "Check": [verify.verify, check.check, vectors.vectors],
-    "Play": [*kits.COMMANDS],
+    "Play": [*convert.KITS],
     "Study": [evaluate.evaluate, score.score, tune.tune],
 }
 
@@ -30,13 +30,10 @@ _JOBS: dict[str, list[click.Command]] = {
 def _print_versions(context: click.Context, parameter: click.Parameter, value: bool) -> None:
     if not value or context.resilient_parsing:
         return
-    from importlib import metadata
+    from importlib.metadata import distributions
 
     def version(name: str) -> str:
-        try:
-            return metadata.version(name)
-        except metadata.PackageNotFoundError:
-            return "not installed"
+        return next((found.version for found in distributions(name=name)), "not installed")
 
     terminal.say(f"netconv {VERSION} on Python {sys.version.split()[0]}")
     terminal.say_table([(name, version(name)) for name in _LIBRARIES], indent="  ")

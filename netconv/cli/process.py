@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from netconv.support import frameworks, progress
 
 _received: list[int] = []
-_VISIBLE_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")  # as the user set it
+_VISIBLE_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")  # This is the user's own setting.
 
 
 class Stopped(BaseException):
@@ -42,14 +42,14 @@ def own_process() -> Iterator[None]:
         finally:
             _stop_if_signalled()
     except Stopped:
-        # Dying of the signal itself is what tells make and shell loops to stop too.
+        # make and shell loops stop only if the process dies of the signal itself.
         signal.signal(_received[0], signal.SIG_DFL)
         signal.raise_signal(_received[0])
         sys.exit(128 + _received[0])
     finally:
-        for number in handled:  # nothing is left to clean up, and `Stopped` would only show as a traceback
+        for number in handled:  # Nothing is left to clean up, so `Stopped` would only print a traceback.
             signal.signal(number, signal.SIG_DFL)
-        gc.freeze()  # or Python spends its exit collecting the frameworks
+        gc.freeze()  # Otherwise Python spends its exit collecting the frameworks' objects.
 
 
 def allow_gpus() -> None:
@@ -57,7 +57,7 @@ def allow_gpus() -> None:
     del os.environ["CUDA_VISIBLE_DEVICES"]
     if _VISIBLE_GPUS is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = _VISIBLE_GPUS
-    os.environ.setdefault("TF_DETERMINISTIC_OPS", "1")  # a GPU otherwise adds in any order
+    os.environ.setdefault("TF_DETERMINISTIC_OPS", "1")  # Otherwise a GPU adds in any order.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 

@@ -28,7 +28,6 @@ class Outcome:
     conversion: Conversion | None = None
     error: str | None = None
     exit_code: int = 0
-    traceback: str | None = None
     warnings: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, object]:
@@ -62,5 +61,6 @@ def run_task(task: Task, on_warning: Callable[[str], None]) -> Outcome:
         raise
     except Exception as failure:
         outcome.error, outcome.exit_code = terminal.explain(failure, task.source), exit_code(failure)
-        outcome.traceback = traceback.format_exc() if frameworks.is_debugging() else None
+        if frameworks.is_debugging():
+            traceback.print_exc()
     return outcome

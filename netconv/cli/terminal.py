@@ -32,7 +32,7 @@ def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
 
 
 def width() -> int:
-    """Of the terminal that results go to. A file or a pipe takes lines of any length."""
+    """Gives the columns that results may fill. A file or a pipe takes lines of any length."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
 
 

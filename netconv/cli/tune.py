@@ -1,21 +1,11 @@
 """`netconv tune`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from netconv.cli import process, terminal
-from netconv.cli.common import (
-    OWN_PROCESS,
-    PATH,
-    command,
-    flags_of,
-    json_option,
-    quiet_option,
-    reporting_faults,
-    showing_progress,
-)
-from netconv.errors import NetconvError
+from netconv.cli import common, process, terminal
 from netconv.formats.options import Options
 from netconv.tuning.result import OPENING_PLIES, Change, Tuning
 
@@ -27,41 +17,23 @@ _WARNINGS = {
 }
 
 
-@command(
+@common.command(
     "tune",
     """netconv tune maia-1500.pb.gz --positions games.pgn --player "Tal, Mihail"
     netconv tune maia-1500.pb.gz --positions club/*.pgn -o club.pb.gz""",
 )
-@click.argument("net", type=PATH)
-@click.argument("more_files", metavar="--positions FILE...", type=PATH, nargs=-1)
-@click.option(
-    "--positions",
-    type=PATH,
-    multiple=True,
-    required=True,
-    metavar="FILE...",
-    help="PGN; - for standard input.",
-)
-@click.option(
-    "--player",
-    "players",
-    multiple=True,
-    metavar="NAME",
-    help="Learn only this player's moves. Repeat it for more accounts.",
-)
-@click.option(
-    "--rating",
-    type=float,
-    metavar="N",
-    help="The rating that a Maia-3 trains at.  [default: each game's own]",
-)
-@click.option("-o", "--output", metavar="FILE", help="[default: NAME.tuned.pb.gz, or .keras for Maia-3]")
-@click.option("--epochs", type=int, metavar="N", help="Passes over the games.  [default: by their number]")
+@click.argument("net", type=common.PATH)
+@click.argument("more_files", metavar="--positions FILE...", type=common.PATH, nargs=-1)
+@common.games_option("The games, as PGN; - is standard input.", "FILE...")
+@common.players_option("Learn only this player's moves. Repeat it for each account.")
+@common.rating_option("The rating that a Maia-3 trains at.  [default: each game's own]")
+@click.option("-o", "--output", metavar="FILE", help="The tuned net.  [default: NAME.tuned.pb.gz or .keras]")
+@click.option("--epochs", type=int, metavar="N", help="Passes over the games.  [default: 2, or 1 if many]")
 @click.option("--rate", type=float, metavar="X", help="The highest learning rate.")
-@click.option("--seed", type=int, default=0, metavar="N", help="For the order of the moves.  [default: 0]")
-@flags_of(Options, "force")
-@quiet_option
-@json_option("Print the result as JSON.")
+@click.option("--seed", type=int, default=0, metavar="N", help="The seed for shuffling.  [default: 0]")
+@common.flags_of(Options, "force")
+@common.quiet_option
+@common.json_option("Print the result as JSON.")
 def tune(
     net: Path,
     more_files: tuple[Path, ...],
@@ -69,36 +41,28 @@ def tune(
     players: tuple[str, ...],
     rating: float | None,
     output: str | None,
-    epochs: int | None,
-    rate: float | None,
-    seed: int,
     force: bool,
     quiet: bool,
     as_json: bool,
+    **recipe: Any,
 ) -> None:
     """Teach a net the moves of a player, or of any games."""
     from netconv.games.selection import Selection
     from netconv.tuning.training import Recipe
     from netconv.tuning.tune import tune as tune_net
 
-    if click.get_current_context().obj == OWN_PROCESS:
+    if click.get_current_context().obj == common.OWN_PROCESS:
         process.allow_gpus()
-    selection, recipe = Selection(players, rating=rating), Recipe(epochs, rate, seed)
-    faults: list[NetconvError] = []
-    with reporting_faults() as report:
-        try:
-            with showing_progress(enabled=not quiet):
-                paths = [*positions, *more_files]
-                tuning = tune_net(net, paths, output, selection, recipe, force, faults.append)
-            if as_json:
-                terminal.say_json(tuning.to_json())
-            elif not quiet:
-                _print(tuning)
-            if tuning.verdict in _WARNINGS:
-                terminal.warning(_WARNINGS[tuning.verdict])
-        finally:
-            for fault in faults:
-                report(fault)
+    paths, selection = [*positions, *more_files], Selection(players, rating=rating)
+    with common.reporting_faults() as on_fault:
+        with common.showing_progress(enabled=not quiet):
+            tuning = tune_net(net, paths, output, selection, Recipe(**recipe), force, on_fault)
+        if as_json:
+            terminal.say_json(tuning.to_json())
+        elif not quiet:
+            _print(tuning)
+        if tuning.verdict in _WARNINGS:
+            terminal.warning(_WARNINGS[tuning.verdict])
 
 
 def _print(tuning: Tuning) -> None:

@@ -4,54 +4,40 @@ import hashlib
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from netconv.cli.common import (
-    PATH,
-    command,
-    flags_of,
-    head_options,
-    input_format_option,
-    positions_option,
-    reporting_faults,
-    speed_up_coremltools,
-)
+from netconv.cli import common
 from netconv.formats.options import Options
 
 _OWN_FIRST_LINE = re.compile(rb'{"source": ".*", "source_sha256": ".*, "positions": \[\r?\n')
 _CHECKSUM = re.compile(rb', "checksum": "(\w+)"}')
 
 
-@command(
+@common.command(
     "vectors",
     """netconv vectors maia-1100.pb.gz -o vectors.json
     netconv vectors net.onnx --positions games.pgn""",
 )
-@click.argument("model", metavar="NET|MODEL", type=PATH)
-@click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: standard output]")
-@flags_of(Options, "force")
-@positions_option
-@head_options
-@input_format_option
-def vectors(
-    model: Path,
-    output: Path | None,
-    force: bool,
-    positions: tuple[Path, ...],
-    policy_head: str | None,
-    value_head: str | None,
-    input_format: int | None,
-) -> None:
-    """Write planes, move indices and results as JSON, to test a port with."""
+@click.argument("model", metavar="NET|MODEL", type=common.PATH)
+@click.option(
+    "-o", "--output", type=common.PATH, metavar="FILE", help="The JSON file.  [default: standard output]"
+)
+@common.flags_of(Options, "force")
+@common.positions_option
+@common.head_options
+@common.input_format_option
+def vectors(model: Path, output: Path | None, force: bool, positions: tuple[Path, ...], **flags: Any) -> None:
+    """Write planes, move indices and results as JSON, for testing your own encoder."""
     from netconv.games.positions import as_boards, builtin_positions
     from netconv.inference.model import Model
     from netconv.inference.vectors import vector_lines
     from netconv.output.files import writing_file
 
-    speed_up_coremltools()
-    opened = Model(model, input_format=input_format, policy_head=policy_head, value_head=value_head)
-    with reporting_faults() as on_fault:
+    common.speed_up_coremltools()
+    opened = Model(model, **flags)
+    with common.reporting_faults() as on_fault:
         boards = as_boards(positions, on_fault) if positions else builtin_positions()
         lines = vector_lines(opened, boards)
         if output is None or str(output) == "-":

@@ -1,65 +1,46 @@
 """`netconv verify`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from netconv.cli import terminal
-from netconv.cli.common import (
-    PATH,
-    command,
-    flags_of,
-    head_options,
-    json_option,
-    positions_option,
-    quiet_option,
-    reporting_faults,
-    showing_progress,
-    speed_up_coremltools,
-)
+from netconv.cli import common, terminal
 from netconv.formats.options import MeasuredOptions
 from netconv.model.budget import Budget
 from netconv.model.scheme import Scheme
 from netconv.verification.report import Report, describe_loss
 
 
-@command(
+@common.command(
     "verify",
     """netconv verify maia-1100.pb.gz maia-1100.pb.gz.mlpackage
     netconv verify net.pb.gz net.onnx --positions games.pgn --json
     netconv verify net.pb.gz quantized.onnx --max-kl 0.005""",
 )
-@click.argument("net", type=PATH)
-@click.argument("model", type=PATH)
-@positions_option
-@flags_of(MeasuredOptions, "max_kl", "max_value_error")
-@head_options
-@quiet_option
-@json_option("Print the report as JSON.")
+@click.argument("net", type=common.PATH)
+@click.argument("model", type=common.PATH)
+@common.positions_option
+@common.flags_of(MeasuredOptions, "max_kl", "max_value_error")
+@common.head_options
+@common.quiet_option
+@common.json_option("Print the report as JSON.")
 def verify(
-    net: Path,
-    model: Path,
-    positions: tuple[Path, ...],
-    max_kl: float | None,
-    max_value_error: float | None,
-    policy_head: str | None,
-    value_head: str | None,
-    quiet: bool,
-    as_json: bool,
+    net: Path, model: Path, positions: tuple[Path, ...], quiet: bool, as_json: bool, **flags: Any
 ) -> None:
     """Check that a model plays like its net.
 
     The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
-    the budget that --max-kl and --max-value-error set. Heads need naming only for another converter's model.
+    the budget that --max-kl and --max-value-error set. Name heads only for another converter's model.
     """
     from netconv.games.positions import as_boards
     from netconv.verification.verify import verify as verify_model
 
-    speed_up_coremltools()
-    with reporting_faults() as on_fault:
-        with showing_progress(only="positions" if positions else None, enabled=not quiet):
+    common.speed_up_coremltools()
+    with common.reporting_faults() as on_fault:
+        with common.showing_progress(only="positions" if positions else None, enabled=not quiet):
             boards = as_boards(positions, on_fault) if positions else None
-            report = verify_model(net, model, boards, max_kl, max_value_error, policy_head, value_head)
+            report = verify_model(net, model, boards, **flags)
         if as_json:
             terminal.say_json(report.to_json())
         elif not (quiet and report.passed):

@@ -63,7 +63,7 @@ def run_in_workers(
 
 class _Worker:
     def __init__(self, jobs: int, hide_front_ends: bool) -> None:
-        context = multiprocessing.get_context("spawn")  # neither TensorFlow nor Core ML survives a fork
+        context = multiprocessing.get_context("spawn")  # Neither TensorFlow nor Core ML survives a fork.
         self.connection, theirs = context.Pipe()
         self.process = context.Process(
             target=_serve, args=(theirs, jobs, hide_front_ends, frameworks.is_debugging())
@@ -74,7 +74,7 @@ class _Worker:
 
     def start(self, task: Task) -> None:
         self.task = task
-        with suppress(OSError):  # if it is dead, `receive` will say so
+        with suppress(OSError):  # If the worker is dead, `receive` will say so.
             self.connection.send(task)
 
     def receive(self) -> tuple[str, Any]:
@@ -101,7 +101,7 @@ def _holding_back_ctrl_c() -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
-    resource_tracker.ensure_running()  # its first start would lift the block
+    resource_tracker.ensure_running()  # Its first start would lift the block.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
@@ -110,7 +110,7 @@ def _holding_back_ctrl_c() -> Iterator[None]:
 
 
 def _serve(connection: Connection, jobs: int, hide_front_ends: bool, debug: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     cores.share_among(jobs)
     if hide_front_ends:

@@ -1,6 +1,6 @@
 """The options of a conversion. A field has the name of its keyword in Python, and declares its own flag."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
@@ -100,11 +100,6 @@ class Options:
             for own in fields(cls)
             if own.metadata and (own.name in names or not names)
         ]
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Self:
-        """Picks the options out of a function's arguments."""
-        return cls(**{own.name: given[own.name] for own in fields(cls) if own.name in given})
 
     @property
     def input_files(self) -> list[Path]:

@@ -1,12 +1,13 @@
 """The one reader of games. A file's content tells whether it is a PGN, a table, or one position a line."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count, islice
 from pathlib import Path
 
-from netconv.errors import NetconvError, about, warn
+from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.games.game import Game
 from netconv.games.notation import MOVE, PIECES, SQUARE, NumberedLines, is_blank, parse_position, solutions
 from netconv.games.pgn import games_in_pgn
@@ -15,6 +16,7 @@ from netconv.games.tables import table_of
 from netconv.support import progress
 
 OnFault = Callable[[NetconvError], None]
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _FAULTS_SHOWN = 5
 _LONGEST_TITLE = 1000  # This many lines may stand above the games, as a tournament's tables do.
@@ -29,6 +31,14 @@ _LOOKALIKES = {
     r"\{\\rtf": "this is rich text (RTF); save it as plain text",
     "version https://git-lfs": "a Git LFS pointer; run `git lfs pull` to get the file",
 }
+
+
+def as_paths(given: Paths) -> list[Path]:
+    """Takes one file or several, as the functions of the library do."""
+    paths = [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+    if not paths:
+        raise OptionError("positions must name at least one file")
+    return paths
 
 
 def read_games(

@@ -12,7 +12,7 @@ from typing import Any
 import chess
 
 from netconv.errors import OptionError, about, warn
-from netconv.games.files import OnFault, read_games
+from netconv.games.files import OnFault, Paths, as_paths, read_games
 from netconv.games.game import Game, Position
 from netconv.games.history import snapshot
 from netconv.games.notation import as_board, is_blank, parse_position, require_legal
@@ -32,19 +32,14 @@ def builtin_positions(count: int | None = None) -> list[chess.Board]:
 
 
 def read_positions(
-    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    *,
-    player: str | Iterable[str] | None = None,
+    path: Paths, *, player: str | Iterable[str] | None = None
 ) -> Iterator[tuple[Position, chess.Move | None]]:
     """Streams the positions of a file or several, each with its history and the move played in it, if any.
 
     With `player`, which is one name or several, it gives only the positions in which that player is to move.
     Games with a fault are left out, and raise an error after the last position.
     """
-    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
-    if not paths:
-        raise OptionError("no file is named")
-    selection = Selection(player_names(player))
+    paths, selection = as_paths(path), Selection(player_names(player))
     with about(", ".join(map(str, paths))):
         for game in selection.of_players(read_games(paths, with_answers=False)):
             yield from ((x, x.played) for x in game.positions() if selection.includes(x.player))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from netconv.errors import NetconvError, OptionError, about
+from netconv.errors import NetconvError, about
 from netconv.formats.lc0.format import NATIVE
 from netconv.formats.lc0.from_keras import rounded
 from netconv.formats.opening import PathLike, SourceLike, open_source
@@ -34,8 +34,6 @@ def tune(
     on_fault: OnFault,
 ) -> Tuning:
     start = time.perf_counter()
-    if not paths:
-        raise OptionError("positions names no file")
     frameworks.require("tensorflow")
     source = open_source(given)
     with about(source.name):
