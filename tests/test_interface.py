@@ -43,9 +43,11 @@ FUNCTIONS = {
 CLASSES = {
     "Conversion",
     "Evaluation",
+    "Model",
     "Net",
     "NetconvError",
     "NetconvWarning",
+    "Prediction",
     "Report",
     "Score",
     "SwiftPackage",
