@@ -64,7 +64,7 @@ def _compress(net: Net, original: Original, plan: Plan[Any]) -> tuple[Compressed
     measuring = validation_set(samples.measuring(original.positions_for_a_cost))
     if scheme.storage and not scheme.is_chosen_by_budget:
         quantized = quantize(net, scheme.storage, planes)
-        if not any(x.packed for layer in layers_of(quantized) for x in tensors_of(layer).values()):
+        if _is_plain(quantized):
             return None, ()
         return measured(quantized, measuring.run(quantized)), samples.notes
 
@@ -78,11 +78,17 @@ def _compress(net: Net, original: Original, plan: Plan[Any]) -> tuple[Compressed
     candidates = find_candidates(net, plan.storages, planes, math=plan.integer_math)
     choosing = validation_set(samples.choosing(original.affordable(20, 96, 512)))
     for quantized in cheapest_first(net, candidates, price, choosing, plan.budget):
+        if _is_plain(quantized):
+            break
         outputs = measuring.run(quantized)
         if (measuring.upper_errors(outputs) <= limits_of(plan.budget.times(*_SPENT_SHARES))).all():
             return measured(quantized, outputs), samples.notes
     better = "in integers" if scheme.in_integers else "smaller"
     return None, (f"nothing {better} keeps the budget, so the model is the plain one",)
+
+
+def _is_plain(net: Net) -> bool:
+    return not any(x.packed for layer in layers_of(net) for x in tensors_of(layer).values())
 
 
 def _bytes_of_a_float(plan: Plan[Any]) -> int:

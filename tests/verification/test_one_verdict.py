@@ -37,9 +37,11 @@ def test_verify_judges_by_the_budget_that_a_model_was_made_for(tmp_path):
     assert done.verification.verdict == report.verdict == "pass"
 
 
+@needs_reference
 def test_a_lossy_model_is_called_so_without_verification_too(tmp_path):
+    net = net_path("maia-2200")
     with pytest.warns(netconv.NetconvWarning, match="the model is lossy"):
-        netconv.to_coreml(SE, tmp_path, compress="palette4", positions=measuring_positions(40), verify=False)
+        netconv.to_coreml(net, tmp_path, compress="palette4", positions=measuring_positions(40), verify=False)
 
 
 @needs_reference
