@@ -15,7 +15,7 @@ from netconv.games.ratings import sample_tags
 Moves = tuple[str, ...]
 T = TypeVar("T")
 
-_PLIES_APART = 5  # neighbouring positions say nearly the same; an odd step alternates the colours
+_PLIES_APART = 5  # Neighbouring positions are much alike. An odd step alternates the colours.
 
 
 def calibration_positions(count: int | None = None) -> list[chess.Board]:
@@ -34,7 +34,7 @@ def measuring_positions(count: int | None = None) -> list[chess.Board]:
 
 
 def _parts() -> list[list[tuple[int, Moves, int]]]:
-    """Each position as its game and its ply, in an order in which any first few are a fair sample."""
+    """Lists each position as its game and its ply, in an order that makes any first few a fair sample."""
     text = resources.files(__package__).joinpath("builtin_games.txt").read_text()
     games = [tuple(line.split()) for line in text.splitlines() if not line.startswith("#")]
     seen: set[Moves] = set()
@@ -51,7 +51,7 @@ def _parts() -> list[list[tuple[int, Moves, int]]]:
 
 
 def in_turns(games: Iterable[Sequence[T]]) -> list[T]:
-    """The first of each game, then the second of each, and so on."""
+    """Takes the first of each game, then the second of each, and so on."""
     return [pick for turn in zip_longest(*games) for pick in turn if pick is not None]
 
 

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, count, islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from netconv.errors import NetconvError, OptionError, about, warn
@@ -12,7 +12,8 @@ from netconv.games.game import Game
 from netconv.games.notation import MOVE, PIECES, SQUARE, NumberedLines, is_blank, parse_position, solutions
 from netconv.games.pgn import games_in_pgn
 from netconv.games.pgn_tokens import TAG_START
-from netconv.games.tables import table_of
+from netconv.games.reading import Reading
+from netconv.games.tables import games_in_table, table_of
 from netconv.support import progress
 
 OnFault = Callable[[NetconvError], None]
@@ -53,106 +54,82 @@ def read_games(
     Faults go to `on_fault`. Without it, or if there is no game to work on, they are raised at the end.
     `with_answers=False` skips the moves that an EPD's `bm` or a table's `move` names, and their faults.
     """
-    reader, has_game = _Reader(on_warning, with_answers), False
-    for game in chain(reader.games(paths), [None]):
+    reading, has_game = Reading(on_warning, with_answers), False
+    for game in chain(_games_of_files(paths, reading), [None]):
         has_game |= game is not None
         if on_fault and has_game:
-            for fault in reader.faults:
+            for fault in reading.faults:
                 on_fault(fault)
-            reader.faults.clear()
+            reading.faults.clear()
         if game:
             yield game
-    if faults := reader.faults:
+    if faults := reading.faults:
         causes = [x.cause if x.path == faults[0].path else str(x) for x in faults[:_FAULTS_SHOWN]]
         more = f"; and {len(faults) - _FAULTS_SHOWN:,} more" if faults[_FAULTS_SHOWN:] else ""
         raise NetconvError("; ".join(causes) + more, faults[0].path)
 
 
-class _Reader:
-    def __init__(self, on_warning: Callable[[str], None], with_answers: bool) -> None:
-        self.faults: list[NetconvError] = []
-        self._on_warning, self._with_answers, self._numbers = on_warning, with_answers, count(1)
-        self._name = ""  # of the file that is being read
-        self._found = 0  # games and faults
+def _games_of_files(paths: Sequence[Path], reading: Reading) -> Iterator[Game]:
+    from netconv.games.lines import STANDARD_INPUT, texts_in  # The decompressors are slow to import.
 
-    def games(self, paths: Sequence[Path]) -> Iterator[Game]:
-        from netconv.games.lines import STANDARD_INPUT, texts_in  # The decompressors are slow to import.
+    for path in paths:
+        if path != STANDARD_INPUT:
+            with about(path):
+                path.stat()  # A mistyped name should not wait for the files before it.
+    for index, path in enumerate(paths):
 
-        for path in paths:
-            if path != STANDARD_INPUT:
-                with about(path):
-                    path.stat()  # A mistyped name should not wait for the files before it.
-        for index, path in enumerate(paths):
+        def on_progress(fraction: float, index: int = index) -> None:
+            progress.report("positions", (index + fraction) / len(paths))
 
-            def on_progress(fraction: float, index: int = index) -> None:
-                progress.report("positions", (index + fraction) / len(paths))
+        with reading.file(name := "standard input" if path == STANDARD_INPUT else str(path)):
+            for member, lines in texts_in(path, reading.warn, on_progress):
+                with reading.file(f"{name}: {member!r}" if member else name):
+                    earlier_faults, games = len(reading.faults), _games_of_text(lines, reading)
+                    if first := next(games, None):
+                        yield from chain([first], games)
+                    elif len(reading.faults) == earlier_faults:
+                        raise NetconvError("the file holds no positions")
 
-            with self._reading(name := "standard input" if path == STANDARD_INPUT else str(path)):
-                for member, lines in texts_in(path, self._warn, on_progress):
-                    with self._reading(f"{name}: {member!r}" if member else name):
-                        for game in self._games_of(lines):
-                            self._found += 1
-                            yield game
 
-    @contextmanager
-    def _reading(self, name: str) -> Iterator[None]:
-        self._name, found = name, self._found
-        try:
-            with about(name):
-                yield
-                if self._found == found:
-                    raise NetconvError("the file holds no positions")
-        except NetconvError as error:
-            self._fault(error.cause)
+def _games_of_text(lines: NumberedLines, reading: Reading) -> Iterator[Game]:
+    title: list[tuple[int, str]] = []
+    for number, line in islice((x for x in lines if not is_blank(x[1])), _LONGEST_TITLE):
+        head = [(number, line)]
+        if line.strip() in ("{", "[", "[{"):  # JSON shows itself only in the next lines.
+            head += islice(lines, 2)
+        for start, cause in _LOOKALIKES.items():
+            if not title and re.match(start, "".join(x.strip() for _, x in head)):
+                raise NetconvError(cause)
+        if read := _reader_for(line[:_TELLING_START]):
+            for number, text in title:
+                if SQUARE.search(text) or re.search(r"/.*/.*/|pos\b", text):  # It may be mistyped chess.
+                    reading.warn(f"line {number}: passing over {text.strip()[:40]!r} as a title")
+                    break
+            return read(chain(head, lines), reading)
+        title += [(number, line[:_TELLING_START]) for number, line in head]
+    if title:
+        number, line = title[0]
+        raise NetconvError(f"line {number}: not a FEN, nor the start of a PGN: {line.strip()[:80]!r}")
+    return iter(())
 
-    def _fault(self, cause: str) -> None:
-        self._found += 1
-        self.faults.append(NetconvError(cause, self._name))
 
-    def _warn(self, message: str) -> None:
-        self._on_warning(f"{self._name}: {message}")
+def _reader_for(first_line: str) -> Callable[[NumberedLines, Reading], Iterator[Game]] | None:
+    """Gives None if the line is only a title."""
+    if _PGN_START.match(first_line.strip()):
+        return games_in_pgn
+    if table := table_of(first_line):
+        return partial(games_in_table, *table)
+    if _LIKE_A_POSITION.search(first_line) or PIECES.search(first_line):
+        return _positions
+    return games_in_pgn if _LIKE_PGN.search(first_line) else None
 
-    def _games_of(self, lines: NumberedLines) -> Iterator[Game]:
-        title: list[tuple[int, str]] = []
-        for number, line in islice((x for x in lines if not is_blank(x[1])), _LONGEST_TITLE):
-            head, text = [(number, line)], line.strip()
-            if text in ("{", "[", "[{"):  # JSON shows itself only in the next lines.
-                head += islice(lines, 2)
-            for start, cause in _LOOKALIKES.items():
-                if not title and re.match(start, "".join(x.strip() for _, x in head)):
-                    raise NetconvError(cause)
-            if games := self._games_from(line[:_TELLING_START], chain(head, lines)):
-                for number, line in title:
-                    if SQUARE.search(line) or re.search(r"/.*/.*/|pos\b", line):  # It may be mistyped chess.
-                        self._warn(f"line {number}: passing over {line.strip()[:40]!r} as a title")
-                        break
-                return games
-            title += [(number, line[:_TELLING_START]) for number, line in head]
-        if title:
-            number, line = title[0]
-            raise NetconvError(f"line {number}: not a FEN, nor the start of a PGN: {line.strip()[:80]!r}")
-        return iter(())
 
-    def _games_from(self, first: str, lines: NumberedLines) -> Iterator[Game] | None:
-        """Gives None if the first line is only a title."""
-        if not _PGN_START.match(first.strip()):
-            if table := table_of(first, self._with_answers):
-                return table.games(lines, self._numbers, self._warn, self._fault)
-            if _LIKE_A_POSITION.search(first) or PIECES.search(first):
-                return self._positions(lines)
-            if not _LIKE_PGN.search(first):
-                return None
-        return games_in_pgn(lines, self._numbers, self._warn, self._fault)
-
-    def _positions(self, lines: NumberedLines) -> Iterator[Game]:
-        for number, line in lines:
-            # Lists that were joined repeat their header, and a spreadsheet's empty row has its commas.
-            if is_blank(line) or line.strip(' \t\n,"').lower() in ("", "fen"):
-                continue
-            try:
-                board = parse_position(line)
-                best, avoided = solutions(board, line) if self._with_answers else (frozenset(),) * 2
-            except NetconvError as error:
-                self._fault(f"line {number}: {error}")
-            else:
-                yield Game(board, best_moves=best, avoided_moves=avoided)
+def _positions(lines: NumberedLines, reading: Reading) -> Iterator[Game]:
+    for number, line in lines:
+        # Lists that were joined repeat their header, and a spreadsheet's empty row has its commas.
+        if is_blank(line) or line.strip(' \t\n,"').lower() in ("", "fen"):
+            continue
+        with reading.at(number):
+            board = parse_position(line)
+            best, avoided = solutions(board, line) if reading.with_answers else (frozenset(),) * 2
+            yield Game(board, best_moves=best, avoided_moves=avoided)

@@ -39,7 +39,7 @@ class BoardState(NamedTuple):
 
 
 def backwards(board: chess.Board) -> Iterator[tuple[BoardState, bool]]:
-    """The current position and then each earlier one, with whether it had occurred before."""
+    """Gives the current position and then each earlier one, with whether it had occurred before."""
     states: list[Any] = [*board._stack, board]
     for ply in reversed(range(len(states))):
         position, occupied = _position(board, states, ply), states[ply].occupied
@@ -53,16 +53,16 @@ def _position(board: chess.Board, states: list[Any], ply: int) -> BoardState:
     sides = tuple(board.occupied_co) if state is board else (state.occupied_b, state.occupied_w)
     kinds = (state.pawns, state.knights, state.bishops, state.rooks, state.queens, state.kings)
     rooks, skipped = state.castling_rights, state.ep_square
-    if ply == 0:  # as the FEN has it, but for castling rights without a rook
+    if ply == 0:  # The FEN counts as written, except for castling rights without a rook.
         rooks = board.root().clean_castling_rights()
-    elif skipped is not None:  # after a move, the flag needs a pawn that attacks the square, pinned or not
+    elif skipped is not None:  # After a move, the flag needs a pawn that attacks the square, pinned or not.
         attackers = chess.BB_PAWN_ATTACKS[not state.turn][skipped] & state.pawns & sides[state.turn]
         skipped = skipped if attackers else None
     return BoardState((sides[0], sides[1]), kinds, state.turn, rooks, skipped, state.halfmove_clock)
 
 
 def snapshot(board: AnyBoard) -> AnyBoard:
-    """As `board.copy()`, which spends most of its time on copying moves that never change."""
+    """Copies a board faster than `board.copy()`, which also copies the moves that never change."""
     copy = board.copy(stack=False)
     copy.move_stack, copy._stack = list(board.move_stack), list(board._stack)
     return copy

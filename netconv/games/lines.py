@@ -1,4 +1,4 @@
-"""The lines of a text file, which may be compressed, be in a zip archive, or be standard input."""
+"""Reads the lines of a text file, which may be compressed, in a zip archive, or standard input."""
 
 import bz2
 import codecs
@@ -28,7 +28,7 @@ else:
 STANDARD_INPUT = Path("-")
 _LONGEST_LINE = 2**24
 
-_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {  # by a file's first bytes
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {  # The keys match a file's first bytes.
     rb"BZh[1-9]": bz2.BZ2Decompressor,
     rb"\xfd7zXZ": lzma.LZMADecompressor,
     # A zstd file begins with a frame of data or a skippable one. The window is that of `zstd --long=31`.
@@ -89,6 +89,8 @@ def _chess_files(archive: zipfile.ZipFile, on_warning: Callable[[str], None]) ->
     chosen = ending_in(".pgn", ".epd", ".fen") or ending_in(".csv", ".tsv", ".txt") or members
     if others := sorted(x.filename for x in set(members) - set(chosen)):
         on_warning(f"passing over {', '.join(map(repr, others[:5]))}{' and more' * bool(others[5:])}")
+    if not chosen:
+        raise NetconvError("the file holds no positions")
     if any(x.flag_bits & 1 for x in chosen):
         raise NetconvError("the zip archive needs a password; unpack it first")
     return chosen

@@ -7,7 +7,7 @@ import chess
 
 from netconv.errors import NetconvError, OptionError
 
-# What word processors and web pages make of plain characters.
+# Word processors and web pages put these in the place of plain characters.
 _PLAIN = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | dict(zip("♔♕♖♗♘♙♚♛♜♝♞♟\u00d7†‡", "KQRBNPKQRBNPx+#", strict=True))
@@ -26,7 +26,7 @@ RESULT = rf"(?:(?!0 ?- ?0(?![.,]5)){_POINTS} ?[-:] ?{_POINTS}|1/2|[-+]:[-+])(?![
 MOST_PLIES = 4000  # The longest games of engines have about 1,000.
 _LONGEST_POSITION = 40_000  # in characters, with its moves
 SQUARE = re.compile(r"[a-h][1-8](?![0-9])")
-PIECES = re.compile(r"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}")  # how a FEN begins
+PIECES = re.compile(r"(?:[1-8pnbrqkPNBRQK]{1,8}/){7}")  # This is how a FEN begins.
 _UCI = re.compile(r"([a-h][1-8]){2}[qrbn]?")
 _DECORATION = re.compile(r"^P|[/()]|:$")
 _BETWEEN_MOVES = re.compile(rf"\b\d+\s*\.[\s.]*|(?<!\S)(?:{RESULT})$|[,!?+#]|e\.p\.")
@@ -54,12 +54,12 @@ NumberedLines = Iterator[tuple[int, str]]
 
 
 def plain(text: str) -> str:
-    """With letters for figurines, and ASCII for dashes and the like."""
+    """Replaces figurines with letters, and dashes and the like with ASCII."""
     return text if text.isascii() and "\x1a" not in text else text.translate(_PLAIN)
 
 
 def parse_move(board: chess.Board, text: str) -> chess.Move:
-    """A legal move, from `plain` text in UCI or SAN."""
+    """Reads a legal move from `plain` text in UCI or SAN."""
     try:
         if _UCI.fullmatch(text):
             move = board.parse_uci(text)
@@ -97,7 +97,7 @@ def _is_only_moves(text: str) -> bool:
 
 
 def parse_position(text: str) -> chess.Board:
-    """A FEN, with or without counters, or `startpos`; then EPD operations, or `moves` and some moves."""
+    """Reads a FEN or `startpos`, which EPD operations, or `moves` and some moves, may follow."""
     match = _match_line(text)
     if not match:
         raise NetconvError(f"not a FEN (pieces, side to move, castling, en passant): {text.strip()[:80]!r}")
@@ -121,7 +121,7 @@ def parse_position(text: str) -> chess.Board:
 
 
 def _uncommented(text: str) -> str:
-    """Without a comment that begins with # or //. A # right after a move marks mate."""
+    """Removes a comment that begins with # or //. A # right after a move marks mate."""
     return re.split(r"(?:^|\s)#|//", text)[0]
 
 
@@ -133,20 +133,20 @@ def _match_line(text: str) -> re.Match[str] | None:
         # Whatever changes the position or its solution must not be dropped with the score.
         has_more = re.search(r"\b(moves?|[ab]m|hmvc)\b", _uncommented(row["columns"]), re.IGNORECASE)
         is_unclear = has_more or (not row["counters"] and re.fullmatch(r"\d+\t\d+", row["columns"]))
-        if is_unclear and not row["columns"].startswith("0\t"):  # 0 does no harm as either
+        if is_unclear and not row["columns"].startswith("0\t"):  # 0 is harmless as a counter or a score.
             raise NetconvError(
                 f"{row['columns'][:20]!r} after the FEN may be counters or scores; "
                 "put spaces before counters, or name the columns in a header"
             )
         text = text if is_unclear else row["fen"]
     text = " ".join(text.split())
-    if text.startswith('"') and text.endswith('"'):  # a spreadsheet's cell, in which quotes are doubled
+    if text.startswith('"') and text.endswith('"'):  # A spreadsheet doubles the quotes in a cell.
         text = text[1:-1].replace('""', '"')
     return _LINE.fullmatch(text.strip(f"{QUOTES}'"))
 
 
 def solutions(board: chess.Board, line: str) -> tuple[frozenset[chess.Move], frozenset[chess.Move]]:
-    """The best moves (`bm`) and the moves to avoid (`am`) that a line of EPD names for its position."""
+    """Reads the best moves (`bm`) and the moves to avoid (`am`) that a line of EPD names for its position."""
     moves: dict[str, set[chess.Move]] = {"bm": set(), "am": set()}
     match = _match_line(line)
     operations = _uncommented(_QUOTED.sub("", match["rest"] if match else ""))
@@ -182,7 +182,7 @@ def parse_fen(fen: str) -> chess.Board:
 
 
 def as_board(position: object) -> chess.Board:
-    """What a caller gave as a position."""
+    """Takes a board or the text of a position, as the functions of the library do."""
     if isinstance(position, str):
         return parse_position(position)
     if not isinstance(position, chess.Board):

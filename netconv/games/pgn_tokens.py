@@ -8,7 +8,7 @@ from netconv.games.notation import MOVE, QUOTES, RESULT, NumberedLines, plain
 
 _TAG_NAME = rf"\[\s*\w+\s*[{QUOTES}]"
 TAG_START = re.compile(rf"\s*{_TAG_NAME}")
-_LONGEST_COMMENT = 10_000  # that is kept, in characters
+_LONGEST_COMMENT = 10_000  # Only so many characters of a comment are kept.
 
 # The first pattern that fits counts. A tag's value stops at the next tag, which keeps the time linear.
 _KINDS = {

@@ -12,12 +12,12 @@ from netconv.games.builtin import calibration_positions, choosing_positions, in_
 from netconv.games.game import Position
 from netconv.games.history import snapshot
 
-Part = Callable[[int], list[chess.Board]]  # gives a fair sample of at most so many positions
+Part = Callable[[int], list[chess.Board]]  # It gives a fair sample of at most so many positions.
 
 _SAMPLE_SIZE = 20_000  # in positions
 _FEWEST_TO_LEARN_FROM = 128
 _REPETITION_SHARE = 12  # One repetition is added for so many positions.
-_HISTORY = 7  # the moves that a net can see
+_HISTORY = 7  # A net can see this many moves back.
 
 
 @dataclass(frozen=True)
@@ -81,31 +81,9 @@ def with_repetitions(boards: list[chess.Board]) -> list[chess.Board]:
 
 
 def game_numbers(boards: list[chess.Board]) -> list[int]:
-    """The same number for the positions of the same game."""
-    numbers: dict[object, int] = {}
-    return [numbers.setdefault(key, len(numbers)) for key in _game_keys(boards)]
+    """Gives the same number to the positions of the same game.
 
-
-def _first_of(boards: list[chess.Board]) -> Part:
-    return lambda count: boards[:count]
-
-
-def _games(boards: Iterable[chess.Board]) -> list[list[chess.Board]]:
-    """Each game's positions, shuffled, without those that an earlier game had too."""
-    unique: dict[object, chess.Board] = {}
-    for board in boards:
-        unique.setdefault((board.epd(), *board.move_stack[-_HISTORY:]), snapshot(board))
-    games: dict[object, list[chess.Board]] = {}
-    for board, game in zip(unique.values(), _game_keys(list(unique.values())), strict=True):
-        games.setdefault(game, []).append(board)
-    shuffle = random.Random(0).shuffle
-    for positions in games.values():
-        shuffle(positions)
-    return list(games.values())
-
-
-def _game_keys(boards: list[chess.Board]) -> list[object]:
-    """A position from a PGN knows its game. Any other board goes with the longest history that it begins."""
+    A position from a PGN knows its game. Any other board goes with the longest history that it begins."""
     keys: list[object] = [x.game if isinstance(x, Position) and x.game.number else None for x in boards]
     histories = {
         index: (board.root().fen(), *map(str, board.move_stack))
@@ -117,4 +95,23 @@ def _game_keys(boards: list[chess.Board]) -> list[object]:
         if longest[: len(histories[index])] != histories[index]:
             longest = histories[index]
         keys[index] = longest
-    return keys
+    numbers: dict[object, int] = {}
+    return [numbers.setdefault(key, len(numbers)) for key in keys]
+
+
+def _first_of(boards: list[chess.Board]) -> Part:
+    return lambda count: boards[:count]
+
+
+def _games(boards: list[chess.Board]) -> list[list[chess.Board]]:
+    """Gives each game's positions, shuffled, without those that an earlier game had too."""
+    unique: dict[object, chess.Board] = {}
+    for board in boards:
+        unique.setdefault((board.epd(), *board.move_stack[-_HISTORY:]), board)
+    games: dict[int, list[chess.Board]] = {}
+    for board, game in zip(unique.values(), game_numbers(list(unique.values())), strict=True):
+        games.setdefault(game, []).append(board)
+    shuffle = random.Random(0).shuffle
+    for positions in games.values():
+        shuffle(positions)
+    return list(games.values())
