@@ -13,8 +13,9 @@ from netconv.version import VERSION
 
 __version__ = VERSION
 
-# ONNX Runtime reads this once, when it is imported. Without it, it stores a device id and reports its use.
+# ONNX Runtime and huggingface_hub read these once, when they are imported. Otherwise they report their use.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from netconv.api import *  # noqa: F403

@@ -17,7 +17,7 @@ from netconv.formats.coreml.format import COREML
 from netconv.formats.lc0.format import NATIVE
 from netconv.formats.onnx import options as onnx
 from netconv.formats.onnx.format import ONNX, WRAPPED
-from netconv.formats.opening import PathLike, SourceLike, read_any_net
+from netconv.formats.opening import PathLike, SourceLike, fetched, read_any_net
 from netconv.formats.options import Options, Via
 from netconv.formats.tensorflow.format import SAVED_MODEL
 from netconv.formats.tensorflow.model import build_keras
@@ -86,7 +86,7 @@ class _OnnxKeywords(_WrapKeywords, total=False):
 
 def load(path: PathLike, policy_head: str | None = None, value_head: str | None = None) -> Net:
     """Reads and checks any Lc0 net or Maia-3. The default heads are `vanilla` and `winner`."""
-    return read_any_net(Path(path), policy_head, value_head)
+    return read_any_net(fetched(path), policy_head, value_head)
 
 
 def to_coreml(

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+from netconv.catalog.locating import Download, is_in_cache
 from netconv.errors import OptionError, about, warn
 from netconv.formats.format import Format
 from netconv.formats.opening import PathLike
@@ -37,18 +38,19 @@ def _path_for(source: Path | None, output: PathLike | None, format: Format) -> P
     if source is None:
         raise OptionError("a Keras model in memory needs an output path that is not a folder")
     named = source if source.name not in ("", "..") else Path(os.path.realpath(source))
-    return (named.parent if output is None else Path(output)) / (named.name + format.suffix)
+    beside = Path() if is_in_cache(named) else named.parent
+    return (beside if output is None else Path(output)) / (named.name + format.suffix)
 
 
-def plan_outputs(sources: Sequence[Path], output: str | None, format: Format) -> list[Path]:
+def plan_outputs(sources: Sequence[Path | Download], output: str | None, format: Format) -> list[Path]:
     """The output of each source. Raises if two are the same path or one would overwrite a source."""
     if output == "-":
         raise OptionError("a model cannot go to standard output; -o must name a path")
     if len(sources) > 1 and output is not None and not names_a_folder(output, format):
         raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
-    outputs = [_path_for(source, output, format) for source in sources]
+    outputs = [_path_for(Path(source), output, format) for source in sources]
     inputs = {_place(source): source for source in sources}
-    taken: dict[str, Path] = {}
+    taken: dict[str, Path | Download] = {}
     for source, path in zip(sources, outputs, strict=True):
         place = _place(path)
         if place in taken:
@@ -59,7 +61,7 @@ def plan_outputs(sources: Sequence[Path], output: str | None, format: Format) ->
     return outputs
 
 
-def _place(path: Path) -> str:
+def _place(path: PathLike) -> str:
     """The same text for paths that this system takes for the same file."""
     real = os.path.realpath(path)
     return real if sys.platform == "linux" else unicodedata.normalize("NFC", real).casefold()

@@ -1,5 +1,6 @@
 """One conversion, from top to bottom: open, plan, prepare, write aside, verify, put in place."""
 
+import os
 import time
 from functools import partial
 
@@ -11,11 +12,10 @@ from netconv.convert.replacing import why_keep_model
 from netconv.convert.result import Conversion
 from netconv.errors import about
 from netconv.formats.format import Format
-from netconv.formats.opening import PathLike, SourceLike, open_source, path_of
+from netconv.formats.opening import PathLike, SourceLike, fetched, open_source, path_of
 from netconv.formats.options import Options
 from netconv.formats.plan import Job
 from netconv.formats.source import UNSAVED_MODEL
-from netconv.model.net import Net
 from netconv.output.replacing import require_replaceable
 from netconv.output.staging import staged
 from netconv.support import progress
@@ -30,8 +30,8 @@ def convert(format: Format, given: SourceLike, output: PathLike | None, options:
     why_keep = partial(why_keep_model, format=format)
     check_destination = partial(require_replaceable, destination, inputs=[path, *options.input_files])
     with about(name):
-        if path and not isinstance(given, Net):
-            path.stat()  # A missing input must not leave an empty output folder behind.
+        if isinstance(given, str | os.PathLike):
+            given = fetched(given)  # A missing input must not leave an empty output folder behind.
         check_destination(why_keep, force=True)  # Refuse early if the output is an input.
         with staged(destination, format.suffix) as staging:
             open_given = partial(open_source, given, options.policy_head, options.value_head)

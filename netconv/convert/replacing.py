@@ -6,7 +6,7 @@ from pathlib import Path
 
 from netconv.formats.format import Format
 from netconv.formats.registry import format_of
-from netconv.maia3.archive import is_checkpoint
+from netconv.maia3.reader import is_checkpoint
 from netconv.model.contract import Metadata
 from netconv.output.replacing import is_placeholder
 from netconv.output.staging import added_entries

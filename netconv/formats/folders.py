@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from netconv.catalog.locating import Download
 from netconv.errors import NetconvError, about, warn
 from netconv.formats.opening import refuse_fragment
 from netconv.formats.registry import FORMATS, format_of
@@ -11,11 +12,13 @@ from netconv.lc0.reader import net_kind
 from netconv.maia3.reader import is_checkpoint
 
 # Such a file is taken whatever it holds, so that a failed download gets its error.
-_NAMED_LIKE_A_NET = re.compile(r".*\.(pb|txt)\.gz|.*\.pt|[0-9a-f]{64}")
+_NAMED_LIKE_A_NET = re.compile(r".*\.(pb|txt)\.gz|.*\.(pt|safetensors)|[0-9a-f]{64}")
 
 
-def is_folder_of_nets(path: Path) -> bool:
+def is_folder_of_nets(path: Path | Download) -> bool:
     """As opposed to a model that is a folder, even a damaged one."""
+    if isinstance(path, Download):
+        return False
     try:
         if not path.is_dir() or path.name.endswith(tuple(format.suffix for format in FORMATS)):
             return False
@@ -25,8 +28,8 @@ def is_folder_of_nets(path: Path) -> bool:
     return not format_of(path)
 
 
-def with_nets_of_folders(paths: Sequence[Path]) -> list[Path]:
-    return [net for path in paths for net in (_nets_in(path) if is_folder_of_nets(path) else [path])]
+def with_nets_of_folders(paths: Sequence[Path | Download]) -> list[Path | Download]:
+    return [net for path in paths for net in (_nets_in(Path(path)) if is_folder_of_nets(path) else [path])]
 
 
 def _nets_in(folder: Path) -> list[Path]:

@@ -2,11 +2,15 @@
 
 import os
 import sys
+import warnings
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
-from netconv.errors import NetconvError, OptionError, about
+from netconv.catalog.locating import Download, locate
+from netconv.catalog.published import nearest_name
+from netconv.errors import NetconvError, NetconvWarning, OptionError, about, os_error_cause
 from netconv.formats.registry import FORMATS, model_format_of
 from netconv.formats.source import UNSAVED_MODEL, NetSource, Source
 from netconv.formats.tensorflow.source import open_keras_model
@@ -31,11 +35,11 @@ SourceLike = Net | PathLike | KerasModel
 
 
 def path_of(given: SourceLike) -> Path | None:
-    """None for a Keras model in memory."""
+    """Where the file is, or will be once it is downloaded. None for a Keras model in memory."""
     if isinstance(given, Net):
         return given.file.path
     if isinstance(given, str | os.PathLike):
-        return Path(given)
+        return Path(locate(given))
     if not isinstance(given, getattr(sys.modules.get("keras"), "Model", ())):
         raise OptionError(f"expected a net, a path or a Keras model, not {type(given).__name__}")
     return None
@@ -45,10 +49,45 @@ def open_source(given: SourceLike, policy_head: str | None = None, value_head: s
     """The heads apply to a net that is yet to be read."""
     if isinstance(given, Net):
         return _source_of(given)
-    path = path_of(given)
-    with about(path or UNSAVED_MODEL):
-        if path is None:
+    if not isinstance(given, str | os.PathLike):
+        path_of(given)  # This refuses anything but a Keras model.
+        with about(UNSAVED_MODEL):
             return open_keras_model(given)
+    place = locate(given)
+    source = _open_file(fetched(place), policy_head, value_head)
+    return replace(source, label=str(place)) if isinstance(place, Download) else source
+
+
+def fetched(given: PathLike) -> Path:
+    """The path of a file or folder that exists. A name or an address is downloaded if that is needed."""
+    place = locate(given)
+    with about(place):
+        if not isinstance(place, Download):
+            _require_existing(place)
+        elif place.may_change or not place.is_cached:
+            from netconv.catalog.fetching import fetch
+
+            fetch(place, _require_readable)
+    return Path(place)
+
+
+def _require_existing(path: Path) -> None:
+    try:
+        path.stat()
+    except FileNotFoundError as error:
+        refuse_checkpoint(path)
+        nearest = nearest_name(path.name)
+        advice = f"; did you mean the name {nearest}? `netconv nets` lists the names" if nearest else ""
+        raise NetconvError(os_error_cause(error) + advice) from error
+
+
+def _require_readable(path: Path) -> None:
+    with warnings.catch_warnings(action="ignore", category=NetconvWarning):  # They come again when it is used.
+        _open_file(path).load()
+
+
+def _open_file(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Source:
+    with about(path):
         refuse_fragment(path)
         if format := model_format_of(path):
             return format.backend.load(path)

@@ -1,7 +1,7 @@
 """A net or a model, opened once: what a conversion starts from, and what `eval` and `verify` run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -25,11 +25,12 @@ class Source:
     title: str
     path: Path | None  # None for a model in memory
     load: Callable[[], Runnable]
+    label: str = field(default="", kw_only=True)  # the name or address, if it was downloaded
 
     @property
     def name(self) -> Path | str:
         """What messages call it."""
-        return self.path or UNSAVED_MODEL
+        return self.label or self.path or UNSAVED_MODEL
 
     @cached_property
     def runnable(self) -> Runnable:

@@ -2,9 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -27,11 +29,11 @@ _USUAL_GLOBALS = re.compile(
     r"|collections\.(OrderedDict|defaultdict|Counter|deque)|argparse\.Namespace|types\.SimpleNamespace"
     r"|pathlib\.(_local\.)?\w*Path|datetime\.\w+|_codecs\.encode|__main__\.\w+"
 )
-_BFLOAT16 = "u2"  # NumPy has no such type: it is the upper half of a float32
+BFLOAT16 = "u2"  # NumPy has no such type: it is the upper half of a float32
 _FLOAT_TYPES = {
     "torch.FloatStorage": "f4",
     "torch.HalfStorage": "f2",
-    "torch.BFloat16Storage": _BFLOAT16,
+    "torch.BFloat16Storage": BFLOAT16,
     "torch.DoubleStorage": "f8",
 }
 _WEIGHT_KEYS = ("model_state_dict", "state_dict", "model")
@@ -43,8 +45,7 @@ _WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")
 class View:
     """A tensor as PyTorch stores it: where its numbers lie in a storage, which others may share."""
 
-    archive: Archive
-    member: str
+    read: Callable[[int, int], Array]  # gives the storage's bytes, from a start and a count
     dtype: np.dtype[Any]
     offset: int
     shape: tuple[int, ...]
@@ -61,17 +62,26 @@ class View:
 
     def rows(self, start: int, stop: int) -> "View":
         offset, shape = self.offset + start * self.strides[0], (stop - start, *self.shape[1:])
-        return View(self.archive, self.member, self.dtype, offset, shape, self.strides)
+        return replace(self, offset=offset, shape=shape)
 
     def values(self) -> Array:
         step = self.dtype.itemsize
-        data = self.archive.read(self.member, self.offset * step, self.span * step)
+        data = self.read(self.offset * step, self.span * step)
         strides = [stride * step for stride in self.strides]
         values = np.ndarray(self.shape, self.dtype, data, strides=strides)
-        if self.dtype.str.endswith(_BFLOAT16):
+        if self.dtype.str.endswith(BFLOAT16):
             return (values.astype(np.uint32) << 16).view(np.float32)
         with np.errstate(all="ignore"):  # a double that is too large becomes infinite, and is refused as such
             return values.astype(np.float32, copy=False)
+
+
+class Tensors(Protocol):
+    """A file with tensors by name, and the sections that may hold settings."""
+
+    entries: dict[str, Any]
+    sections: list[tuple[str, Object]]
+
+    def view(self, name: str) -> View: ...
 
 
 class Checkpoint:
@@ -83,8 +93,8 @@ class Checkpoint:
             raise NetconvError("a TorchScript program, not a checkpoint; save the model's state_dict()")
         self._byte_order = ">" if "byteorder" in self._archive and self._whole("byteorder") == b"big" else "<"
         top = parse_pickle(self._whole("data.pkl"), _require_usual)
-        self.entries = _state_dict(top)
-        self.sections = _sections(top)
+        self.entries = without_wrappers(_weights_in(top))
+        self.sections = sections_of(top, beside=_weights_in(top))
 
     def _whole(self, name: str) -> bytes:
         if (size := self._archive.size(name)) > MAX_PICKLE_BYTES:
@@ -112,11 +122,11 @@ class Checkpoint:
             raise NetconvError(f"{name} is a negated or conjugated view, which is not supported")
         if kind not in _FLOAT_TYPES:
             raise NetconvError(f"{name} is stored as {kind}; weights must be fp32, fp16, bf16 or fp64")
-        dtype = np.dtype(self._byte_order + _FLOAT_TYPES[kind])
-        view = View(self._archive, f"data/{key}", dtype, offset, shape, strides)
+        dtype, member = np.dtype(self._byte_order + _FLOAT_TYPES[kind]), f"data/{key}"
+        view = View(partial(self._archive.read, member), dtype, offset, shape, strides)
         if not view.size:
             raise NetconvError(f"{name} is empty")
-        if self._archive.size(view.member) != count * dtype.itemsize:
+        if self._archive.size(member) != count * dtype.itemsize:
             raise damaged(f"the storage of {name} does not have the {count:,} numbers that it should")
         if offset + view.span > count:
             raise damaged(f"{name} reaches beyond its storage")
@@ -147,10 +157,10 @@ def _weights_in(top: Any) -> dict[str, Any]:
     return next(filter(None, inner), items)
 
 
-def _sections(top: Any) -> list[tuple[str, Object]]:
-    """Finds each dictionary or object that may hold settings, with the key that it is under."""
+def sections_of(top: Any, beside: object = None) -> list[tuple[str, Object]]:
+    """Finds each dictionary or object that may hold settings, with its key. `beside` is left out."""
     sections = [("", top)] if isinstance(top, Object) else []
-    seen = {id(section.fields) for _, section in sections} | {id(_weights_in(top))}
+    seen = {id(section.fields) for _, section in sections} | {id(beside)}
     for _, section in sections:  # The list grows as it is read, and a pickle may refer to itself.
         for key, value in section.fields.items():
             if isinstance(value, Object) and value.fields and id(value.fields) not in seen:
@@ -159,8 +169,7 @@ def _sections(top: Any) -> list[tuple[str, Object]]:
     return sections
 
 
-def _state_dict(top: Any) -> dict[str, Any]:
-    items = _weights_in(top)
+def without_wrappers(items: dict[str, Any]) -> dict[str, Any]:
     entries = {_WRAPPERS.sub("", name): entry for name, entry in items.items()}
     if len(entries) < len(items):
         raise NetconvError("the checkpoint has tensors of the same name, with and without a wrapper's prefix")

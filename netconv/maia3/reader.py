@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from netconv.errors import NetconvError, about, warn
-from netconv.maia3.archive import is_checkpoint
+from netconv.maia3 import archive
 from netconv.maia3.checkpoint import Checkpoint
+from netconv.maia3.safetensors_file import SafetensorsFile, is_safetensors
 from netconv.maia3.settings import Settings
 from netconv.maia3.unsupported import BOARDS, PIECES, listed, require_published_input, require_published_kind
 from netconv.maia3.weights import Weights, lazy
@@ -30,16 +31,19 @@ from netconv.model.net import Net, NetFile
 from netconv.model.tensor import Array, Tensor
 from netconv.support.digest import file_sha256
 
-__all__ = ["is_checkpoint", "read_maia3"]
-
 POLICY_HEAD, VALUE_HEAD = "vanilla", "winner"  # Lc0's names for a net's only heads
 _PLANES, _PLANES_PER_SLOT = 112, 13
 _SHARED = "gab_shared_weight"
 
 
+def is_checkpoint(path: Path) -> bool:
+    """Whether PyTorch or safetensors wrote this file, whatever model it holds."""
+    return archive.is_checkpoint(path) or is_safetensors(path)
+
+
 def read_maia3(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
     with about(path), ThreadPoolExecutor(1) as background:
-        checkpoint = Checkpoint(path)
+        checkpoint = SafetensorsFile(path) if is_safetensors(path) else Checkpoint(path)
         weights, settings = Weights(checkpoint), Settings(checkpoint.sections)
         require_published_kind(weights.names)
         for kind, name, only in (("policy", policy_head, POLICY_HEAD), ("value", value_head, VALUE_HEAD)):

@@ -25,7 +25,7 @@ def require_published_kind(names: Collection[str]) -> None:
         if any(name.startswith(_ONLY_IN_MAIA2) for name in names):
             raise NetconvError("a checkpoint of Maia-2, which is another architecture; netconv reads Maia-3")
         found = f"it holds {listed(names)}" if names else "it holds no tensors by name"
-        raise NetconvError(f"a PyTorch checkpoint, but not of Maia-3: {found}")
+        raise NetconvError(f"a checkpoint, but not of Maia-3: {found}")
     for pattern, setting in _SETTINGS.items():
         if shown := [name for name in names if re.fullmatch(pattern, name)]:
             raise _unpublished(f"{setting} ({listed(shown[:1])})")

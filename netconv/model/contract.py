@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Generic, NamedTuple, TypeVar
 
+from netconv.catalog.locating import recognise
+from netconv.catalog.published import PublishedNet
 from netconv.errors import NetconvError
-from netconv.model.net import Net
+from netconv.model.net import Net, NetFile
 from netconv.version import VERSION
 
 T = TypeVar("T")
@@ -100,6 +102,10 @@ class Metadata:
 
     source: str = ""
     source_sha256: str = ""
+    # The published net that the weights come from, also by way of tuning or of other conversions.
+    origin: str = ""  # its name in `netconv nets`
+    origin_url: str = ""
+    origin_license: str = ""
     input_format: str = ""
     policy_head: str = ""
     value_head: str = ""
@@ -129,7 +135,8 @@ class Metadata:
     @staticmethod
     def of(net: Net, precision: str, softmaxed: bool = False) -> "Metadata":
         stored = asdict(Metadata.from_entries(net.file.provenance))
-        return Metadata(
+        return replace(
+            Metadata.origin_of(net.file),
             **{key: value for key, value in stored.items() if key.startswith("tuned_")},
             source=storable(net.file.path.name),
             source_sha256=net.file.sha256,
@@ -140,6 +147,18 @@ class Metadata:
             precision=precision,
             version=VERSION,
         )
+
+    @staticmethod
+    def origin_of(file: NetFile) -> "Metadata":
+        """Has only the origin's fields."""
+        return Metadata.from_entries(file.provenance).find_origin(recognise(file.sha256, file.path))
+
+    def find_origin(self, published: PublishedNet | None = None) -> "Metadata":
+        """Has only the origin's fields. A model that records none may record a published net's hash."""
+        net = published or recognise(self.source_sha256) or recognise(self.tuned_from_sha256)
+        if net:
+            return Metadata(origin=net.name, origin_url=net.url, origin_license=net.license or "")
+        return Metadata(origin=self.origin, origin_url=self.origin_url, origin_license=self.origin_license)
 
     @staticmethod
     def from_entries(entries: Mapping[str, str]) -> "Metadata":

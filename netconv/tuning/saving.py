@@ -24,7 +24,7 @@ from netconv.output.replacing import require_replaceable
 from netconv.output.staging import staged
 from netconv.tuning.result import Change
 
-_NET_SUFFIX = re.compile(r"(?<=.)\.((pb|txt)(\.gz)?|pt|keras)$")
+_NET_SUFFIX = re.compile(r"(?<=.)\.((pb|txt)(\.gz)?|pt|safetensors|keras)$")
 _SUFFIXES = {NATIVE.name: ".tuned.pb.gz", KERAS.name: ".tuned.keras"}
 
 
@@ -56,7 +56,8 @@ def checked_destination(
 def with_record(net: Net, base: NetFile, files: Sequence[str], games: int, top_1: Change) -> Net:
     """Adds the tuning's metadata. The files of an earlier tuning stay in it, since the net has seen them."""
     earlier = Metadata.from_entries(base.provenance).tuned_files
-    record = Metadata(
+    record = replace(
+        Metadata.origin_of(base),
         tuned_from=storable(base.path.name),
         tuned_from_sha256=base.sha256,
         tuned_games=str(games),

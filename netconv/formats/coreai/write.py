@@ -39,7 +39,8 @@ def write_model(net: Net, path: Path, batches: tuple[int, ...], metadata: Metada
 
     progress.report("writing")
     stored = AIModelAssetMetadata()
-    stored.model_description, stored.license = metadata.description, net.file.license
+    stored.model_description = metadata.description
+    stored.license = net.file.license or metadata.origin_license
     for key, value in metadata.entries().items():
         stored.set_custom(key, value)
     _require_room(path.parent, weights.bytes + len(batches) * _ROOM_FOR_A_FUNCTION)

@@ -112,7 +112,7 @@ def _require_whole(path: Path) -> None:
 def _finish(path: Path, spec: Any, metadata: Metadata, license: str) -> None:
     """Adds the metadata, and takes out the date and the random names, so that the bytes are reproducible."""
     stored = spec.description.metadata
-    stored.shortDescription, stored.license = metadata.description, license
+    stored.shortDescription, stored.license = metadata.description, license or metadata.origin_license
     stored.userDefined.update(metadata.entries())
     stored.userDefined.pop(_DATE_KEY, None)
     for described in (spec.description, *getattr(spec.description, "functions", ())):

@@ -98,6 +98,6 @@ def stamp(model: proto.ModelProto, opset: int, metadata: Metadata, license: str)
     model.opset_import.add(domain="", version=opset)
     model.ir_version = _IR_VERSIONS[opset]
     model.producer_name, model.producer_version = "netconv", VERSION
-    model.doc_string = metadata.description
+    model.doc_string, license = metadata.description, license or metadata.origin_license
     for key, value in (metadata.entries() | ({"model_license": license} if license else {})).items():
         model.metadata_props.add(key=key, value=value)

@@ -1,0 +1,1 @@
+"""Nets by name or address: which are published, where they are cached, and how they are downloaded."""
