@@ -86,7 +86,9 @@ def _retrieve(download: Download, request: _Request, require_readable: Callable[
 
     try:
         with _without_log():
-            pooch.retrieve(str(download), request.sha256, download.name, Path(download).parent, None, transfer)
+            pooch.retrieve(
+                str(download), request.sha256, download.name, Path(download).parent, None, transfer
+            )
     except NetconvError as error:
         error.path = str(download)  # The temporary file that it may name is gone.
         raise

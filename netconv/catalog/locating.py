@@ -60,7 +60,10 @@ class Download:
         return str(_downloads() / _key(self.url) / self.name)
 
 
-def locate(given: str | os.PathLike[str]) -> Path | Download:
+Place = Path | Download
+
+
+def locate(given: str | os.PathLike[str]) -> Place:
     """Only text can be a name or an address, and a file of that name wins."""
     if isinstance(given, Download):
         return given

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import common, process, terminal
 from netconv.cli.progress_bar import progress_bar
 from netconv.cli.task import Outcome, Task, run_task
@@ -16,6 +17,7 @@ from netconv.convert.destinations import plan_outputs
 from netconv.convert.result import Conversion
 from netconv.formats.folders import is_folder_of_nets, with_nets_of_folders
 from netconv.formats.format import Format
+from netconv.formats.opening import fetched
 from netconv.formats.options import Options
 from netconv.formats.registry import model_format_of
 from netconv.games.files import OnFault
@@ -40,7 +42,7 @@ class Batch:
         """The files of positions are read once, here, and not by each conversion."""
         return replace(self.flags, positions=kept_positions(self.flags.positions, self.on_fault))
 
-    def convert(self, format: Format, nets: Sequence[Path], output: str | None) -> None:
+    def convert(self, format: Format, nets: Sequence[Place], output: str | None) -> None:
         if any(map(is_folder_of_nets, nets)):
             nets = with_nets_of_folders(nets)
             output = output if output in (None, "-") else f"{output}/"
@@ -49,7 +51,7 @@ class Batch:
             _print(self.outcomes)
         self._exit_if_any_failed()
 
-    def write_kit(self, language: Language, nets: Sequence[Path], folder: Path) -> None:
+    def write_kit(self, language: Language, nets: Sequence[Place], folder: Path) -> None:
         from netconv.kits.write import write_kit
 
         def convert_all(pairs: list[tuple[Any, Path]]) -> list[Any]:
@@ -61,6 +63,9 @@ class Batch:
             self._exit_if_any_failed()
             return [outcome.conversion for outcome in self.outcomes]
 
+        with common.showing_progress(enabled=not self.quiet):
+            for net in nets:
+                fetched(net)
         kit = write_kit(language, with_nets_of_folders(nets), folder, self.options, convert_all)
         for outcome, (name, in_place) in zip(self.outcomes, kit.nets.items(), strict=True):
             outcome.conversion = in_place
@@ -71,11 +76,15 @@ class Batch:
                 f"Wrote the {language.title} {folder} with {', '.join(kit.nets)}; {language.first_step}"
             )
 
-    def _run(self, format: Format, pairs: list[tuple[Path, Path]], report: Callable[[Outcome], None]) -> None:
+    def _run(
+        self, format: Format, pairs: list[tuple[Place, Path]], report: Callable[[Outcome], None]
+    ) -> None:
         """Converts each net to its path, and reports the outcomes as they come."""
         tasks = [Task(format, net, path, self.options) for net, path in pairs]
         # Only a model as the source, or the way through Keras, needs coremltools' front ends.
-        hide_front_ends = self.flags.via == "direct" and not any(model_format_of(net) for net, _ in pairs)
+        hide_front_ends = self.flags.via == "direct" and not any(
+            model_format_of(Path(net)) for net, _ in pairs
+        )
 
         def finish(outcome: Outcome) -> None:
             self.outcomes.append(outcome)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from netconv.catalog.locating import Place, locate
 from netconv.cli import process, terminal, usage
 from netconv.cli.progress_bar import progress_bar
 from netconv.errors import NetconvError, OptionError
@@ -14,12 +15,26 @@ from netconv.formats.options import MeasuredOptions, Options
 from netconv.support import frameworks
 
 F = TypeVar("F", bound=Callable[..., Any])
+P = TypeVar("P", bound=Place)
 
 _FAULTS_SHOWN = 100
 OWN_PROCESS = "own process"  # This is the context's object when netconv was started as a program.
 
 # Click must not check a path, since a missing net is a bad input (exit 1) and not a wrong call (exit 2).
 PATH = click.Path(path_type=Path, readable=False)
+
+
+class _NetType(click.Path):
+    """A path, a name or an address. Nothing is downloaded until the net is opened."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return locate(value)
+        except OptionError as error:
+            self.fail(str(error), param, ctx)
+
+
+NET = _NetType()
 
 
 def _debug(context: click.Context, parameter: click.Parameter, value: bool) -> None:
@@ -97,7 +112,7 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
     with progress_bar(enabled) as show:
 
         def listener(stage: str, fraction: float) -> None:
-            if only in (None, stage):
+            if only in (None, stage) or stage.startswith("downloading"):
                 show("reading positions" if stage == "positions" else stage, fraction)
 
         with process.listening(listener):
@@ -126,7 +141,7 @@ def reporting_faults() -> Iterator[Callable[[NetconvError], None]]:
         click.get_current_context().exit(1)
 
 
-def for_each(paths: Sequence[Path], work: Callable[[Path], bool]) -> None:
+def for_each(paths: Sequence[P], work: Callable[[P], bool]) -> None:
     """A bad input does not stop the rest. `work` says whether its input passed, which sets the exit code."""
     code = 0
     for path in paths:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import common
 from netconv.formats.format import Format
 from netconv.formats.registry import FORMATS
@@ -14,7 +15,7 @@ from netconv.kits.web.language import WEB
 
 
 def _command(target: Format | Language, **output_settings: Any) -> click.Command:
-    @click.argument("nets", metavar="NET...", nargs=-1, required=True, type=common.PATH)
+    @click.argument("nets", metavar="NET...", nargs=-1, required=True, type=common.NET)
     @click.option("-o", "--output", type=click.Path(readable=False), **output_settings)
     @common.flags_of(target.options)
     @click.option(
@@ -22,7 +23,7 @@ def _command(target: Format | Language, **output_settings: Any) -> click.Command
     )
     @common.quiet_option
     @common.json_option("Print one line of JSON for each net.")
-    def run(nets: list[Path], output: Any, jobs: int, quiet: bool, as_json: bool, **flags: Any) -> None:
+    def run(nets: list[Place], output: Any, jobs: int, quiet: bool, as_json: bool, **flags: Any) -> None:
         from netconv.cli.batch import Batch
 
         options, output = target.options(**flags).with_output(output)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import common, terminal
 from netconv.errors import OptionError, about
 
@@ -25,7 +26,7 @@ _BEST_MOVES = 5
     netconv eval maia3-5m.pt --moves "e4" --rating 1200
     netconv eval net.onnx --positions games.pgn --json""",
 )
-@click.argument("model", metavar="NET|MODEL", type=common.PATH)
+@click.argument("model", metavar="NET|MODEL", type=common.NET)
 @click.option("--fen", metavar="FEN", help="The position.  [default: the starting position]")
 @click.option("--moves", metavar="MOVES", help="Moves to play from there, in UCI or SAN.")
 @common.positions_option
@@ -35,7 +36,7 @@ _BEST_MOVES = 5
 @common.input_format_option
 @common.json_option("Print one line of JSON for each position, with all legal moves.")
 def evaluate(
-    model: Path,
+    model: Place,
     fen: str | None,
     moves: str | None,
     positions: tuple[Path, ...],

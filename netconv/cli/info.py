@@ -1,10 +1,10 @@
 """`netconv info`"""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import common, terminal
 
 Rows = dict[str, str | None]  # A row without a text is not shown.
@@ -19,16 +19,16 @@ _VALUES = {
 
 
 @common.command("info", "netconv info maia-1100.pb.gz\nnetconv info maia-1100.pb.gz.mlpackage --json")
-@click.argument("paths", metavar="NET|MODEL...", nargs=-1, required=True, type=common.PATH)
+@click.argument("paths", metavar="NET|MODEL...", nargs=-1, required=True, type=common.NET)
 @common.head_options
 @common.json_option("Print one line of JSON for each input.")
-def info(paths: tuple[Path, ...], as_json: bool, **heads: str | None) -> None:
+def info(paths: tuple[Place, ...], as_json: bool, **heads: str | None) -> None:
     """Describe nets or converted models. A folder stands for the nets in it."""
     from netconv.formats.folders import with_nets_of_folders
     from netconv.formats.opening import open_source
     from netconv.inspection.facts import describe, describe_tuning
 
-    def show(path: Path) -> bool:
+    def show(path: Place) -> bool:
         with common.showing_progress():
             facts = describe(source := open_source(path, **heads))
         if as_json:
@@ -52,7 +52,12 @@ def _rows(facts: dict[str, Any], title: str, tuning: str | None) -> Rows:
     rows["Tuned"] = tuning
     rows.setdefault("Value", _VALUES.get(facts.get("value", "")))
     rows["Input format"] = facts["input_format"] and f"{facts['input_format']} ({facts['input_format_name']})"
-    return rows | (_file_rows(facts) if "sha256" in facts else {})
+    if origin := facts["origin"]:
+        rows["Origin"] = f"{origin['name']}, from {origin['url']}"
+        rows["License"] = origin["license"] or "not known; ask the net's authors"
+    return (
+        rows | {key: text for key, text in _file_rows(facts).items() if text} if "sha256" in facts else rows
+    )
 
 
 def _net_rows(net: dict[str, Any]) -> Rows:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from netconv.cli import check, convert, evaluate, info, process, score, terminal, tune, vectors, verify
+from netconv.cli import check, convert, evaluate, info, nets, process, score, terminal, tune, vectors, verify
 from netconv.cli.common import OWN_PROCESS, debug_option
 from netconv.cli.usage import Group
 from netconv.formats.registry import FORMATS
@@ -19,7 +19,7 @@ _LIBRARIES = dict.fromkeys(
 
 # `--help` lists the commands under these headings, and leaves out a heading that has none.
 _JOBS: dict[str, list[click.Command]] = {
-    "Get": [info.info],
+    "Get": [nets.nets, info.info],
     "Convert": [*convert.COMMANDS],
     "Check": [verify.verify, check.check, vectors.vectors],
     "Play": [*convert.KITS],
@@ -44,7 +44,7 @@ def _print_versions(context: click.Context, parameter: click.Parameter, value: b
     cls=Group,
     jobs=_JOBS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="""netconv coreml maia-1100.pb.gz
+    epilog="""netconv coreml maia-1500
         netconv onnx nets/*.pb.gz -o build/
         netconv eval maia-1100.pb.gz --moves "e4 e5"
     """,

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import terminal
 from netconv.cli.common import (
+    NET,
     PATH,
     command,
     head_options,
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     netconv score maia3-5m.pt --positions lichess.pgn.zst --from-ply 10 --min-clock 30
     netconv score net.pb.gz net.onnx --positions puzzles.csv""",
 )
-@click.argument("models", metavar="NET|MODEL...", nargs=-1, required=True, type=PATH)
+@click.argument("models", metavar="NET|MODEL...", nargs=-1, required=True, type=NET)
 @click.option(
     "--positions",
     type=PATH,
@@ -55,7 +57,7 @@ if TYPE_CHECKING:
 @input_format_option
 @json_option("Print one line of JSON for each model.")
 def score(
-    models: tuple[Path, ...],
+    models: tuple[Place, ...],
     positions: tuple[Path, ...],
     players: tuple[str, ...],
     from_ply: int,

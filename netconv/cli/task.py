@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from netconv.catalog.locating import Place
 from netconv.cli import terminal
 from netconv.cli.common import exit_code
 from netconv.convert.pipeline import convert
@@ -17,7 +18,7 @@ from netconv.support import frameworks
 @dataclass(frozen=True)
 class Task:
     format: Format
-    source: Path
+    source: Place
     output: Path
     options: Options
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import common, process, terminal
 from netconv.formats.options import Options
 from netconv.tuning.result import OPENING_PLIES, Change, Tuning
@@ -22,7 +23,7 @@ _WARNINGS = {
     """netconv tune maia-1500.pb.gz --positions games.pgn --player "Tal, Mihail"
     netconv tune maia-1500.pb.gz --positions club/*.pgn -o club.pb.gz""",
 )
-@click.argument("net", type=common.PATH)
+@click.argument("net", type=common.NET)
 @click.argument("more_files", metavar="--positions FILE...", type=common.PATH, nargs=-1)
 @common.games_option("The games, as PGN; - is standard input.", "FILE...")
 @common.players_option("Learn only this player's moves. Repeat it for each account.")
@@ -35,7 +36,7 @@ _WARNINGS = {
 @common.quiet_option
 @common.json_option("Print the result as JSON.")
 def tune(
-    net: Path,
+    net: Place,
     more_files: tuple[Path, ...],
     positions: tuple[Path, ...],
     players: tuple[str, ...],

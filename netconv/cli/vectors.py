@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import common
 from netconv.formats.options import Options
 
@@ -20,7 +21,7 @@ _CHECKSUM = re.compile(rb', "checksum": "(\w+)"}')
     """netconv vectors maia-1100.pb.gz -o vectors.json
     netconv vectors net.onnx --positions games.pgn""",
 )
-@click.argument("model", metavar="NET|MODEL", type=common.PATH)
+@click.argument("model", metavar="NET|MODEL", type=common.NET)
 @click.option(
     "-o", "--output", type=common.PATH, metavar="FILE", help="The JSON file.  [default: standard output]"
 )
@@ -28,7 +29,9 @@ _CHECKSUM = re.compile(rb', "checksum": "(\w+)"}')
 @common.positions_option
 @common.head_options
 @common.input_format_option
-def vectors(model: Path, output: Path | None, force: bool, positions: tuple[Path, ...], **flags: Any) -> None:
+def vectors(
+    model: Place, output: Path | None, force: bool, positions: tuple[Path, ...], **flags: Any
+) -> None:
     """Write planes, move indices and results as JSON, for testing your own encoder."""
     from netconv.games.positions import as_boards, builtin_positions
     from netconv.inference.model import Model
@@ -36,14 +39,18 @@ def vectors(model: Path, output: Path | None, force: bool, positions: tuple[Path
     from netconv.output.files import writing_file
 
     common.speed_up_coremltools()
-    opened = Model(model, **flags)
+    with common.showing_progress():
+        opened = Model(model, **flags)
     with common.reporting_faults() as on_fault:
         boards = as_boards(positions, on_fault) if positions else builtin_positions()
         lines = vector_lines(opened, boards)
         if output is None or str(output) == "-":
             sys.stdout.writelines(lines)
             return
-        with writing_file(output, (model, *positions), force, _is_unchanged) as new, new.open("wb") as file:
+        with (
+            writing_file(output, (Path(model), *positions), force, _is_unchanged) as new,
+            new.open("wb") as file,
+        ):
             digest = hashlib.sha256()
             for line in lines:
                 # The last line leaves the object open for the checksum.

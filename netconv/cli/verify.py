@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import common, terminal
 from netconv.formats.options import MeasuredOptions
 from netconv.model.budget import Budget
@@ -18,15 +19,15 @@ from netconv.verification.report import Report, describe_loss
     netconv verify net.pb.gz net.onnx --positions games.pgn --json
     netconv verify net.pb.gz quantized.onnx --max-kl 0.005""",
 )
-@click.argument("net", type=common.PATH)
-@click.argument("model", type=common.PATH)
+@click.argument("net", type=common.NET)
+@click.argument("model", type=common.NET)
 @common.positions_option
 @common.flags_of(MeasuredOptions, "max_kl", "max_value_error")
 @common.head_options
 @common.quiet_option
 @common.json_option("Print the report as JSON.")
 def verify(
-    net: Path, model: Path, positions: tuple[Path, ...], quiet: bool, as_json: bool, **flags: Any
+    net: Place, model: Place, positions: tuple[Path, ...], quiet: bool, as_json: bool, **flags: Any
 ) -> None:
     """Check that a model plays like its net.
 
@@ -51,7 +52,7 @@ def verify(
     click.get_current_context().exit(0 if report.passed else 1)
 
 
-def _print(report: Report, net: Path, model: Path) -> None:
+def _print(report: Report, net: Place, model: Place) -> None:
     budget = report.budget
     errors = {
         "Policy KL": report.kl,

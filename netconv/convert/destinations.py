@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from netconv.catalog.locating import Download, is_in_cache
+from netconv.catalog.locating import Place, is_in_cache
 from netconv.errors import OptionError, about, warn
 from netconv.formats.format import Format
 from netconv.formats.opening import PathLike
@@ -42,7 +42,7 @@ def _path_for(source: Path | None, output: PathLike | None, format: Format) -> P
     return (beside if output is None else Path(output)) / (named.name + format.suffix)
 
 
-def plan_outputs(sources: Sequence[Path | Download], output: str | None, format: Format) -> list[Path]:
+def plan_outputs(sources: Sequence[Place], output: str | None, format: Format) -> list[Path]:
     """The output of each source. Raises if two are the same path or one would overwrite a source."""
     if output == "-":
         raise OptionError("a model cannot go to standard output; -o must name a path")
@@ -50,7 +50,7 @@ def plan_outputs(sources: Sequence[Path | Download], output: str | None, format:
         raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
     outputs = [_path_for(Path(source), output, format) for source in sources]
     inputs = {_place(source): source for source in sources}
-    taken: dict[str, Path | Download] = {}
+    taken: dict[str, Place] = {}
     for source, path in zip(sources, outputs, strict=True):
         place = _place(path)
         if place in taken:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from netconv.catalog.locating import Download
+from netconv.catalog.locating import Download, Place
 from netconv.errors import NetconvError, about, warn
 from netconv.formats.opening import refuse_fragment
 from netconv.formats.registry import FORMATS, format_of
@@ -15,7 +15,7 @@ from netconv.maia3.reader import is_checkpoint
 _NAMED_LIKE_A_NET = re.compile(r".*\.(pb|txt)\.gz|.*\.(pt|safetensors)|[0-9a-f]{64}")
 
 
-def is_folder_of_nets(path: Path | Download) -> bool:
+def is_folder_of_nets(path: Place) -> bool:
     """As opposed to a model that is a folder, even a damaged one."""
     if isinstance(path, Download):
         return False
@@ -28,7 +28,7 @@ def is_folder_of_nets(path: Path | Download) -> bool:
     return not format_of(path)
 
 
-def with_nets_of_folders(paths: Sequence[Path | Download]) -> list[Path | Download]:
+def with_nets_of_folders(paths: Sequence[Place]) -> list[Place]:
     return [net for path in paths for net in (_nets_in(Path(path)) if is_folder_of_nets(path) else [path])]
 
 

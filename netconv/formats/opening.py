@@ -82,7 +82,9 @@ def _require_existing(path: Path) -> None:
 
 
 def _require_readable(path: Path) -> None:
-    with warnings.catch_warnings(action="ignore", category=NetconvWarning):  # They come again when it is used.
+    with warnings.catch_warnings(
+        action="ignore", category=NetconvWarning
+    ):  # They come again when it is used.
         _open_file(path).load()
 
 

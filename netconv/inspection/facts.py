@@ -36,6 +36,11 @@ def describe(source: Source) -> Facts:
             "batches": model.batches,
             "metadata": _metadata(model.metadata),
         }
+    found = model.metadata.find_origin()
+    origin = {"name": found.origin, "url": found.origin_url, "license": found.origin_license or None}
+    facts["origin"] = origin if found.origin else None
+    if "license" in facts:
+        facts["license"] = facts["license"] or origin["license"]
     number = int(model.metadata.input_format) if model.metadata.input_format.isdecimal() else None
     name = ENCODINGS[number].name if number in ENCODINGS else None
     return facts | {"input_format": number, "input_format_name": name}

@@ -7,7 +7,7 @@ from netconv.errors import OptionError
 from netconv.formats.opening import SourceLike, path_of
 from netconv.model.contract import storable
 
-_SUFFIXES = re.compile(r"(\.(pb|txt|gz|keras|savedmodel|pt|pth|ckpt))+$")
+_SUFFIXES = re.compile(r"(\.(pb|txt|gz|keras|savedmodel|safetensors|pt|pth|ckpt))+$")
 
 
 def file_name(net: SourceLike) -> str:

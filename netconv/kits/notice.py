@@ -19,7 +19,13 @@ def notice(nets: Sequence[KitNet]) -> str:
 
 
 def _entry(net: KitNet) -> str:
+    found = net.metadata.find_origin()
+    origin = [
+        f"Origin: {found.origin}, from {found.origin_url}",
+        f"Licence: {found.origin_license or 'not known'}",
+    ]
     lines = [
+        *(origin if found.origin else []),
         f"Source file: {net.metadata.source}",
         f"SHA-256: {net.metadata.source_sha256 or 'not known'}",
         "Licence text in the file:" + ("" if net.license else " none"),

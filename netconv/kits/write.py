@@ -11,8 +11,8 @@ from pathlib import Path
 
 from netconv.convert.pipeline import convert
 from netconv.convert.result import Conversion
-from netconv.errors import OptionError, about
-from netconv.formats.opening import SourceLike, open_source, path_of
+from netconv.errors import OptionError
+from netconv.formats.opening import SourceLike, fetched, open_source, path_of
 from netconv.formats.options import Options
 from netconv.games.positions import builtin_positions
 from netconv.inference.model import Model
@@ -45,9 +45,9 @@ def write_kit(
         raise OptionError(f"a {language.title} needs at least one net")
     if str(folder) == "-":
         raise OptionError("a package cannot go to standard output; -o must name a folder")
-    for path in [Path(net) for net in nets if isinstance(net, str | os.PathLike)]:
-        with about(path):
-            path.stat()  # a missing input must not leave an empty folder behind
+    for net in nets:
+        if isinstance(net, str | os.PathLike):
+            fetched(net)  # A missing input must not leave an empty folder behind.
     by_name, inputs = named(nets), [*map(path_of, nets), *options.input_files]
     models = [f"{language.models}/{name}{language.format.suffix}" for name in by_name]
     require_replaceable_kit(folder, models, inputs, options.force)

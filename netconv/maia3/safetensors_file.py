@@ -42,7 +42,9 @@ class SafetensorsFile:
     def view(self, name: str) -> View:
         entry = self.entries[name]
         if entry["dtype"] not in _FLOAT_TYPES:
-            raise NetconvError(f"{name} is stored as {entry['dtype']}; weights must be fp32, fp16, bf16 or fp64")
+            raise NetconvError(
+                f"{name} is stored as {entry['dtype']}; weights must be fp32, fp16, bf16 or fp64"
+            )
         if not entry["data"]:
             raise NetconvError(f"{name} is empty")
         data, shape = np.frombuffer(entry["data"], np.uint8), tuple(entry["shape"])
