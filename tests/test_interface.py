@@ -73,6 +73,7 @@ FLAGS = {
     f"--batch --opset --interface --via --input-format --compress {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
     "score": f"--positions --player --from-ply --min-clock --rating --csv --force {HEADS} --input-format",
+    "nets": "",
     "info": HEADS,
     "eval": f"--fen --moves --positions --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",
@@ -106,7 +107,7 @@ def test_flags_and_help(command):
 
 def test_json_keys(tmp_path):
     package, wrapped = tmp_path / "net.mlpackage", netconv.wrap(SE, tmp_path).path
-    tensors = "path kind precision interface input outputs input_format input_format_name"
+    tensors = "path kind precision interface input outputs input_format input_format_name origin"
     file = "training min_version license sha256"
     for arguments, keys in (
         (
@@ -118,7 +119,7 @@ def test_json_keys(tmp_path):
             "path kind architecture body blocks filters encoders embedding_size attention_heads "
             "ffn_size smolgen relative_positions rms_norm qkv_biases one_number_heads "
             "activation policy policy_encoders policy_heads value value_heads moves_left "
-            f"parameters input_format input_format_name {file}",
+            f"parameters input_format input_format_name origin {file}",
         ),
         (["info", package], f"{tensors} compression batches metadata"),
         (["info", wrapped], f"{tensors} value moves_left {file}"),

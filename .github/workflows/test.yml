@@ -56,3 +56,40 @@ jobs:
         with:
           name: core-ml-report
           path: build/report
+
+  # This downloads every net that has a name, so it runs only on the default branch.
+  real-nets:
+    if: ${{ github.event_name == 'push' && github.ref_name == github.event.repository.default_branch }}
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [ubuntu-24.04, macos-15]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: pip install --no-deps -r requirements/light.txt .
+      - name: Fetch, convert and verify
+        shell: bash
+        run: |
+          mkdir -p build/report
+          status=0
+          try() { netconv "$@" --json >> "build/report/$name.jsonl" || status=1; }
+          names=$(netconv nets --json | jq -r .name)
+          for name in $names; do
+            try info "$name"
+            try onnx "$name" -o build/net.onnx
+            try verify "$name" build/net.onnx
+            try coreml "$name" -o build/net.mlpackage
+            if [ "$RUNNER_OS" = macOS ]; then try check build/net.mlpackage; fi
+            rm -rf build/net.*
+          done
+          exit "$status"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: real-nets-${{ matrix.system }}
+          path: build/report

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import netconv
-from helpers import (
+from helpers import DATA, (
     MULTIHEAD,
     NETCONV,
     OVERFLOWING,
@@ -123,6 +123,23 @@ def test_the_example_makefile_converts_or_names_every_net(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert names_in(tmp_path / "build") == [f"{name}.onnx" for name in names]
     assert '"maia-1900 (1).pb.gz"' in result.stderr and not (tmp_path / "x").exists()
+
+
+def test_the_example_makefile_takes_options_and_maia3(tmp_path):
+    shutil.copy(SE, tmp_path / "a.pb.gz")
+    shutil.copy(DATA / "maia3" / "pooled.pt", tmp_path / "b.pt")
+
+    def make(*arguments):
+        command = ["make", "-f", ROOT / "examples/Makefile", "NETS=.", f"NETCONV={NETCONV}", *arguments]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+        return result.stdout.count(NETCONV)
+
+    half = "OPTIONS=--precision fp16"
+    assert (make("onnx", half), make("onnx", half)) == (2, 0)
+    assert call_json("info", tmp_path / "build/b.pt.onnx")["precision"] == "fp16"
+    assert (make("onnx"), make("onnx"), make("-n", "wrap")) == (2, 0, 1)
+    assert (make("swift"), make("swift")) == (1, 0)
+    assert "b.pt" in (tmp_path / "build/ChessNets/NOTICE.txt").read_text()
 
 
 def test_a_folder_stands_for_its_nets(tmp_path):
