@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 
 from netconv.errors import NetconvError
 from netconv.lc0.container import TOO_LARGE
+from netconv.lc0.fields import Fields
 from netconv.lc0.limits import MAX_FIELDS, MAX_LAYERS, MAX_TEXT_FIELD_BYTES, MAX_UNPACKED_BYTES
 from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message, new_net
@@ -28,6 +29,10 @@ class Parsed:
     payloads: Payloads = field(default_factory=Payloads)
     unknown_fields: list[str] = field(default_factory=list)  # such as "weights.encoder[0].9"
 
+    @property
+    def weights(self) -> Fields:
+        return Fields(self.net.weights, "weights", self.payloads)
+
 
 def parse_binary(stream: io.BufferedReader) -> Parsed:
     parser = _Parser(stream)
@@ -40,13 +45,12 @@ def begins_with_weights(stream: io.BufferedReader) -> bool:
     """Reads only as far as the weights, or the wrapped model that stands in their place."""
     parser = _Parser(stream)
     net = parser.parsed.net
-    keys = {
-        number << 3 | wire.DELIMITED: number
-        for number in (net.WEIGHTS_FIELD_NUMBER, net.ONNX_MODEL_FIELD_NUMBER)
-    }
-    while (ahead := stream.peek(1)) and ahead[0] not in keys:
+    weights, wrapped = (
+        n << 3 | wire.DELIMITED for n in (net.WEIGHTS_FIELD_NUMBER, net.ONNX_MODEL_FIELD_NUMBER)
+    )
+    while (ahead := stream.peek(1)) and ahead[0] not in (weights, wrapped):
         parser.read_field(net, "", end=None)
-    return bool(ahead) and keys[ahead[0]] == net.WEIGHTS_FIELD_NUMBER
+    return bool(ahead) and ahead[0] == weights
 
 
 def read_first_fields(stream: io.BufferedReader, count: int) -> Message:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from netconv.errors import NetconvError
+from netconv.lc0.binary import Parsed
 from netconv.lc0.decoding import LINEAR16
-from netconv.lc0.fields import Fields
-from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message
 from netconv.model.contract import LC0_INPUT_FORMATS, PLANES_SHAPE
 from netconv.model.layers import Activation
@@ -41,9 +40,9 @@ class Settings:
     has_wdl: bool
     has_moves_left: bool
     has_dense_embedding: bool
-    has_planes_alone: bool  # as a transformer's token, with no position map after them
+    has_planes_alone: bool  # A transformer's token is then only the planes, with no position map.
     activation: Activation
-    smolgen_activation: Activation | None  # None: the file names none
+    smolgen_activation: Activation | None  # These two are None if the file names none.
     ffn_activation: Activation | None
 
     @property
@@ -52,7 +51,8 @@ class Settings:
         return 1e-3 if self.has_dense_embedding or self.has_planes_alone else 1e-6
 
 
-def read_settings(net: Message, payloads: Payloads) -> Settings:
+def read_settings(parsed: Parsed) -> Settings:
+    net, weights = parsed.net, parsed.weights
     _repair(net)
     enums = net.format.network_format
 
@@ -67,7 +67,6 @@ def read_settings(net: Message, payloads: Payloads) -> Settings:
     meaning("network", "network format", dict.fromkeys(_NETWORKS))
     if net.format.weights_encoding not in (0, LINEAR16):
         raise NetconvError(f"unknown weights encoding {net.format.weights_encoding} (weights_encoding)")
-    weights = Fields(net.weights, "weights", payloads)
     token_size = weights.size("ip_emb_w") / max(weights.size("ip_emb_b"), 1)
     return Settings(
         input=meaning("input", "input format", {number: number for number in LC0_INPUT_FORMATS}),
@@ -83,7 +82,7 @@ def read_settings(net: Message, payloads: Payloads) -> Settings:
 
 
 def _repair(net: Message) -> None:
-    """The order matters: a repair may make a file one that the next applies to."""
+    """The order matters, since one repair may bring a file into the form that the next one looks for."""
     enums, weights = net.format.network_format, net.weights
     if not net.format.HasField("network_format"):
         enums.input, enums.network = 1, CLASSICAL

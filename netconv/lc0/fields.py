@@ -1,7 +1,8 @@
-"""Turns the flat tensors of a message into layers, checking every size and number on the way."""
+"""Reads the flat tensors of a message, and checks every size and number on the way."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -9,12 +10,11 @@ from netconv.errors import NetconvError
 from netconv.lc0.decoding import BFLOAT16, FLOAT16, FLOAT32, LINEAR16, decode
 from netconv.lc0.payloads import Payloads
 from netconv.lc0.schema import Message
-from netconv.model.layers import Conv, Dense, Norm
+from netconv.model.layers import Conv
 from netconv.model.tensor import Array, Tensor
 
 _BYTES_PER_NUMBER = {0: 2, LINEAR16: 2, FLOAT16: 2, BFLOAT16: 2, FLOAT32: 4}
 BATCH_NORM_EPSILON = np.float32(1e-5)
-RMS_EPSILON = 1e-5
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,11 @@ class Fields:
     path: str
     payloads: Payloads
 
-    def child(self, field: str) -> "Fields":
-        return Fields(getattr(self.message, field), f"{self.path}.{field}", self.payloads)
-
-    def children(self, field: str) -> list["Fields"]:
-        items = getattr(self.message, field)
-        return [
-            Fields(item, f"{self.path}.{field}[{index}]", self.payloads) for index, item in enumerate(items)
-        ]
+    def child(self, field: str) -> Self:
+        """Steps into a field or, given a number, into that item of a list."""
+        if field.isdecimal():
+            return type(self)(self.message[int(field)], f"{self.path}[{field}]", self.payloads)
+        return type(self)(getattr(self.message, field), f"{self.path}.{field}", self.payloads)
 
     def has(self, field: str) -> bool:
         """Whether a tensor, or any tensor of a message, has numbers."""
@@ -54,7 +51,7 @@ class Fields:
         return size
 
     def rows(self, field: str, width: int) -> int:
-        """How many rows of `width` numbers a tensor has, where nothing else tells."""
+        """Counts a tensor's rows of `width` numbers, for a size that nothing else in the file gives."""
         size = self.size(field)
         if size == 0:
             raise NetconvError(f"{self.path}.{field} is missing")
@@ -77,30 +74,12 @@ class Fields:
         return tensor
 
     def peak(self, field: str) -> np.float32:
-        """The largest magnitude, or NaN. Linear16 tells it without being decoded."""
+        """Returns the largest magnitude, or NaN. A linear16 tensor need not be decoded for that."""
         layer = getattr(self.message, field)
         is_linear = layer.encoding in (0, LINEAR16)
         values = [layer.min_val, layer.max_val] if is_linear else decode(layer, self.payloads.of(layer))
         with np.errstate(invalid="ignore"):
             return np.float32(np.abs(values).max())
-
-    def dense(self, name: str, stem: str, inputs: int, outputs: int | None = None) -> Dense:
-        """The layer stored as `<stem>_w` and `<stem>_b`."""
-        return self.dense_of(name, f"{stem}_w", f"{stem}_b", inputs, outputs)
-
-    def dense_of(self, name: str, weight: str, bias: str | None, inputs: int, outputs: int | None) -> Dense:
-        if outputs is None:
-            outputs = (self.size(bias) if bias else 0) or self.rows(weight, inputs)
-        return Dense(name, self.tensor(weight, outputs, inputs), self.tensor(bias, outputs) if bias else None)
-
-    def norm(self, name: str, stem: str, width: int, epsilon: float) -> Norm:
-        return Norm(name, self.tensor(f"{stem}_gammas", width), self.tensor(f"{stem}_betas", width), epsilon)
-
-    def rms_norm(self, name: str, stem: str, width: int) -> Norm:
-        return Norm(name, self.tensor(f"{stem}_gammas", width), None, RMS_EPSILON)
-
-    def conv(self, name: str, field: str, inputs: int, kernel: int, outputs: int | None = None) -> Conv:
-        return self.child(field).as_conv(name, inputs, kernel, outputs)
 
     def as_conv(self, name: str, inputs: int, kernel: int, outputs: int | None = None) -> Conv:
         outputs = outputs or self.size("biases") or self.size("bn_means")
@@ -128,7 +107,7 @@ class Fields:
 
 
 def stored_layers(message: Message) -> Iterator[Message]:
-    """Every tensor's message, at any depth."""
+    """Yields every tensor's message, at any depth."""
     if message.DESCRIPTOR.name == "Layer":
         yield message
         return

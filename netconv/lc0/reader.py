@@ -11,13 +11,11 @@ from pathlib import Path
 
 from netconv.errors import NetconvError, about, warn
 from netconv.lc0.binary import Parsed, begins_with_weights, parse_binary
-from netconv.lc0.body import read_tower, read_transformer
 from netconv.lc0.container import NotANet, open_net
 from netconv.lc0.disagreements import disagreement
-from netconv.lc0.encoders import read_shared_smolgen
-from netconv.lc0.enums import Settings, read_settings
-from netconv.lc0.fields import Fields
-from netconv.lc0.heads import HeadReader, choose_head, find_heads
+from netconv.lc0.enums import read_settings
+from netconv.lc0.heads import find_heads, has_wdl
+from netconv.lc0.layers import LayerReader
 from netconv.lc0.provenance import entries_of
 from netconv.lc0.schema import SIGNATURE, Message
 from netconv.lc0.text import parse_text
@@ -30,33 +28,30 @@ _JUNK_VERSION = (97, 98, 99)  # "abc" as numbers: some published files have it, 
 
 
 def read_net(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
-    with _reading(path) as (parsed, settings, file):
+    with _reading(path) as (parsed, file):
         if parsed.net.HasField("onnx_model"):
-            raise read_wrapped(parsed.net, file, settings.input).lack_of_weights()
-        net = build_net(parsed, settings, file, policy_head, value_head)
-    # Of a net that netconv wrote, this was said when its source was read.
+            raise read_wrapped(parsed, file).lack_of_weights()
+        net = build_net(parsed, file, policy_head, value_head)
+    # If netconv wrote the net, the user got this warning when its source was read.
     if not file.provenance and (caution := disagreement(net)):
         warn(f"{path}: {caution}")
     return net
 
 
 def with_heads(net: Net, policy_head: str, value_head: str) -> Net:
-    """The same file's net with other heads."""
-    parsed = net.file.contents
-    assert isinstance(parsed, Parsed)
+    """Builds the net again from the same file, with other heads."""
+    assert isinstance(net.file.contents, Parsed)
     with about(net.file.path):
-        return build_net(
-            parsed, read_settings(parsed.net, parsed.payloads), net.file, policy_head, value_head
-        )
+        return build_net(net.file.contents, net.file, policy_head, value_head)
 
 
 def read_wrapped_net(path: Path) -> WrappedNet:
-    with _reading(path) as (parsed, settings, file):
-        return read_wrapped(parsed.net, file, settings.input)
+    with _reading(path) as (parsed, file):
+        return read_wrapped(parsed, file)
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[tuple[Parsed, Settings, NetFile]]:
+def _reading(path: Path) -> Iterator[tuple[Parsed, NetFile]]:
     with about(path):
         with open_net(path) as stream, ThreadPoolExecutor(1) as background:
             digest = background.submit(file_sha256, path)
@@ -64,17 +59,13 @@ def _reading(path: Path) -> Iterator[tuple[Parsed, Settings, NetFile]]:
         if not parsed.net.HasField("weights") and not parsed.net.HasField("onnx_model"):
             raise NetconvError("the file has no weights; it is probably truncated")
         caution = _check_version(parsed)
-        yield (
-            parsed,
-            read_settings(parsed.net, parsed.payloads),
-            _describe_file(parsed.net, path, digest.result()),
-        )
-    if caution:  # only now, so that a refused file gets its error alone
+        yield parsed, _describe_file(parsed.net, path, digest.result())
+    if caution:  # The warning comes last, so that a refused file gets only its error.
         warn(f"{path}: {caution}")
 
 
 def net_kind(path: Path) -> str | None:
-    """At a glance: "net" if it has weights, "wrapped" if it wraps ONNX, and otherwise None."""
+    """Tells from a file's start whether it is a "net" with weights, a "wrapped" ONNX model, or neither."""
     try:
         with open_net(path) as stream:
             return "net" if not _is_binary(stream) or begins_with_weights(stream) else "wrapped"
@@ -88,48 +79,26 @@ def _is_binary(stream: io.BufferedReader) -> bool:
     return stream.peek(len(SIGNATURE)).startswith(SIGNATURE)
 
 
-def build_net(
-    parsed: Parsed, settings: Settings, file: NetFile, policy_head: str | None, value_head: str | None
-) -> Net:
-    weights = Fields(parsed.net.weights, "weights", parsed.payloads)
-    has_encoders = bool(weights.message.encoder)
-    shared_smolgen = read_shared_smolgen(weights)
-    tower = transformer = None
-    if weights.message.residual or not has_encoders:
-        tower = read_tower(weights)
-        width = tower.input.outputs
-    if has_encoders:
-        transformer = read_transformer(weights, settings, tower, shared_smolgen)
-        width = transformer.embedding.outputs
-
-    policies, values = find_heads(weights, "policy"), find_heads(weights, "value")
-    policy_head = choose_head(policies, "policy", policy_head)
-    value_head = choose_head(values, "value", value_head)
-    heads = HeadReader(weights, settings, shared_smolgen, width, has_encoders)
+def build_net(parsed: Parsed, file: NetFile, policy_head: str | None, value_head: str | None) -> Net:
+    weights, settings = parsed.weights, read_settings(parsed)
+    policies, policy_head = find_heads(weights, "policy", policy_head)
+    values, value_head = find_heads(weights, "value", value_head)
+    one_number = tuple(name for name, head in values.items() if not has_wdl(name, head, settings.has_wdl))
+    reader = LayerReader(weights, policies[policy_head], values[value_head], settings)
     file = replace(
         file,
         parameters=weights.parameters(),
         contents=parsed,
         policy_heads=tuple(policies),
         value_heads=tuple(values),
-        one_number_heads=tuple(name for name, head in values.items() if heads.value_size(name, head) == 1),
+        one_number_heads=one_number,
     )
-    return Net(
-        file,
-        settings.input,
-        policy_head,
-        value_head,
-        settings.activation,
-        tower,
-        transformer,
-        heads.policy(policies[policy_head]),
-        heads.value(value_head, values[value_head]),
-        heads.moves_left(),
-    )
+    parts = reader.parts(value_head not in one_number, settings.has_moves_left)
+    return Net(file, settings.input, policy_head, value_head, settings.activation, *parts)
 
 
 def _min_version(net: Message) -> tuple[int, ...]:
-    """Empty if the file names none."""
+    """The result is empty if the file names no version."""
     version = (net.min_version.major, net.min_version.minor, net.min_version.patch)
     return () if version in (_JUNK_VERSION, (0, 0, 0)) else version
 

@@ -7,8 +7,9 @@ from isal import igzip
 
 from netconv.errors import NetconvError
 from netconv.lc0 import enums
+from netconv.lc0.binary import Parsed
 from netconv.lc0.decoding import LINEAR16
-from netconv.lc0.schema import MAGIC, Message, new_net
+from netconv.lc0.schema import MAGIC, new_net
 from netconv.model.contract import LC0, Interface
 from netconv.model.net import NetFile
 from netconv.support.wire import MAX_MESSAGE_BYTES, Stream
@@ -32,8 +33,8 @@ class WrappedNet:
         )
 
 
-def read_wrapped(net: Message, file: NetFile, input_format: int) -> WrappedNet:
-    onnx = net.onnx_model
+def read_wrapped(parsed: Parsed, file: NetFile) -> WrappedNet:
+    onnx, input_format = parsed.net.onnx_model, enums.read_settings(parsed).input
     names = (onnx.input_planes, onnx.output_policy, onnx.output_wdl, onnx.output_value, onnx.output_mlh)
     planes, policy, wdl, value, moves_left = (name.decode(errors="replace") for name in names)
     if not (model := onnx.model):

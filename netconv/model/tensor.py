@@ -58,5 +58,8 @@ class Tensor:
     def scaled(self, factor: float) -> "Tensor":
         return self if factor == 1 else self.map(lambda values: values * np.float32(factor))
 
+    def transposed(self, *axes: int) -> "Tensor":
+        return self.map(lambda values: values.transpose(axes), tuple(self.shape[axis] for axis in axes))
+
     def rows(self, start: int, stop: int) -> "Tensor":
         return self.map(lambda values: values[start:stop], (stop - start, *self.shape[1:]))

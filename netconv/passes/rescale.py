@@ -6,17 +6,14 @@ activations below fp16's range.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from netconv.model.forward import activated
 from netconv.model.layers import (
     Activation,
     Attention,
-    AttentionPolicy,
     Dense,
-    Encoder,
-    FeedForward,
     Norm,
     PooledValue,
     Smolgen,
@@ -24,6 +21,7 @@ from netconv.model.layers import (
     Transformer,
 )
 from netconv.model.net import Net
+from netconv.model.walk import rebuilt
 
 FP16_MAX = 65504.0
 PRODUCT_LIMIT = FP16_MAX / 2  # where the Neural Engine's matrix products may start to overflow
@@ -43,13 +41,8 @@ class Rescaled:
 
 def rescale(net: Net, peaks: Mapping[str, float]) -> Rescaled:
     """`peaks` holds the largest magnitude of each layer's result, as `run_net` measures it."""
-    scaler = _Scaler({name: peak for name, peak in peaks.items() if math.isfinite(peak)})
-    if net.transformer:
-        net = replace(net, transformer=scaler.transformer(net.transformer, net.activation))
-    if isinstance(net.policy, AttentionPolicy):
-        net = replace(net, policy=replace(net.policy, encoders=scaler.encoders(net.policy.encoders)))
-    if isinstance(value := net.value, PooledValue):
-        net = replace(net, value=replace(value, norm=scaler.scaled_input(f"{value.name}_mean", value.norm)))
+    scaler = _Scaler({name: peak for name, peak in peaks.items() if math.isfinite(peak)}, net.activation)
+    net = rebuilt(net, scaler.change)
     at_risk = {
         name: peak
         for name, peak in peaks.items()
@@ -59,19 +52,33 @@ def rescale(net: Net, peaks: Mapping[str, float]) -> Rescaled:
 
 
 def scaled(layer: Dense, input_factor: float, output_factor: float) -> Dense:
-    """The layer whose result is `output_factor` times this one's, from an input that is scaled too."""
+    """Makes the layer's result `output_factor` times as large, given an input that is scaled too."""
     bias = layer.bias.scaled(output_factor) if layer.bias else None
     return replace(layer, weight=layer.weight.scaled(output_factor / input_factor), bias=bias)
 
 
+def before_norms(
+    part: object, change: Callable[[Dense, Activation, Norm], tuple[Dense, Norm]], usual: Activation
+) -> object:
+    """Applies `change` to each `norm(activation(layer(x)))` of this part. `usual` is the net's activation."""
+    if isinstance(part, Smolgen):
+        dense1, norm1 = change(part.dense1, part.activation, part.norm1)
+        dense2, norm2 = change(part.dense2, part.activation, part.norm2)
+        return replace(part, dense1=dense1, norm1=norm1, dense2=dense2, norm2=norm2)
+    if isinstance(part, Transformer) and part.embedding_norm:
+        embedding, norm = change(part.embedding, usual, part.embedding_norm)
+        return replace(part, embedding=embedding, embedding_norm=norm)
+    return part
+
+
 class _Scaler:
-    def __init__(self, peaks: dict[str, float]) -> None:
-        self.peaks = peaks
+    def __init__(self, peaks: dict[str, float], activation: Activation) -> None:
+        self.peaks, self.activation = peaks, activation
         self.handled: set[str] = set()
         self.changed: list[str] = []
 
     def fit(self, name: str, limit: float) -> float:
-        """The largest power of two, at most 1, that keeps this result a margin below `limit`."""
+        """Finds the largest power of two, at most 1, that keeps this result a margin below `limit`."""
         if name not in self.peaks:
             return 1.0
         self.handled.add(name)
@@ -82,36 +89,30 @@ class _Scaler:
         if any(factor != 1 for factor in factors):
             self.changed.append(name)
 
-    def transformer(self, body: Transformer, activation: Activation) -> Transformer:
-        if body.embedding_norm:
-            embedding, norm = self.normalized(body.embedding, activation, body.embedding_norm)
-            body = replace(body, embedding=embedding, embedding_norm=norm)
-        if body.embedding_feed_forward:
-            body = replace(body, embedding_feed_forward=self.sublayer(body.embedding_feed_forward))
-        encoders = self.encoders(body.encoders)
-        if body.final_norm:
-            body = replace(
-                body, final_norm=self.scaled_input(encoders[-1].feed_forward.norm.name, body.final_norm)
-            )
-        return replace(body, encoders=encoders)
+    def change(self, part: object) -> object:
+        if isinstance(part, Sublayer):
+            return self.sublayer(part)
+        if isinstance(part, PooledValue):
+            return replace(part, norm=self.scaled_input(f"{part.name}_mean", part.norm))
+        if isinstance(part, Transformer) and part.final_norm:
+            last = part.encoders[-1].feed_forward.norm
+            part = replace(part, final_norm=self.scaled_input(last.name, part.final_norm))
+        return before_norms(part, self.normalized, self.activation)
 
     def scaled_input(self, source: str, norm: Norm) -> Norm:
-        """For a norm whose input is a result that fits fp16, but whose square may not."""
+        """Scales a norm's input, which fits fp16 although its square may not."""
         factor = self.fit(source, NORM_LIMIT)
         self.handled.discard(source)
         self.note(norm.name, factor)
         return replace(norm, input_scale=norm.input_scale * factor, epsilon=norm.epsilon * factor**2)
 
-    def encoders(self, encoders: tuple[Encoder, ...]) -> tuple[Encoder, ...]:
-        return tuple(Encoder(self.sublayer(x.attention), self.sublayer(x.feed_forward)) for x in encoders)
-
     def sublayer(self, sublayer: Sublayer) -> Sublayer:
-        branch: Attention | FeedForward = sublayer.branch
-        if isinstance(branch, FeedForward):
+        branch = sublayer.branch
+        if isinstance(branch, Attention):
+            branch, inner = self.attention(branch)
+        else:
             hidden, inner = self.shrunk(branch.hidden, branch.activation)
             branch = replace(branch, hidden=hidden)
-        else:
-            branch, inner = self.attention(branch)
         output = self.fit(branch.output.name, PRODUCT_LIMIT)
         total = self.fit(f"{sublayer.name}_sum", NORM_LIMIT)
         self.note(sublayer.name, inner, output, total)
@@ -129,15 +130,7 @@ class _Scaler:
         if table:  # it is added to the values, and so needs the same factor
             factor = min(factor, self.fit(table.name, PRODUCT_LIMIT))
             table = replace(table, weight=table.weight.scaled(factor))
-        smolgen = layer.smolgen and self.smolgen(layer.smolgen)
-        return replace(
-            layer, value=scaled(layer.value, 1, factor), relative_value=table, smolgen=smolgen
-        ), factor
-
-    def smolgen(self, smolgen: Smolgen) -> Smolgen:
-        dense1, norm1 = self.normalized(smolgen.dense1, smolgen.activation, smolgen.norm1)
-        dense2, norm2 = self.normalized(smolgen.dense2, smolgen.activation, smolgen.norm2)
-        return replace(smolgen, dense1=dense1, norm1=norm1, dense2=dense2, norm2=norm2)
+        return replace(layer, value=scaled(layer.value, 1, factor), relative_value=table), factor
 
     def normalized(self, layer: Dense, activation: Activation, norm: Norm) -> tuple[Dense, Norm]:
         """Scales `norm(activation(layer(x)))`."""
@@ -148,7 +141,7 @@ class _Scaler:
         return layer, replace(norm, input_scale=scale, epsilon=norm.epsilon * total**2)
 
     def shrunk(self, layer: Dense, activation: Activation) -> tuple[Dense, float]:
-        """Scales a layer if its activation lets a factor through. Also returns the factor behind that."""
+        """Scales a layer if its activation lets a factor through. Also returns the activation's factor."""
         if activation not in DEGREES:
             return layer, 1.0
         degree = DEGREES[activation]

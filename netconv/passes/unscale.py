@@ -3,56 +3,31 @@
 import math
 from dataclasses import replace
 
-from netconv.model.layers import (
-    Activation,
-    Attention,
-    AttentionPolicy,
-    Dense,
-    Encoder,
-    Norm,
-    Sublayer,
-)
+from netconv.model.layers import Activation, Dense, Norm, Sublayer
 from netconv.model.net import Net
-from netconv.passes.rescale import DEGREES, scaled
+from netconv.model.walk import rebuilt
+from netconv.passes.rescale import DEGREES, before_norms, scaled
 
-# All that the nets' norms have. None is another times a power of two, so a rescaled one shows its origin.
+# Every norm has one of these. No two differ by a power of two, so a rescaled one shows which it was.
 EPSILONS = (1e-3, 1e-5, 1e-6, 2**-23)
 
 
 def undo_rescaling(net: Net) -> Net:
-    """The same function, with the usual factors and epsilons wherever the weights can take up the rest."""
-    if body := net.transformer:
-        alpha = (2 * len(body.encoders)) ** -0.25
-        if body.embedding_norm:
-            embedding, norm = _normalized(body.embedding, net.activation, body.embedding_norm)
-            body = replace(body, embedding=embedding, embedding_norm=norm)
-        if body.embedding_feed_forward:
-            body = replace(body, embedding_feed_forward=_sublayer(body.embedding_feed_forward, alpha))
-        net = replace(net, transformer=replace(body, encoders=_encoders(body.encoders, alpha)))
-    if isinstance(net.policy, AttentionPolicy):
-        net = replace(net, policy=replace(net.policy, encoders=_encoders(net.policy.encoders, 1.0)))
-    return net
+    """Restores the usual factors and epsilons wherever the weights can take up the difference."""
+    body_alpha = (2 * len(net.transformer.encoders)) ** -0.25 if net.transformer else 1.0
 
+    def change(part: object) -> object:
+        if not isinstance(part, Sublayer):
+            return before_norms(part, _normalized, net.activation)
+        alpha = 1.0 if part.name.startswith("policy") else body_alpha
+        output = scaled(part.branch.output, 1, part.branch_scale / part.skip_scale / alpha)
+        norm = replace(part.norm, epsilon=part.norm.epsilon / part.skip_scale**2)
+        return Sublayer(part.name, replace(part.branch, output=output), norm, alpha)
 
-def _encoders(encoders: tuple[Encoder, ...], alpha: float) -> tuple[Encoder, ...]:
-    return tuple(Encoder(_sublayer(x.attention, alpha), _sublayer(x.feed_forward, alpha)) for x in encoders)
-
-
-def _sublayer(sublayer: Sublayer, alpha: float) -> Sublayer:
-    branch, total = sublayer.branch, sublayer.skip_scale
-    if isinstance(branch, Attention) and (smolgen := branch.smolgen):
-        dense1, norm1 = _normalized(smolgen.dense1, smolgen.activation, smolgen.norm1)
-        dense2, norm2 = _normalized(smolgen.dense2, smolgen.activation, smolgen.norm2)
-        branch = replace(
-            branch, smolgen=replace(smolgen, dense1=dense1, norm1=norm1, dense2=dense2, norm2=norm2)
-        )
-    output = scaled(branch.output, 1, sublayer.branch_scale / total / alpha)
-    norm = replace(sublayer.norm, epsilon=sublayer.norm.epsilon / total**2)
-    return Sublayer(sublayer.name, replace(branch, output=output), norm, alpha)
+    return rebuilt(net, change)
 
 
 def _normalized(layer: Dense, activation: Activation, norm: Norm) -> tuple[Dense, Norm]:
-    """For `norm(activation(layer(x)))`."""
     epsilon = next((x for x in EPSILONS if is_rescaled(norm.epsilon, x)), norm.epsilon)
     factor = norm.input_scale * math.sqrt(epsilon / norm.epsilon)
     if activation in DEGREES:

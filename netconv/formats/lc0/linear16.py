@@ -13,7 +13,7 @@ from netconv.model.tensor import Array
 
 _STEPS = 2**16 - 1
 _LEAST_GAMMA = 1e-3
-# Which of a kernel's three rows lie on the board, on the first rank, in the middle and on the last; and back.
+# These rows of a kernel lie on the board on the first rank, in the middle and on the last rank.
 _TO_SUMS = np.array([[0, 1, 1], [1, 1, 1], [1, 1, 0]])
 _FROM_SUMS = np.array([[-1, 1, 0], [1, -1, 1], [0, 1, -1]])
 
@@ -21,13 +21,6 @@ _FROM_SUMS = np.array([[-1, 1, 0], [1, -1, 1], [0, 1, -1]])
 @dataclass(frozen=True)
 class Slots(Fields):
     """A message of weights that is being filled."""
-
-    def child(self, field: str) -> "Slots":
-        return Slots(getattr(self.message, field), f"{self.path}.{field}", self.payloads)
-
-    def append(self, field: str) -> "Slots":
-        items = getattr(self.message, field)
-        return Slots(items.add(), f"{self.path}.{field}[{len(items) - 1}]", self.payloads)
 
     def store(self, field: str, values: Array, round: Callable[[Array], Array] = np.rint) -> None:
         layer = getattr(self.message, field)
@@ -43,7 +36,7 @@ class Slots(Fields):
         codes[:] = round(steps).clip(0, _STEPS).reshape(-1)
 
     def store_conv(self, layer: Conv) -> None:
-        """With a batch norm, by which the trainer counts filters. Its means are 0 and its variances 1.
+        """Adds a batch norm with means of 0 and variances of 1, since the trainer counts filters by it.
 
         A trained net's filters differ a hundredfold in size, and would share one step. So the gammas hold
         their sizes, and every filter spans all the steps.

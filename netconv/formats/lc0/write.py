@@ -62,8 +62,11 @@ def _to_linear16(slots: Slots) -> None:
         if not field.message_type:
             continue
         if field.message_type.name != "Layer":
-            for child in slots.children(field.name) if hasattr(value, "add") else [slots.child(field.name)]:
-                _to_linear16(Slots(child.message, child.path, child.payloads))
+            child = slots.child(field.name)
+            for part in (
+                [child.child(str(n)) for n in range(len(value))] if hasattr(value, "add") else [child]
+            ):
+                _to_linear16(part)
         elif value.encoding not in (0, LINEAR16) and value.params:
             slots.store(field.name, slots.tensor(field.name, slots.size(field.name)).array())
 

@@ -34,10 +34,6 @@ def build_model(net: Net, precision: str, name: str, first_layer_name: str, empt
     return keras.Model(planes, outputs, name=name)
 
 
-def _transposed(tensor: Tensor, *axes: int) -> Tensor:
-    return tensor.map(lambda values: values.transpose(axes), tuple(tensor.shape[axis] for axis in axes))
-
-
 class KerasOps:
     def __init__(self, policy: str, empty: bool) -> None:
         self.empty = empty
@@ -58,12 +54,12 @@ class KerasOps:
             layer.set_weights([tensor.array() for tensor in weights])
 
     def conv(self, board: KerasTensor, layer: Conv) -> KerasTensor:
-        weights = _transposed(layer.weight, 2, 3, 1, 0), layer.bias
+        weights = layer.weight.transposed(2, 3, 1, 0), layer.bias
         settings = {"filters": layer.outputs, "kernel_size": layer.kernel_size, "padding": "same"}
         return self.apply(layers.Conv2D, board, layer.name, *weights, **settings, data_format="channels_last")
 
     def dense(self, x: KerasTensor, layer: Dense) -> KerasTensor:
-        weights = [_transposed(layer.weight, 1, 0), *([layer.bias] if layer.bias else [])]
+        weights = [layer.weight.transposed(1, 0), *([layer.bias] if layer.bias else [])]
         if layer.has_square_bias:
             return self._per_square("bsc,cd->bsd", x, layer.name, *weights)
         return self.apply(
@@ -141,7 +137,7 @@ class KerasOps:
         if layer.name not in self.shared:
             shared = layers.Dense(layer.outputs, use_bias=False, name=layer.name, dtype=self.policy)
             shared.build(runs.shape)
-            self._fill(shared, _transposed(layer.weight, 1, 0))
+            self._fill(shared, layer.weight.transposed(1, 0))
             self.shared[layer.name] = shared
         return self._reshape(self.shared[layer.name](runs), (heads, 64, 64), name)
 

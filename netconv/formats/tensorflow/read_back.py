@@ -6,7 +6,6 @@ Keras model, which must have the same graph as the first.
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,39 +18,24 @@ from netconv.formats.tensorflow.model import FORMAT_NAME, GraphChanged, TensorFl
 from netconv.formats.tensorflow.ops import build_model
 from netconv.formats.tensorflow.same_graph import changed, missing, require_same_graph
 from netconv.lc0.heads import HEAD_NAMES
-from netconv.model.contract import MAIA3, POLICY_SIZE
+from netconv.model.assemble import Assembler
+from netconv.model.contract import MAIA3, PLANES_SHAPE
 from netconv.model.layers import (
     Activation,
-    Attention,
-    AttentionPolicy,
-    Block,
     Conv,
-    ConvPolicy,
     Dense,
-    Encoder,
-    FeedForward,
     Gates,
     Norm,
     PairPolicy,
-    Policy,
     PooledValue,
-    Readout,
     Relative,
-    Smolgen,
-    SqueezeExcite,
-    Sublayer,
-    Tower,
     Transformer,
 )
-from netconv.model.moves import CONVOLUTION_CHANNELS
 from netconv.model.net import Net, NetFile
 from netconv.model.tensor import Tensor
 from netconv.passes.unscale import EPSILONS, is_rescaled
 from netconv.support import frameworks, progress
 from netconv.support.digest import file_sha256
-
-# The fields of a `Net`, from its activation on.
-_Parts = tuple[Activation, Tower | None, Transformer | None, Policy, Readout | PooledValue, Readout | None]
 
 _ONE_LAYER_ACTIVATIONS = set(Activation) - {Activation.NONE, Activation.RELU_SQUARED}
 
@@ -69,7 +53,7 @@ def read_back(model: TensorFlowModel, path: Path | None) -> Net:
     return net
 
 
-class _Reader:
+class _Reader(Assembler):
     def __init__(self, model: Any) -> None:
         self.layers = {layer.name: layer for layer in model.layers}
 
@@ -77,7 +61,6 @@ class _Reader:
         formats = [number for number in ENCODINGS if FORMAT_NAME.format(number) in self.layers]
         if not formats:
             raise missing(FORMAT_NAME.format("N"))
-        parts = self.maia3_parts() if formats[0] == MAIA3 else self.lc0_parts(model)
         # A renamed model no longer says which heads it has.
         policy_head = model.metadata.policy_head or HEAD_NAMES["policy"][0]
         value_head = model.metadata.value_head or HEAD_NAMES["value"][0]
@@ -93,155 +76,47 @@ class _Reader:
             one_number_heads=() if model.has_wdl else (value_head,),
             provenance=model.metadata.entries(),
         )
-        return Net(file, formats[0], policy_head, value_head, *parts)
-
-    def maia3_parts(self) -> _Parts:
-        is_relu = self.usual_activation(r"encoder\d+_ffn_hidden") is Activation.RELU
-        activation = Activation.RELU if is_relu else Activation.GELU
-        encoders = self.encoders("encoder", activation, 1.0)
-        embedding, norm = self.dense("embedding"), self.norm("final_norm")
-        body = Transformer(None, embedding, None, None, None, encoders, Activation.NONE, norm)
-        query, key, promotion = (
-            self.dense(f"policy_{x}", has_bias=False) for x in ("query", "key", "promotion")
+        start = file, formats[0], policy_head, value_head
+        if formats[0] == MAIA3:
+            return Net(*start, self.activation_after("encoder0_ffn_hidden"), None, *self.maia3_parts(), None)
+        # These layers share one activation. The majority decides, so that the error names a changed one.
+        pattern = r"(input_conv|block\d+|embedding|value_embedding|value_hidden)_activation"
+        votes = Counter(
+            self.activation_after(x[1]) for name in self.layers if (x := re.fullmatch(pattern, name))
         )
-        value = PooledValue(
-            "value",
-            self.norm("value_norm"),
-            self.dense("value_hidden"),
-            self.dense("value_output", outputs=3),
-        )
-        return activation, None, body, PairPolicy(query, key, promotion), value, None
-
-    def lc0_parts(self, model: TensorFlowModel) -> _Parts:
-        activation = self.usual_activation("input_conv|block\\d+|embedding|value_(embedding|hidden)")
-        if activation is Activation.NONE:
+        if not votes:
             raise missing("value_hidden_activation")
-        tower = self.tower() if "input_conv" in self.layers else None
-        transformer = self.transformer() if "embedding" in self.layers or not tower else None
-        embed: Callable[[str], Conv | Dense] = self.dense if transformer else lambda name: self.conv(name, 1)
+        return Net(*start, votes.most_common(1)[0][0], *self.parts(model.has_wdl, model.has_moves_left))
 
-        def readout(name: str, outputs: int, final: Activation) -> Readout:
-            embedding, hidden = embed(f"{name}_embedding"), self.dense(f"{name}_hidden")
-            return Readout(name, embedding, hidden, self.dense(f"{name}_output", outputs=outputs), final)
+    def maia3_parts(self) -> tuple[Transformer, PairPolicy, PooledValue]:
+        embedding = self.dense("embedding", PLANES_SHAPE[0])
+        width = embedding.outputs
+        encoders, norm = self.encoders("encoder", width), self.norm("final_norm", width)
+        body = Transformer(None, embedding, None, None, None, encoders, Activation.NONE, norm)
+        policy = PairPolicy(*(self.dense(f"policy_{role}", width) for role in ("query", "key", "promotion")))
+        hidden = self.dense("value_hidden", width)
+        output = self.dense("value_output", hidden.outputs, 3)
+        return body, policy, PooledValue("value", self.norm("value_norm", width), hidden, output)
 
-        has_wdl = model.has_wdl
-        value = readout("value", 3, Activation.NONE) if has_wdl else readout("value", 1, Activation.TANH)
-        moves_left = readout("moves_left", 1, Activation.RELU) if model.has_moves_left else None
-        policy = self.attention_policy(activation) if transformer else self.tower_policy()
-        return activation, tower, transformer, policy, value, moves_left
+    # The sizes of the inputs need no check here, since the whole graph is compared afterwards.
 
-    # The parts of a net
-
-    def tower(self) -> Tower:
-        return Tower(self.conv("input_conv", 3), tuple(map(self.block, self.numbered("block"))))
-
-    def block(self, name: str) -> Block:
-        se = None
-        if f"{name}_se" in self.layers:
-            parts = (self.dense(f"{name}_se_{role}") for role in ("squeeze", "gate", "shift"))
-            se = SqueezeExcite(f"{name}_se", *parts)
-        return Block(name, self.conv(f"{name}_conv1", 3), self.conv(f"{name}_conv2", 3), se)
-
-    def transformer(self) -> Transformer:
-        if not (depth := len(self.numbered("encoder"))):
-            raise missing("encoder0_attention")
-        alpha = (2 * depth) ** -0.25
-        activation = self.usual_activation(r"(embedding|encoder\d+)_ffn_hidden")
-        preprocess = norm = feed_forward = gates = None
-        if "embedding_preprocess" in self.layers:
-            preprocess = self.dense("embedding_preprocess")
-        if preprocess or "embedding_norm" in self.layers:
-            norm = self.norm("embedding_norm")
-            feed_forward = self.feed_forward("embedding_ffn", activation, alpha)
-        if "embedding_gates" in self.layers:
-            layer = self.layer("embedding_gates", keras.layers.EinsumDense)
-            gates = Gates(layer.name, _tensor(layer, "kernel"), _tensor(layer, "bias"))
-        embedding = self.dense("embedding", may_be_per_square=True)
-        encoders = self.encoders("encoder", activation, alpha)
-        return Transformer(preprocess, embedding, norm, gates, feed_forward, encoders)
-
-    def encoders(self, stem: str, activation: Activation, alpha: float) -> tuple[Encoder, ...]:
-        return tuple(
-            Encoder(self.attention(name, alpha), self.feed_forward(f"{name}_ffn", activation, alpha))
-            for name in self.numbered(stem)
-        )
-
-    def feed_forward(self, name: str, activation: Activation, alpha: float) -> Sublayer:
-        branch = FeedForward(self.dense(f"{name}_hidden"), activation, self.dense(f"{name}_output"))
-        return self.sublayer(name, branch, alpha)
-
-    def attention(self, encoder: str, alpha: float) -> Sublayer:
-        name = f"{encoder}_attention"
-        query, key, value = (
-            self.dense(f"{name}_{role}", has_bias=None) for role in ("query", "key", "value")
-        )
-        inner = self.inside(name)
-        heads = inner.layer("query_runs", keras.layers.Reshape).target_shape[-2]
-        smolgen = self.smolgen(f"{encoder}_smolgen") if f"{encoder}_smolgen" in self.layers else None
-        tables = [
-            self.inside(f"{table}_bias").relative(table) if f"{table}_bias" in self.layers else None
-            for table in (f"{query.name}_relative", f"{key.name}_relative")
-        ]
-        tables.append(inner.relative(f"{value.name}_relative"))
-        branch = Attention(
-            name, query, key, value, self.dense(f"{name}_output", has_bias=None), heads, smolgen, *tables
-        )
-        return self.sublayer(name, branch, alpha)
-
-    def smolgen(self, name: str) -> Smolgen:
-        return Smolgen(
-            name,
-            None if f"{name}_mean" in self.layers else self.dense(f"{name}_compress", has_bias=None),
-            self.dense(f"{name}_dense1"),
-            self.norm(f"{name}_norm1"),
-            self.dense(f"{name}_dense2"),
-            self.norm(f"{name}_norm2"),
-            self.usual_activation(r".*_smolgen_dense\d"),
-            self.dense("smolgen_shared", has_bias=False),
-        )
-
-    def sublayer(self, name: str, branch: Attention | FeedForward, alpha: float) -> Sublayer:
-        scales = self.scale(f"{name}_branch", alpha), self.scale(f"{name}_skip")
-        return Sublayer(name, branch, self.norm(f"{name}_norm"), *scales)
-
-    def tower_policy(self) -> Policy:
-        if "policy_query" in self.layers:
-            return self.attention_policy(Activation.SELU)
-        if "policy_hidden" in self.layers:
-            output = self.conv("policy_output", 3)
-            if output.outputs != CONVOLUTION_CHANNELS:
-                raise changed(output.name, "filters")
-            return ConvPolicy(self.conv("policy_hidden", 3), output)
-        dense = self.dense("policy_output", outputs=POLICY_SIZE)
-        return Readout("policy", self.conv("policy_embedding", 1), None, dense, Activation.NONE)
-
-    def attention_policy(self, activation: Activation) -> AttentionPolicy:
-        encoders = self.encoders("policy_encoder", self.usual_activation("policy_.*_ffn_hidden"), 1.0)
-        embedding, query, key = (self.dense(f"policy_{role}") for role in ("embedding", "query", "key"))
-        promotion = self.dense("policy_promotion", has_bias=False)
-        return AttentionPolicy(embedding, activation, encoders, query, key, promotion)
-
-    # Single layers
-
-    def conv(self, name: str, size: int) -> Conv:
+    def conv(self, name: str, inputs: int, kernel: int, outputs: int | None = None) -> Conv:
         layer = self.layer(name, keras.layers.Conv2D)
-        if tuple(layer.kernel_size) != (size, size):
+        if tuple(layer.kernel_size) != (kernel, kernel):
             raise changed(name, "kernel_size")
+        if outputs not in (None, layer.filters):
+            raise changed(name, "filters")
         return Conv(name, _tensor(layer, "kernel", (3, 2, 0, 1)), _tensor(layer, "bias"))
 
-    def dense(
-        self, name: str, has_bias: bool | None = True, outputs: int = 0, may_be_per_square: bool = False
-    ) -> Dense:
-        """With `has_bias=None`, the layer itself decides."""
-        kinds = (keras.layers.Dense, keras.layers.EinsumDense) if may_be_per_square else keras.layers.Dense
+    def dense(self, name: str, inputs: int, outputs: int | None = None) -> Dense:
+        kinds = (keras.layers.Dense, keras.layers.EinsumDense) if name == "embedding" else keras.layers.Dense
         layer = self.layer(name, kinds)
-        has_bias = layer.bias is not None if has_bias is None else has_bias
-        dense = Dense(name, _tensor(layer, "kernel", (1, 0)), _tensor(layer, "bias") if has_bias else None)
-        if outputs and dense.outputs != outputs:
+        weight = _tensor(layer, "kernel", (1, 0))
+        if outputs not in (None, weight.shape[0]):
             raise changed(name, "units")
-        return dense
+        return Dense(name, weight, None if layer.bias is None else _tensor(layer, "bias"))
 
-    def norm(self, name: str) -> Norm:
+    def norm(self, name: str, width: int) -> Norm:
         if f"{name}_rms" in self.layers:
             standard = self.inside(f"{name}_rms").layer("standard", keras.layers.LayerNormalization)
             gamma, beta = _tensor(self.layer(name, keras.layers.EinsumDense), "kernel"), None
@@ -250,28 +125,34 @@ class _Reader:
             gamma, beta = _tensor(standard, "gamma"), _tensor(standard, "beta")
         if not any(is_rescaled(standard.epsilon, epsilon) for epsilon in EPSILONS):
             raise changed(name, "epsilon")
-        return Norm(name, gamma, beta, standard.epsilon, self.scale(f"{name}_scaled"))
+        return Norm(name, gamma, beta, standard.epsilon, self.scale(f"{name}_scaled", 1.0))
 
-    def relative(self, name: str) -> Relative | None:
-        if name not in self.layers:
+    def gates(self, name: str, width: int) -> Gates | None:
+        layer = self.layer(name, keras.layers.EinsumDense) if self.has(name) else None
+        return Gates(name, _tensor(layer, "kernel"), _tensor(layer, "bias")) if layer else None
+
+    def relative(self, name: str, heads: int, depth: int) -> Relative | None:
+        # The values' table lies in the attention's nested model. Each other table has a model of its own.
+        owner = name.removesuffix("_value_relative") if "_value_" in name else f"{name}_bias"
+        if not self.has(owner) or not (inner := self.inside(owner)).has(name):
             return None
-        return Relative(name, _tensor(self.layer(name, keras.layers.EinsumDense), "kernel", (0, 1, 2)))
+        return Relative(name, _tensor(inner.layer(name, keras.layers.EinsumDense), "kernel", (0, 1, 2)))
 
-    def scale(self, name: str, original: float = 1.0) -> float:
+    def heads(self, attention: str, *projections: Dense) -> int:
+        return int(self.inside(attention).layer("query_runs", keras.layers.Reshape).target_shape[-2])
+
+    def scale(self, name: str, usual: float) -> float:
         """A factor of 1 has no layer."""
-        if name not in self.layers and is_rescaled(1.0, original):
+        if name not in self.layers and is_rescaled(1.0, usual):
             return 1.0
         factor = self.layer(name, keras.layers.Rescaling).scale
-        if not is_rescaled(factor, original):
+        if not is_rescaled(factor, usual):
             raise changed(name, "scale")
         return float(factor)
 
-    def usual_activation(self, pattern: str) -> Activation:
-        """Of layers that share one in any net. The majority decides, so that a changed one is named."""
-        names = [name for name in self.layers if re.fullmatch(f"({pattern})_activation", name)]
-        return Counter(map(self.activation, names)).most_common(1)[0][0] if names else Activation.NONE
-
-    def activation(self, name: str) -> Activation:
+    def activation_after(self, name: str) -> Activation:
+        if not self.has(name := f"{name}_activation"):
+            return Activation.NONE
         if f"{name}_relu" in self.layers:
             return Activation.RELU_SQUARED
         function = self.layer(name, keras.layers.Activation).activation
@@ -280,7 +161,8 @@ class _Reader:
                 return activation
         raise changed(name, "activation")
 
-    # Finding layers
+    def has(self, name: str) -> bool:
+        return name in self.layers
 
     def layer(self, name: str, kind: Any) -> Any:
         if name not in self.layers:
@@ -296,23 +178,19 @@ class _Reader:
         return _Reader(self.layer(name, keras.Model))
 
     def numbered(self, stem: str) -> list[str]:
-        """Such as block0, block1 and so on, up to the highest number that a layer's name has."""
+        """Counts up to the highest number in a layer's name. A transformer has at least one encoder."""
         found = (re.match(rf"{stem}(\d+)_(conv1|attention)$", name) for name in self.layers)
-        highest = max((int(match[1]) for match in found if match), default=-1)
+        highest = max((int(match[1]) for match in found if match), default=0 if stem == "encoder" else -1)
         return [f"{stem}{index}" for index in range(min(highest + 1, len(self.layers)))]
 
 
 def _tensor(layer: Any, role: str, order: tuple[int, ...] | None = None) -> Tensor:
-    """A view of the layer's weights, with their axes in this order. A `kernel` includes what LoRA adds."""
+    """Gives the layer's weights with their axes in this order. A `kernel` includes what LoRA adds."""
     weights = getattr(layer, role, None)
     if weights is None:
         raise GraphChanged(f"the layer {layer.name} has no {role}")
     shape = tuple(weights.shape)
-    axes = order or tuple(range(len(shape)))
-    if len(axes) != len(shape):
+    if order and len(order) != len(shape):
         raise changed(layer.name, "shape")
-    return Tensor(
-        f"{layer.name}.{role}",
-        tuple(shape[axis] for axis in axes),
-        lambda _: np.asarray(weights.numpy(), np.float32).transpose(axes),
-    )
+    stored = Tensor(f"{layer.name}.{role}", shape, lambda _: np.asarray(weights.numpy(), np.float32))
+    return stored.transposed(*order) if order else stored
