@@ -1,6 +1,6 @@
 """Times ONNX models with the engine's interface in ONNX Runtime, and prints a table row for each batch.
 
-Usage: python benchmarks/inference.py LABEL THEIRS.onnx OURS.onnx OURS_IN_INT8.onnx
+Usage: python benchmarks/inference.py LABEL THEIRS.onnx OURS.onnx... OURS_IN_INT8.onnx
 """
 
 import statistics
@@ -27,7 +27,8 @@ def main(label: str, *models: str) -> None:
     for batch in (1, 16):
         feed = {LC0.planes: Batch.of(builtin_positions(batch), CLASSICAL).planes}
         policies = [session.run([LC0.policy], feed)[0] for session in sessions]
-        np.testing.assert_allclose(policies[1], policies[0], atol=4e-3)
+        for policy in policies[1:-1]:
+            np.testing.assert_allclose(policy, policies[0], atol=4e-3)
 
         times: list[list[float]] = [[] for _ in sessions]
         while len(times[0]) < _FEWEST_ROUNDS or sum(map(sum, times)) < _SECONDS:

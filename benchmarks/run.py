@@ -4,7 +4,10 @@ A child's peak memory starts at its parent's, so this process imports nothing bi
 """
 
 import argparse
+import csv
+import json
 import shutil
+import statistics
 import subprocess
 import sys
 from dataclasses import dataclass, fields
@@ -13,7 +16,10 @@ from pathlib import Path
 from processes import Command, side_by_side
 
 HERE = Path(__file__).parent
+NETCONV = Path(sys.executable).with_name("netconv")
 SIZES = ["128x10", "t1-256x10", "512x19", "bt4", "bt5"]
+TOWERS = {"128x10", "512x19"}
+ENGINE_BATCH = 16
 BEYOND_THE_PEER = {"bt5"}
 UNCHECKED = ("--no-verify", "--no-rescale")
 PEER = "`lc0 leela2onnx`"
@@ -26,6 +32,7 @@ class Benchmark:
     sizes: list[str]
     runs: int
     maia: Path | None
+    release: Path | None
     coreai: Path | None
     maia3_code: Path | None
     maia3_python: Path | None
@@ -49,12 +56,11 @@ class Benchmark:
 
     def keras_file(self, net: Path) -> Path:
         path = self.folder / f"{net.name}.keras"
-        program = Path(sys.executable).with_name("netconv")
-        subprocess.run([program, "keras", net, "-o", path, *UNCHECKED], check=True, capture_output=True)
+        subprocess.run([NETCONV, "keras", net, "-o", path, *UNCHECKED], check=True, capture_output=True)
         return path
 
-    def netconv(self, command: str, net: Path, *options: str) -> Command:
-        return [Path(sys.executable).with_name("netconv"), command, net, "-o", f"{self.scratch}/", *options]
+    def netconv(self, command: str, net: Path, *options: str, output: Path | None = None) -> Command:
+        return [NETCONV, command, net, "-o", output or f"{self.scratch}/", *options]
 
     def peer(self, net: Path) -> Command:
         return [self.lc0 or "", "leela2onnx", f"--input={net}", f"--output={self.scratch / 'peer.onnx'}"]
@@ -87,8 +93,8 @@ class Benchmark:
             bare: [sys.executable, "-c", "import sys; sys.modules['tensorflow'] = None; import coremltools"],
             "`coreml`, unchecked": self.netconv("coreml", net, *UNCHECKED),
             "`coreml`": self.netconv("coreml", net),
-            "`info`": [Path(sys.executable).with_name("netconv"), "info", net],
-            "`--help`": [Path(sys.executable).with_name("netconv"), "--help"],
+            "`info`": [NETCONV, "info", net],
+            "`--help`": [NETCONV, "--help"],
         }
         self.rows(net.name.removesuffix(".pb.gz"), commands, bare, runs=3 * self.runs)
 
@@ -129,25 +135,48 @@ class Benchmark:
     def inference(self) -> None:
         if not self.lc0:
             return
+        variants = {
+            "netconv": (),
+            "`--winograd`": ("--winograd",),
+            "`--precision int8`": ("--precision=int8",),
+        }
         header(
-            "Net",
-            "Batch",
-            "`leela2onnx`, ms",
-            "netconv, ms",
-            "Speed-up",
-            "`--precision int8`, ms",
-            "Speed-up",
+            "Net", "Batch", "`leela2onnx`, ms", *(x for name in variants for x in (f"{name}, ms", "Speed-up"))
         )
         self.scratch.mkdir(exist_ok=True)
         nets = [self.net(size) for size in self.sizes if size not in BEYOND_THE_PEER]
         for net in [self.maia or self.net("64x6"), *nets]:
-            models = [self.scratch / "peer.onnx", self.scratch / "fp32.onnx", self.scratch / "int8.onnx"]
             subprocess.run(self.peer(net), check=True, capture_output=True)
-            for model in models[1:]:
-                options = ("--interface=lc0", f"--precision={model.stem}", f"--output={model}", *UNCHECKED)
-                subprocess.run(self.netconv("onnx", net, *options), check=True, capture_output=True)
-            label = net.name.removesuffix(".pb.gz")
-            subprocess.run([sys.executable, HERE / "inference.py", label, *models], check=True)
+            models = [self.scratch / f"variant-{index}.onnx" for index in range(len(variants))]
+            for model, options in zip(models, variants.values(), strict=True):
+                command = self.netconv("onnx", net, "--interface=lc0", *options, *UNCHECKED, output=model)
+                subprocess.run(command, check=True, capture_output=True)
+            arguments = [net.name.removesuffix(".pb.gz"), self.scratch / "peer.onnx", *models]
+            subprocess.run([sys.executable, HERE / "inference.py", *arguments], check=True)
+
+    def engine(self) -> None:
+        """The engine's own benchmark, on a net as it is and as netconv wraps it."""
+        if not self.lc0:
+            return
+        header("Net", "Given to the engine", "Positions a second", "Speed-up")
+        self.scratch.mkdir(exist_ok=True)
+        for size in (size for size in self.sizes if size in TOWERS):
+            files = {"the net": self.net(size)}
+            for name, options in {"`wrap`": (), "`wrap --winograd`": ("--winograd",)}.items():
+                files[name] = self.scratch / f"wrapped-{len(files)}.pb.gz"
+                command = self.netconv("wrap", self.net(size), *options, *UNCHECKED, output=files[name])
+                subprocess.run(command, check=True, capture_output=True)
+            rounds = [list(map(self._positions_a_second, files.values())) for _ in range(self.runs)]
+            speeds = list(map(statistics.median, zip(*rounds, strict=True)))
+            for name, speed in zip(files, speeds, strict=True):
+                print(f"| {size} | {name} | {speed:.1f} | {speed / speeds[0]:.2f} |", flush=True)
+
+    def _positions_a_second(self, net: Path) -> float:
+        batches = (f"--start-batch-size={ENGINE_BATCH}", f"--max-batch-size={ENGINE_BATCH}", "--batches=8")
+        command = [self.lc0 or "", "backendbench", f"--weights={net}", "--backend=onnx-cpu", *batches]
+        lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+        [row] = csv.DictReader(lines[-2:], skipinitialspace=True)
+        return 1000 * ENGINE_BATCH / float(row["mean ms"])  # The engine rounds its own figure too far.
 
     def maia3(self) -> None:
         header("Net", "Command", "Seconds", "Peak MB", "Time ratio", "Memory ratio")
@@ -172,16 +201,30 @@ class Benchmark:
         for size in ("5m", "79m"):
             net, models = self.checkpoint(size), [self.scratch / "fp32.onnx", self.scratch / "int8.onnx"]
             for model in models:
-                options = (f"--precision={model.stem}", f"--output={model}", *UNCHECKED)
-                subprocess.run(self.netconv("onnx", net, *options), check=True, capture_output=True)
+                command = self.netconv("onnx", net, f"--precision={model.stem}", *UNCHECKED, output=model)
+                subprocess.run(command, check=True, capture_output=True)
             peer = (self.maia3_python, self.maia3_code, size, net)
             subprocess.run([sys.executable, HERE / "maia3_inference.py", *peer, *models], check=True)
 
     def compression(self) -> None:
-        header("Net", "Command", "Seconds", "Peak MB")
-        for net in (self.maia or self.net("64x6"), self.net("bt4")):
-            command = {"`coreml --compress auto`": self.netconv("coreml", net, "--compress=auto")}
-            self.rows(net.name.removesuffix(".pb.gz"), command, runs=1)
+        header(
+            "Net", "Release", "Seconds", "Peak MB", "Size, kB", "Mean KL", "Mean value error", "Time ratio"
+        )
+        programs = [*([self.release] if self.release else []), NETCONV]
+        for net in [self.maia or self.net("64x6"), *(self.net(x) for x in self.sizes if x == "bt4")]:
+            model, seconds = self.scratch / "auto.mlpackage", []
+            for program in programs:
+                command = [program, "coreml", net, "-o", model, "--compress=auto"]
+                cost = side_by_side({"": command}, self.scratch, runs=1)[""]
+                seconds.append(cost.seconds)
+                size = sum(file.stat().st_size for file in model.rglob("*") if file.is_file())
+                made = json.loads(subprocess.check_output([NETCONV, "info", model, "--json"]))["metadata"]
+                print(
+                    f"| {net.name.removesuffix('.pb.gz')} | {made['version']} | {cost.seconds:.2f} |",
+                    f"{cost.megabytes:,.0f} | {size / 1000:,.0f} | {made['mean_kl']} |",
+                    f"{made['mean_value_error']} | {cost.seconds / seconds[0]:.2f} |",
+                    flush=True,
+                )
 
 
 def header(*columns: str) -> None:
@@ -190,11 +233,12 @@ def header(*columns: str) -> None:
 
 def main() -> None:
     tables = ["convert", "startup", "inference", "scoring", "compression", "tensorflow", "swift", "depth"]
-    tables += ["maia3", "pytorch"]
+    tables += ["engine", "maia3", "pytorch"]
     parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")
     parser.add_argument("--maia", type=Path, help="a real Maia net, in place of a random one of its shape")
+    parser.add_argument("--release", type=Path, help="another release's `netconv`, the peer in compression")
     parser.add_argument("--coreai", type=Path, help="a `netconv` program that has the extra for Core AI")
     parser.add_argument("--maia3-code", type=Path, help="a checkout of CSSLab/maia3, the peer for Maia-3")
     parser.add_argument("--maia3-python", type=Path, help="a Python with PyTorch, NumPy and chess, to run it")
