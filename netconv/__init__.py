@@ -19,6 +19,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from netconv.api import *  # noqa: F403
+    from netconv.comparing.row import ComparedModel as ComparedModel
     from netconv.convert.result import Conversion as Conversion
     from netconv.encoding.encoding import encode as encode
     from netconv.encoding.encoding import index_to_move as index_to_move
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 else:
     # Names are imported on first use, so that `netconv --help` does not wait even for NumPy.
     _MODULES = {
+        "ComparedModel": "comparing.row",
         "Conversion": "convert.result",
         "Evaluation": "inference.evaluation",
         "Model": "inference.model",

@@ -7,6 +7,8 @@ from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
+from netconv.comparing.compare import compare as compare_models
+from netconv.comparing.row import ComparedModel
 from netconv.convert.pipeline import convert
 from netconv.convert.prepare import fit_fp16
 from netconv.convert.result import Conversion
@@ -236,6 +238,23 @@ def verify(
     positions = path_or_position(positions) if isinstance(positions, str) else positions
     boards = None if positions is None else as_boards(positions)
     return verify_model(net, model, boards, max_kl, max_value_error)
+
+
+def compare(
+    net: SourceLike,
+    models: PathLike | Iterable[PathLike] = (),
+    *,
+    format: Literal["coreml", "onnx"] | None = None,
+    positions: Positions | None = None,
+    batch: int = 1,
+    plot: PathLike | None = None,
+    force: bool = False,
+) -> list[ComparedModel]:
+    """Verifies and times models of one net. Without models, it makes the usual variants of `format`."""
+    image = None if plot is None else Path(plot)
+    return compare_models(
+        net, _several(models), format=format, positions=positions, batch=batch, plot=image, force=force
+    )
 
 
 def tune(

@@ -34,6 +34,7 @@ FUNCTIONS = {
     "evaluate": "model positions input_format rating opponent_rating",
     "verify": "net model positions max_kl max_value_error",
     "score": "models positions player from_ply min_clock rating csv input_format force",
+    "compare": "net models format positions batch plot force",
     "tune": "net positions output player rating epochs rate seed force",
     "read_positions": "path player",
     "encode": "board input_format history_fill rating opponent_rating",
@@ -41,6 +42,7 @@ FUNCTIONS = {
     "index_to_move": "board index input_format",
 }
 CLASSES = {
+    "ComparedModel",
     "Conversion",
     "Evaluation",
     "Model",
@@ -77,6 +79,7 @@ FLAGS = {
     "info": HEADS,
     "eval": f"--fen --moves --positions --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",
+    "compare": f"--format --positions --batch --plot --force {HEADS}",
     "tune": "--positions --player --rating -o --output --epochs --rate --seed --force -q --quiet",
     "check": "-q --quiet",
 }

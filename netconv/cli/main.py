@@ -5,7 +5,20 @@ import sys
 
 import click
 
-from netconv.cli import check, convert, evaluate, info, nets, process, score, terminal, tune, vectors, verify
+from netconv.cli import (
+    check,
+    compare,
+    convert,
+    evaluate,
+    info,
+    nets,
+    process,
+    score,
+    terminal,
+    tune,
+    vectors,
+    verify,
+)
 from netconv.cli.common import OWN_PROCESS, debug_option
 from netconv.cli.usage import Group
 from netconv.formats.registry import FORMATS
@@ -21,7 +34,7 @@ _LIBRARIES = dict.fromkeys(
 _JOBS: dict[str, list[click.Command]] = {
     "Get": [nets.nets, info.info],
     "Convert": [*convert.COMMANDS],
-    "Check": [verify.verify, check.check, vectors.vectors],
+    "Check": [verify.verify, compare.compare, check.check, vectors.vectors],
     "Play": [*convert.KITS],
     "Study": [evaluate.evaluate, score.score, tune.tune],
 }

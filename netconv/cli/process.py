@@ -23,6 +23,7 @@ def own_process() -> Iterator[None]:
     # Converting needs no GPU, and must not take the memory of one that is training.
     os.environ.update(CUDA_VISIBLE_DEVICES="-1", KERAS_BACKEND="tensorflow")
     os.environ.setdefault("KERAS_HOME", os.devnull)  # Otherwise importing Keras creates ~/.keras.
+    os.environ.setdefault("MPLCONFIGDIR", os.devnull)  # Likewise for matplotlib's cache of fonts.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Importing a framework makes millions of objects and no garbage.
     gc.set_threshold(200_000)

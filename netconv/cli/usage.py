@@ -8,7 +8,7 @@ import click
 
 # An option that no group names is shown last, under "Other options".
 _OPTION_GROUPS = {
-    "Output": "--output --csv --force --cfg",
+    "Output": "--output --csv --plot --force --cfg",
     "Positions": "--fen --moves --positions --player --from-ply --min-clock --rating --opponent-rating",
     "Net": "--policy-head --value-head --input-format",
     "Model": "--precision --batch --fixed-batches --target --opset --interface --winograd --via --no-rescale",

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from netconv.errors import NetconvError
 from netconv.model.contract import CONTRACT, POLICY_SIZE, Interface, Metadata, Outputs
-from netconv.model.net import Net
+from netconv.model.net import Net, NetFile
 from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array, Stored
 from netconv.runtime.numpy_math import softmax
@@ -32,6 +34,14 @@ class Quirks:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What an app needs to run a model, beside the model's own path."""
+
+    system: str | None = None  # This is the oldest system or runtime, if it is known.
+    files: frozenset[Path] = frozenset()
+
+
+@dataclass(frozen=True)
 class Runnable:
     runtime: str
     scheme: Scheme
@@ -46,6 +56,9 @@ class Runnable:
     quirks: Quirks = Quirks()
     # This gives the same model in a runtime that is slower to start and faster to run.
     for_long_run: "Callable[[], Runnable] | None" = None
+    # This gives the model with its runtime's default settings, if netconv runs it with others.
+    as_in_an_app: "Callable[[], Runnable] | None" = None
+    find_needs: Callable[[], Needs] = Needs
 
     def run(self, planes: Array) -> Outputs[Array]:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""
@@ -103,4 +116,9 @@ def runnable_net(net: Net, ops: NumpyOps | None = None) -> Runnable:
         return [CONTRACT.name_outputs(run_net(net, planes, ops), net.has_wdl) for planes in batches]
 
     names = (CONTRACT.policy, CONTRACT.value, *([CONTRACT.moves_left] if net.moves_left else []))
-    return Runnable(NUMPY, Scheme(), Metadata.of(net, "fp32"), CONTRACT, names, compute)
+    needs = partial(needs_of_engine, net.file)
+    return Runnable(NUMPY, Scheme(), Metadata.of(net, "fp32"), CONTRACT, names, compute, find_needs=needs)
+
+
+def needs_of_engine(file: NetFile) -> Needs:
+    return Needs(f"Lc0 {file.min_version}" if file.min_version else None)

@@ -25,6 +25,14 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def within(part: str) -> Iterator[None]:
+    """Puts the name of this part of the work before each stage that is reported inside."""
+    outer = _listener.get()
+    with listening(lambda stage, fraction: outer(f"{part}: {stage}", fraction) if outer else None):
+        yield
+
+
 def counter(stage: str, total: int) -> Callable[[int], None]:
     """A function to call with each amount of work that is done."""
     done = 0

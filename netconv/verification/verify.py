@@ -7,7 +7,7 @@ import chess
 
 from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.opening import SourceLike, open_source
-from netconv.formats.source import NetSource, WrappedSource, settle_encoding
+from netconv.formats.source import NetSource, Source, WrappedSource, settle_encoding
 from netconv.model.budget import Budget
 from netconv.model.net import Net
 from netconv.verification.reference import Original
@@ -17,7 +17,7 @@ from netconv.verification.verdict import check_budget, full_check
 
 def verify(
     net: SourceLike,
-    converted: SourceLike,
+    converted: SourceLike | Source,
     boards: Iterable[chess.Board] | None = None,
     max_kl: float | None = None,
     max_value_error: float | None = None,
@@ -25,7 +25,7 @@ def verify(
     value_head: str | None = None,
 ) -> Report:
     """The heads come from the model's metadata. They need naming only for another converter's model."""
-    model = open_source(converted, policy_head, value_head)
+    model = converted if isinstance(converted, Source) else open_source(converted, policy_head, value_head)
     made = model.runnable.metadata
     heads = (made.policy_head, made.value_head)
     if isinstance(net, Net) and all(heads) and heads != (net.policy_head, net.value_head):

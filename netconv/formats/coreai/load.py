@@ -20,7 +20,7 @@ from netconv.formats.damage import damaged, require_part, require_planes
 from netconv.model.contract import CONTRACT, Metadata
 from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
-from netconv.runtime.runnable import Quirks, Runnable
+from netconv.runtime.runnable import Needs, Quirks, Runnable
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
 
@@ -70,6 +70,7 @@ def load_model(path: Path) -> Runnable:
         find_weights=StoredWeights(asset),
         wdl_reader=WdlReader.of(path, metadata, CONTRACT.softmaxed),
         quirks=Quirks(seconds_per_input=0 if is_system else parameters * _SECONDS_PER_PARAMETER),
+        find_needs=lambda: Needs("iOS 27 / macOS 27"),
     )
 
 

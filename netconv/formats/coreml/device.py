@@ -7,11 +7,11 @@ import numpy as np
 
 from netconv.errors import NetconvError, explained, summarize
 from netconv.formats.coreml.package import Package
+from netconv.formats.coreml.systems import SYSTEMS_FOR_SPECIFICATION
 from netconv.model.tensor import Array
 from netconv.runtime.runnable import Compute
 from netconv.support import frameworks
 
-_MACOS_FOR_SPECIFICATION = {6: 12, 7: 13, 8: 14, 9: 15, 10: 26}
 _COMPUTE_PLAN = "coremltools.models.compute_plan"
 
 # Core ML lets go of an input later, on a thread of its own, and is reported to crash Python if it is then the
@@ -70,7 +70,7 @@ def _load(package: Package, units: str, function: str | None = None) -> Any:
     if not frameworks.load("coremltools").models.model._MLModelProxy:
         raise Unavailable("this coremltools lacks the native library that calls Core ML")
     # First, because Core ML refuses a package that is too new in the same way as a bad one.
-    needed = _MACOS_FOR_SPECIFICATION.get(package.spec.specificationVersion, 0)
+    _, needed = SYSTEMS_FOR_SPECIFICATION.get(package.spec.specificationVersion, (0, 0))
     if (own := _macos_version()[0]) < needed:
         raise Unavailable(f"the package needs macOS {needed}, and this Mac has {own}")
     ct = frameworks.load("coremltools")

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from netconv.errors import warn
@@ -9,10 +10,11 @@ from netconv.formats.coreml import device
 from netconv.formats.coreml.package import Package
 from netconv.formats.coreml.simulator import Simulator
 from netconv.formats.coreml.stored import StoredWeights
+from netconv.formats.coreml.systems import oldest_systems
 from netconv.formats.damage import require_planes
 from netconv.model.contract import CONTRACT, Interface
 from netconv.model.scheme import Scheme
-from netconv.runtime.runnable import Quirks, Runnable
+from netconv.runtime.runnable import Needs, Quirks, Runnable
 from netconv.runtime.wdl import WdlReader
 
 
@@ -47,6 +49,7 @@ def simulate(simulator: Simulator) -> Runnable:
         simulated=True,
         find_weights=StoredWeights(simulator),
         wdl_reader=WdlReader.of(package.path, package.metadata, interface.softmaxed),
+        find_needs=partial(Needs, oldest_systems(package.spec.specificationVersion)),
     )
 
 

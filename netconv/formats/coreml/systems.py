@@ -12,6 +12,8 @@ from netconv.support import frameworks
 
 # These are the first iOS and macOS with each feature.
 _FIRST_SYSTEMS = {"compression": (16, 13), "precision int8": (17, 14), "--fixed-batches": (18, 15)}
+# These are the first iOS and macOS that run each version of a package's specification.
+SYSTEMS_FOR_SPECIFICATION = {6: (15, 12), 7: (16, 13), 8: (17, 14), 9: (18, 15), 10: (26, 26)}
 _NATIVE_LIBRARIES = ("libmilstoragepython", "libmodelpackage")
 _NEWEST_PYTHON = (3, 13)  # that coremltools 9.0 has native libraries for
 
@@ -31,6 +33,11 @@ def require_writer() -> None:
         f"coremltools has no native library for {platform.system()} on {platform.machine()}; "
         "write Core ML on macOS or x86-64 Linux (other formats work here)"
     )
+
+
+def oldest_systems(specification: int) -> str | None:
+    systems = SYSTEMS_FOR_SPECIFICATION.get(specification)
+    return "iOS {} / macOS {}".format(*systems) if systems else None
 
 
 def targets() -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import io
 import math
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -14,6 +14,7 @@ from netconv.formats.damage import require_planes
 from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.damage import raise_known_damage
 from netconv.formats.onnx.names import find_interface
+from netconv.formats.onnx.needs import needs_of
 from netconv.formats.onnx.options import OnnxCompression
 from netconv.formats.onnx.stored import StoredWeights
 from netconv.formats.onnx.winograd import SMALLEST_FASTER_BATCH, suits_winograd
@@ -24,7 +25,7 @@ from netconv.model.contract import CONTRACT, LC0, Interface, Metadata, value_mea
 from netconv.model.net import Net
 from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
-from netconv.runtime.runnable import Quirks, Runnable
+from netconv.runtime.runnable import Quirks, Runnable, needs_of_engine
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
 from netconv.support.cores import cores
@@ -44,7 +45,8 @@ def load_wrapped(net: WrappedNet) -> Runnable:
             "make the net with `netconv wrap` instead"
         )
     value = model.metadata.value or value_meaning(bool(net.interface.wdl), softmaxed=True)
-    return replace(model, metadata=replace(model.metadata, input_format=str(net.input_format), value=value))
+    metadata = replace(model.metadata, input_format=str(net.input_format), value=value)
+    return replace(model, metadata=metadata, find_needs=partial(needs_of_engine, net.file))
 
 
 def load_net(net: Net) -> Runnable:
@@ -130,10 +132,11 @@ def _load(model: str | bytes, path: Path, interface: Interface | None, optimize:
         find_weights=StoredWeights(model),
         wdl_reader=WdlReader.of(path, metadata, interface.softmaxed if has_known_names else None),
         quirks=Quirks(widens_fp16=True),
+        find_needs=partial(needs_of, model, path.parent),
     )
 
     def optimized() -> Runnable:
         return replace(runnable, compute=_load(model, path, interface, optimize=True).compute)
 
     # In other precisions, optimizing would change the rounding.
-    return replace(runnable, for_long_run=optimized) if precision == "fp32" else runnable
+    return replace(runnable, as_in_an_app=optimized, for_long_run=optimized if precision == "fp32" else None)
