@@ -102,8 +102,7 @@ def to_swift(
     nets: SourceLike | Iterable[SourceLike], output: PathLike, **options: Unpack[_CoreMLKeywords]
 ) -> SwiftPackage:
     """Writes a Swift package that plays one net or several. The options are those of `to_coreml`."""
-    kit = write_kit(SWIFT, _several(nets), Path(output), _options(SWIFT.options, _CoreMLKeywords, options))
-    return SwiftPackage(**vars(kit))
+    return write_kit(SWIFT, _several(nets), Path(output), _options(SWIFT.options, _CoreMLKeywords, options))
 
 
 def to_coreai(
@@ -122,8 +121,7 @@ def to_web(
     nets: SourceLike | Iterable[SourceLike], output: PathLike, **options: Unpack[_OnnxKeywords]
 ) -> WebPackage:
     """Writes an npm package that plays one net or several. The options are those of `to_onnx`."""
-    kit = write_kit(WEB, _several(nets), Path(output), _options(WEB.options, _OnnxKeywords, options))
-    return WebPackage(**vars(kit))
+    return write_kit(WEB, _several(nets), Path(output), _options(WEB.options, _OnnxKeywords, options))
 
 
 def wrap(net: SourceLike, output: PathLike | None = None, **options: Unpack[_WrapKeywords]) -> Conversion:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-# Held while a thread silences the process for a framework. A warning must wait for that, or it would be lost.
+# A thread holds this while it silences the process for a framework. A warning must wait, or it would be lost.
 SILENCING = threading.RLock()
 
 
@@ -84,6 +84,6 @@ def os_error_cause(error: OSError) -> str:
 
 
 def summarize(error: BaseException) -> str:
-    """The first line of an exception: frameworks write pages."""
+    """Gives only the first line of an exception, since frameworks write pages."""
     lines = str(error).strip().splitlines()
     return lines[0][:300] if lines else type(error).__name__

@@ -13,7 +13,7 @@ from netconv.output.staging import added_entries
 
 
 def why_keep_model(path: Path, format: Format, new: Path | None = None) -> str | None:
-    """Why a model of this format must not replace `path`, if so. `new` is that model, once it is written."""
+    """Says why a model of this format must not replace `path`. `new` is that model, once it is written."""
     if new and new.is_file() and path.is_file() and filecmp.cmp(new, path, shallow=False):
         return None
     if path.is_dir() != bool(format.folder_entries) or not format.is_own(path):

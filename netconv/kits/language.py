@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 from netconv.formats.format import Format
 from netconv.formats.options import Options
 
-if TYPE_CHECKING:  # these need NumPy, which `--help` must not wait for
+if TYPE_CHECKING:  # These need NumPy, which `--help` must not wait for.
     from netconv.convert.result import Conversion
     from netconv.model.contract import Metadata
 
 
 @dataclass(frozen=True)
 class KitNet:
-    name: str  # safe in code and on every file system
-    file_name: str  # of the net, which may be any text
+    name: str  # It is safe in code and on every file system.
+    file_name: str  # The net's own name may be any text.
     model: Path
     metadata: "Metadata"
     license: str
-    fingerprint: str  # changes whenever the model does
+    fingerprint: str  # It changes whenever the model does.
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,7 @@ class Kit:
         return os.fspath(self.path)
 
 
-class SwiftPackage(Kit):
-    """What `to_swift` wrote."""
-
-
-class WebPackage(Kit):
-    """What `to_web` wrote."""
+SwiftPackage = WebPackage = Kit  # These are its public names.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +46,11 @@ class Language:
     title: str
     help: str
     examples: str
-    first_step: str  # for the user, once the kit is written
+    first_step: str  # The user is told this once the kit is written.
     format: Format
     options: type[Options]
-    sources: Path  # copied into every kit
-    models: str  # folders in the kit
+    sources: Path  # These are copied into every kit.
+    models: str  # This and the next are folders in the kit.
     vectors: str
     # Writes what depends on the nets into the new kit, which has its sources and models.
     complete: Callable[[Path, Sequence[KitNet]], None]

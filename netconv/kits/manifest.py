@@ -15,12 +15,12 @@ from netconv.support.digest import file_sha256
 from netconv.version import VERSION
 
 _MANIFEST = "netconv.json"
-_MODEL = re.compile(r".*?\.(onnx|mlpackage)(?=/|$)")  # matches the start of the paths of a model's files
+_MODEL = re.compile(r".*?\.(onnx|mlpackage)(?=/|$)")  # The paths of a model's files begin with this.
 _IN_THE_WAY = "was not written by netconv, and the new kit needs its place"
 
 
 def digests(folder: Path) -> dict[str, str]:
-    """Each file's SHA-256 by its path in the folder."""
+    """Gives each file's SHA-256 by its path in the folder."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): file_sha256(path) for path in files}
 
@@ -39,7 +39,7 @@ def commit_kit(staging: Staging, folder: Path, inputs: Sequence[Path | None], fo
     """Puts the new kit in place, with all that the user added to the old one. Returns its size in bytes."""
     files = digests(staging.path)
     (staging.path / _MANIFEST).write_text(json.dumps({"version": VERSION, "files": files}, indent=2) + "\n")
-    require_replaceable_kit(folder, files, inputs, force)  # again, since minutes may have passed
+    require_replaceable_kit(folder, files, inputs, force)  # Minutes may have passed since the first check.
     old = {*_written(folder), _MANIFEST}
     with about(folder):
         # The user may have put something where the new kit has a file or a folder.
@@ -53,7 +53,7 @@ def commit_kit(staging: Staging, folder: Path, inputs: Sequence[Path | None], fo
 
 
 def _written(folder: Path) -> dict[str, str]:
-    """The manifest's digests, or none if the folder is no kit."""
+    """Gives the manifest's digests, or none if the folder is not a kit."""
     try:
         return dict(json.loads((folder / _MANIFEST).read_bytes())["files"].items())
     except (OSError, ValueError, KeyError, TypeError, AttributeError):

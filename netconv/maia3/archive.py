@@ -1,9 +1,8 @@
-"""The zip that `torch.save` writes. Its members stay on disk, and are read a part at a time."""
+"""Reads the zip archive that `torch.save` writes. Its members stay on disk, and are read a part at a time."""
 
 import io
 import os
 import re
-import struct
 import threading
 import weakref
 import zipfile
@@ -20,7 +19,7 @@ from netconv.support.signatures import ZIP
 MAX_UNPACKED_BYTES = 2**31
 
 _PICKLE = re.compile(r"[^/]+/data\.pkl")
-_MEMBER_HEADER = struct.Struct("<4s22xHH")  # the signature, and the lengths of the name and of the padding
+_FIRST_MEMBER = re.compile(rb"(?s).{30}[^/\0]+/data\.pkl")  # A member's name follows a header of 30 bytes.
 # The older container is a row of pickles, and the first holds this number.
 _OLDER_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 _PIECE_BYTES = 2**22
@@ -35,13 +34,11 @@ def is_checkpoint(path: Path) -> bool:
             head = file.read(1024)
             if not head.startswith(ZIP):
                 return _is_older_container(head)
-            if len(head) >= _MEMBER_HEADER.size:
-                first = head[_MEMBER_HEADER.size :][: _MEMBER_HEADER.unpack_from(head)[1]]
-                if _PICKLE.fullmatch(first.decode(errors="replace")):
-                    return True
-            return any(map(_PICKLE.fullmatch, zipfile.ZipFile(file).namelist()))
+            return bool(_FIRST_MEMBER.match(head)) or any(
+                map(_PICKLE.fullmatch, zipfile.ZipFile(file).namelist())
+            )
     except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
-        return False  # whoever opens it will say why
+        return False  # Whoever opens the file will say why that fails.
 
 
 def _is_older_container(head: bytes) -> bool:
@@ -86,7 +83,7 @@ class Archive:
         return self._members[name].file_size
 
     def read(self, name: str, start: int, count: int) -> Array:
-        """`count` bytes of a member. The first reading of each checks its checksum."""
+        """Reads `count` bytes of a member. The first reading of each checks its checksum."""
         with about(self._path), self._lock:
             if self._current_stamp() != self._stamp:
                 raise NetconvError("the file has changed since it was read; read it again")
@@ -104,33 +101,25 @@ class Archive:
         return status.st_size, status.st_mtime_ns
 
     def _find(self, member: zipfile.ZipInfo) -> tuple[IO[bytes], int]:
-        """A stream with the member's bytes, and where they begin in it."""
-        if member.compress_type != zipfile.ZIP_STORED:
-            return self._unpack(member), 0
-        outside = damaged(f"{member.filename[:80]!r} is not where the index says")
-        file_size = self._stamp[0]
-        if not 0 <= member.header_offset <= file_size - _MEMBER_HEADER.size:
+        """Gives a stream with the member's bytes, and where they begin in it."""
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise NetconvError("the checkpoint is compressed by a method that PyTorch does not read either")
+        file_size, outside = self._stamp[0], damaged(f"{member.filename[:80]!r} is not where the index says")
+        if not 0 <= member.header_offset < file_size:
             raise outside
-        self._file.seek(member.header_offset)
-        signature, *lengths = _MEMBER_HEADER.unpack(self._file.read(_MEMBER_HEADER.size))
-        start = self._file.seek(sum(lengths), os.SEEK_CUR)
-        if signature != ZIP or start + member.file_size > file_size:
+        with explained("the checkpoint is damaged"), self._zip.open(member) as stream:
+            # PyTorch compresses nothing, but it reads a checkpoint that a zip tool has deflated.
+            if member.compress_type == zipfile.ZIP_DEFLATED:
+                self._unpacked_bytes += member.file_size
+                if self._unpacked_bytes > MAX_UNPACKED_BYTES:
+                    raise NetconvError("unpacks to more than 2 GiB, the most that a net can have")
+                return io.BytesIO(stream.read(member.file_size)), 0
+        # zipfile has read the member's header, but its stream cannot seek quickly, so this reads the file.
+        start, checksum = self._file.tell(), 0
+        if start + member.file_size > file_size:
             raise outside
-        checksum = 0
         for done in range(0, member.file_size, _PIECE_BYTES):
             checksum = isal_zlib.crc32(self._file.read(min(_PIECE_BYTES, member.file_size - done)), checksum)
-        if member.CRC not in (checksum, 0):  # PyTorch can be told to write no checksums
+        if member.CRC not in (checksum, 0):  # PyTorch can be told to write no checksums.
             raise damaged(f"the checksum of {member.filename[:80]!r} is wrong")
         return self._file, start
-
-    def _unpack(self, member: zipfile.ZipInfo) -> IO[bytes]:
-        """PyTorch compresses nothing, but it reads a checkpoint that a zip tool has deflated."""
-        if member.compress_type != zipfile.ZIP_DEFLATED:
-            raise NetconvError("the checkpoint is compressed by a method that PyTorch does not read either")
-        self._unpacked_bytes += member.file_size
-        if self._unpacked_bytes > MAX_UNPACKED_BYTES:
-            raise NetconvError("unpacks to more than 2 GiB, the most that a net can have")
-        if member.header_offset < 0:
-            raise damaged("its index is wrong")
-        with explained("the checkpoint is damaged"), self._zip.open(member) as stream:
-            return io.BytesIO(stream.read(member.file_size))

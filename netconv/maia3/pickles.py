@@ -51,7 +51,7 @@ def parse_pickle(data: bytes, require_allowed: Callable[[str], None]) -> Any:
                 raise NetconvError(f"its pickle has more than {MAX_INSTRUCTIONS:,} instructions, the limit")
             machine.step(opcode.name, argument)
         return machine.stack.pop()
-    except (ValueError, LookupError, DeprecationWarning) as error:  # the warning is about a bad escape
+    except (ValueError, LookupError, DeprecationWarning) as error:  # A bad escape gives the warning.
         raise NetconvError(f"the checkpoint is damaged: its pickle is broken ({summarize(error)})") from error
 
 
@@ -119,7 +119,7 @@ class _Machine:
 
     def _global(self, *parts: Any) -> Global:
         if not all(isinstance(part, str) for part in parts):
-            raise ValueError("a name is no text")
+            raise ValueError("a name is not text")
         self.require_allowed(name := ".".join(parts))
         return Global(name)
 
@@ -130,7 +130,7 @@ class _Machine:
 
     def _set_items(self, flat: tuple[Any, ...]) -> None:
         if not isinstance(owner := self.stack[-1], Object):
-            raise ValueError("entries belong to no dictionary")
+            raise ValueError("it sets entries outside a dictionary")
         pairs = zip(flat[::2], flat[1::2], strict=True)
         owner.items.update((key, value) for key, value in pairs if isinstance(key, str))
 

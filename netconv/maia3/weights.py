@@ -11,11 +11,11 @@ from netconv.model.tensor import Tensor
 from netconv.support import progress
 
 LAYER_NORM_EPSILON, RMS_NORM_EPSILON = 1e-5, 2.0**-23
-MAX_PARAMETERS = 500_000_000  # with strides of 0, a small file can claim any number
+MAX_PARAMETERS = 500_000_000  # With strides of 0, a small file can claim any number.
 
 
 class Weights:
-    """Names are today's: older files spell `gab` as `smolgen`."""
+    """Tensors go by their current names. Older files say `smolgen` where newer ones say `gab`."""
 
     def __init__(self, checkpoint: Tensors) -> None:
         self._checkpoint = checkpoint
@@ -61,7 +61,7 @@ class Weights:
         return Norm(name, self.tensor(f"{stem}.weight", width), None, RMS_NORM_EPSILON)
 
     def parameters(self, copies: Collection[str]) -> int:
-        """How many weights have been handed out, apart from the tensors that repeat another."""
+        """Counts the weights that have been handed out, apart from the tensors that repeat another."""
         return sum(view.size for name, view in self._taken.items() if name not in copies)
 
     def require_finite(self) -> None:

@@ -5,6 +5,7 @@ dies with the process, so any later run can tell an abandoned folder from one th
 """
 
 import ctypes
+import glob
 import json
 import os
 import re
@@ -21,7 +22,7 @@ from netconv.errors import NetconvError, os_error_cause
 from netconv.output.replacing import refuse_folder
 
 _PREFIX = ".netconv-staging-"
-_ABANDONED_AFTER_SECONDS = 24 * 3600  # only where folders cannot be locked
+_ABANDONED_AFTER_SECONDS = 24 * 3600  # This counts only where folders cannot be locked.
 _PREVIOUS, _HANDOVER = "previous", "handover.json"
 # From the C headers: paths count from the working folder, and the flags for a swap on Linux and on macOS.
 _AT_FDCWD, _RENAME_EXCHANGE, _RENAME_SWAP = -100, 2, 2
@@ -29,7 +30,7 @@ _AT_FDCWD, _RENAME_EXCHANGE, _RENAME_SWAP = -100, 2, 2
 
 @dataclass(frozen=True)
 class Staging:
-    path: Path  # where to write
+    path: Path  # The caller writes here.
     output: Path
 
     def commit(self, second_file: Path | None = None) -> int:
@@ -42,13 +43,15 @@ class Staging:
         for entry in entries:
             entry.chmod(allowed & (0o2777 if entry.is_dir() else 0o666))
         size = sum(entry.stat().st_size for entry in entries if entry.is_file())
-        os.utime(self.path)  # `make` looks at the folder's own timestamp, not at its files
+        os.utime(self.path)  # `make` looks at the folder's own timestamp, not at its files.
 
         if second_file:
             second_file.replace(self.output.with_name(second_file.name))
         self._replace_output()
-        if self.output.is_file():
-            self._remove_stale_second_file(keep=second_file.name if second_file else "")
+        # An earlier model of over 2 GiB may have left its file of weights.
+        for weights in self.output.parent.glob(f"{glob.escape(self.output.name)}.{'[0-9a-f]' * 8}.data"):
+            if self.output.is_file() and not (second_file and weights.name == second_file.name):
+                weights.unlink(missing_ok=True)
         return size
 
     def keep_added(self, own: Collection[str]) -> None:
@@ -72,27 +75,20 @@ class Staging:
                 self.output.rename(aside / self.output.name)
                 self.path.rename(self.output)
 
-    def _remove_stale_second_file(self, keep: str) -> None:
-        pattern = re.compile(re.escape(self.output.name) + r"\.[0-9a-f]{8}\.data")
-        for sibling in self.output.parent.iterdir():
-            if sibling.name != keep and pattern.fullmatch(sibling.name):
-                sibling.unlink(missing_ok=True)
-
 
 @contextmanager
 def staged(output: Path, suffix: str) -> Iterator[Staging]:
     """Fails at once if the destination cannot be written. Libraries insist on the usual `suffix`."""
-    real = Path(os.path.realpath(output))  # a link stays a link, to the new output
-    with naming_output(output):
+    real = Path(os.path.realpath(output))  # A link stays, and points to the new output.
+    with naming_output(output), ExitStack() as stack:
         if real.parent.is_file():
             raise OSError(f"{output.parent} is a file, not a folder")
         with suppress(FileNotFoundError):
-            real.stat()  # finds a name that is too long, and links that lead in a circle
+            real.stat()  # This finds a name that is too long, and links that lead in a circle.
         real.parent.mkdir(parents=True, exist_ok=True)
         clear_abandoned(real.parent)
-        with _own_folder(real.parent) as folder:
-            (folder / "new").mkdir()
-            yield Staging(folder / "new" / (f"unfinished{suffix}" if suffix else real.name), real)
+        (new := _own_folder(real.parent, stack) / "new").mkdir()
+        yield Staging(new / (f"unfinished{suffix}" if suffix else real.name), real)
 
 
 @contextmanager
@@ -117,22 +113,20 @@ def added_entries(folder: Path, own: Collection[str], under: str = "") -> Iterat
 
 def clear_abandoned(parent: Path) -> None:
     for folder in parent.glob(f"{_PREFIX}*"):
-        with suppress(OSError), _lock(folder, wait=False) as is_locked:
+        with suppress(OSError), ExitStack() as stack:
+            is_locked = _lock(folder, stack, wait=False)
             if is_locked or time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                 _discard(folder)
 
 
-@contextmanager
-def _own_folder(parent: Path) -> Iterator[Path]:
-    with ExitStack() as stack:
-        while True:  # until it is locked, another run may take the new folder for an abandoned one
-            folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
-            with suppress(FileNotFoundError):
-                stack.enter_context(_lock(folder, wait=True))
-            if folder.exists():
-                break
-        stack.callback(_discard, folder)
-        yield folder
+def _own_folder(parent: Path, stack: ExitStack) -> Path:
+    while True:  # Until it is locked, another run may take the new folder for an abandoned one.
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+        with suppress(FileNotFoundError):
+            _lock(folder, stack, wait=True)
+        if folder.exists():
+            stack.callback(_discard, folder)
+            return folder
 
 
 def _discard(folder: Path) -> None:
@@ -140,7 +134,7 @@ def _discard(folder: Path) -> None:
         if not (folder.parent / previous.name).exists():
             previous.rename(folder.parent / previous.name)
     if (folder / _HANDOVER).exists():
-        _hand_over(folder)  # if that fails, the folder stays, with the user's files
+        _hand_over(folder)  # If this fails, the folder stays, with the user's files.
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -155,26 +149,20 @@ def _hand_over(folder: Path) -> None:
             (old / added).rename(target)
 
 
-@contextmanager
-def _lock(folder: Path, wait: bool) -> Iterator[bool]:
-    """Says whether this system could lock it. Raises BlockingIOError if another run has the lock."""
+def _lock(folder: Path, stack: ExitStack, wait: bool) -> bool:
+    """Says whether this system could lock the folder. Raises BlockingIOError if another run has the lock."""
     if sys.platform == "win32":
-        yield False
-        return
+        return False
     import fcntl
 
-    descriptor = os.open(folder, os.O_RDONLY)
+    stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            is_locked = True
-        except BlockingIOError:
-            raise
-        except OSError:  # some network file systems
-            is_locked = False
-        yield is_locked
-    finally:
-        os.close(descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        raise
+    except OSError:  # Some network file systems have no locks.
+        return False
+    return True
 
 
 def _exchange(first: Path, second: Path) -> bool:

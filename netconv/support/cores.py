@@ -19,7 +19,7 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "TF_NUM_INTRAOP_THREADS",
 )
-_workers = 1  # the processes that share the machine
+_workers = 1  # So many processes share the machine.
 
 
 def cores() -> int:
@@ -32,18 +32,18 @@ def share_among(workers: int) -> None:
     global _workers
     _workers = workers
     if workers > 1:
-        threadpool_limits(cores())  # for the libraries that are loaded; the others read these variables
+        threadpool_limits(cores())  # This limits the loaded libraries. The others read the variables.
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(cores())))
 
 
 @cache
 def _blas() -> ThreadpoolController:
-    """NumPy's. Finding it among the loaded libraries takes longer than much of the work that is shared."""
+    """Finds NumPy's BLAS only once, since that takes longer than much of the work that is shared."""
     return ThreadpoolController().select(user_api="blas")
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Maps the items in threads. Each matrix product gets one thread, so no result depends on the cores."""
     with _blas().limit(limits=1), ThreadPoolExecutor(cores()) as pool:
-        context = copy_context()  # so that each thread reports its progress to the same listener
+        context = copy_context()  # Each thread must report its progress to the same listener.
         return list(pool.map(lambda item: context.copy().run(function, item), items))

@@ -9,14 +9,14 @@ from pathlib import Path
 def file_sha256(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
-        # In big pieces, since this runs beside a reader and needs the GIL once for each.
+        # The pieces are big, since this runs beside a reader and needs the GIL once for each.
         while piece := file.read(2**22):
             digest.update(piece)
     return digest.hexdigest()
 
 
 def fingerprints(paths: Iterable[Path]) -> dict[Path, str]:
-    """Short checksums. Pipes are left out, since they can be read only once, and so are unreadable files."""
+    """Gives short checksums. It leaves out unreadable files, and pipes, which can be read only once."""
     found = {}
     for path in paths:
         with suppress(OSError):

@@ -19,7 +19,7 @@ LOGGER = logging.getLogger("netconv")
 
 # coremltools imports each of these that it finds, which takes seconds.
 _FRONT_ENDS = ("tensorflow", "torch", "torchvision", "torchaudio", "transformers", "sklearn", "scipy")
-_TENSORFLOW = ("tensorflow", "keras", "tf2onnx")  # left out by the light install
+_TENSORFLOW = ("tensorflow", "keras", "tf2onnx")  # The light install leaves these out.
 _hidden_from_coremltools: list[str] = []
 AFTER_IMPORT: list[Callable[[], None]] = []
 
@@ -80,35 +80,28 @@ def quiet() -> Iterator[None]:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             stack.callback(logging.disable, logging.root.manager.disable)
             logging.disable()
-            stack.enter_context(_without_standard_error())
+            _silence_standard_error(stack)
             for name, redirect in (("stdout", redirect_stdout), ("stderr", redirect_stderr)):
-                muffler = _Muffler(name)
-                stack.callback(muffler.release)
-                stack.enter_context(redirect(muffler))
+                stack.enter_context(redirect(stack.enter_context(_Muffler(name))))
         yield
 
 
-@contextmanager
-def _without_standard_error() -> Iterator[None]:
+def _silence_standard_error(stack: ExitStack) -> None:
     open_closed_streams()
-    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(nowhere, 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-        os.close(nowhere)
+    stack.callback(os.close, saved := os.dup(2))
+    stack.callback(os.dup2, saved, 2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
 
 
 class _Muffler(io.TextIOBase):
-    """Drops text until it is released. A logger that is made meanwhile keeps it, and must work later."""
+    """Drops text until its block ends. A logger that is made meanwhile keeps it, and must work later."""
 
     def __init__(self, stream_name: str) -> None:
         self.stream_name = stream_name
         self.released = False
 
-    def release(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self.released = True
 
     def write(self, text: str) -> int:

@@ -2,6 +2,7 @@
 
 import tempfile
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -10,7 +11,7 @@ import numpy as np
 
 from netconv.encoding.batch import BATCH_SIZE
 from netconv.errors import about
-from netconv.games.game import Game, Position
+from netconv.games.game import Position
 from netconv.inference.prediction import BatchResult
 from netconv.model.contract import PLANES_SHAPE, POLICY_SIZE
 from netconv.model.tensor import Array
@@ -20,10 +21,10 @@ _PLIES_OF_A_LINE = 30
 _PLANES, _MOST_LEGAL_MOVES = PLANES_SHAPE[0], 256
 _RECORD = np.dtype(
     [
-        ("squares", np.uint8, (_PLANES, 8)),  # a plane has one number on some squares, and 0 on the others
+        ("squares", np.uint8, (_PLANES, 8)),  # A plane has one number on some squares, and 0 on the others.
         ("numbers", np.float32, _PLANES),
         ("legal", np.uint8, -(-POLICY_SIZE // 8)),
-        ("base_policy", np.float16, _MOST_LEGAL_MOVES),  # of the legal moves, in the order of their indices
+        ("base_policy", np.float16, _MOST_LEGAL_MOVES),  # It has the legal moves, by their indices.
         ("base_value", np.float32, 3),
         ("base_moves_left", np.float32, (1,)),
         ("played", np.int32),
@@ -59,36 +60,29 @@ class Examples:
 class ExampleFile:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._game_ends = array("q")  # the number of examples up to the end of each game
-        self._game_lines = array("q")  # Games with the same moves share a line, which has a number.
-        self._lines: dict[int, int] = {}
-
-    @property
-    def games(self) -> int:
-        return len(self._game_ends)
-
-    @property
-    def different_games(self) -> int:
-        return len(self._lines)
+        self.games = 0
+        self.lines: dict[int, int] = {}  # Games with the same moves share a line, which has a number here.
+        self._games_of_line: Counter[int] = Counter()
+        self._line_of_example = array("i")
 
     def fill(self, base_results: Iterable[BatchResult]) -> None:
         """Takes the base net's results on the positions of games."""
-        game: Game | None = None
+        game, line = None, 0
         for result in base_results:
-            records = _packed(result)
-            for record, board, indices in zip(
-                records, result.batch.boards, result.batch.legal_moves, strict=True
-            ):
-                assert isinstance(board, Position)
-                assert board.played
+            records, batch = _packed(result), result.batch
+            for record, board, indices in zip(records, batch.boards, batch.legal_moves, strict=True):
+                assert isinstance(board, Position) and board.played
                 if board.game is not game:
-                    game = board.game
-                    self._game_ends.append(self._game_ends[-1] if self.games else 0)
-                    line = hash((game.start.epd(), *map(str, game.moves[:_PLIES_OF_A_LINE])))
-                    self._game_lines.append(self._lines.setdefault(line, len(self._lines)))
-                self._game_ends[-1] += 1
-                record["played"], record["ply"] = indices[board.played], board.ply()
-                record["game"] = self.games
+                    game, self.games = board.game, self.games + 1
+                    moves = hash((game.start.epd(), *map(str, game.moves[:_PLIES_OF_A_LINE])))
+                    line = self.lines.setdefault(moves, len(self.lines))
+                    self._games_of_line[line] += 1
+                self._line_of_example.append(line)
+                record["played"], record["ply"], record["game"] = (
+                    indices[board.played],
+                    board.ply(),
+                    self.games,
+                )
             with about(tempfile.gettempdir()):  # The caller would blame the file of games.
                 self._file.write(records.tobytes())
 
@@ -96,18 +90,23 @@ class ExampleFile:
         """Holds out `count` different games from all over the files, and every other game with their moves.
 
         Returns the indices of the training and the held-out examples, and the number of held-out games."""
-        is_held_out = np.isin(self._game_lines, np.arange(1, count + 1) * self.different_games // count - 1)
-        of_examples = np.repeat(is_held_out, np.diff(self._game_ends, prepend=0))
-        return np.flatnonzero(~of_examples), np.flatnonzero(of_examples), int(is_held_out.sum())
+        lines = np.arange(1, count + 1) * len(self.lines) // count - 1
+        is_held_out = np.isin(self._line_of_example, lines)
+        return (
+            np.flatnonzero(~is_held_out),
+            np.flatnonzero(is_held_out),
+            sum(self._games_of_line[x] for x in lines),
+        )
 
     def batches(self, numbers: Array) -> Iterator[Examples]:
         for start in range(0, len(numbers), BATCH_SIZE):
-            yield Examples(np.frombuffer(b"".join(self._read(numbers[start : start + BATCH_SIZE])), _RECORD))
+            yield Examples(
+                np.frombuffer(b"".join(map(self._read, numbers[start : start + BATCH_SIZE])), _RECORD)
+            )
 
-    def _read(self, numbers: Iterable[int]) -> Iterator[bytes]:
-        for number in numbers:
-            self._file.seek(int(number) * _RECORD.itemsize)
-            yield self._file.read(_RECORD.itemsize)
+    def _read(self, number: int) -> bytes:
+        self._file.seek(int(number) * _RECORD.itemsize)
+        return self._file.read(_RECORD.itemsize)
 
 
 def _packed(base: BatchResult) -> Array:

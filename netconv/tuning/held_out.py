@@ -1,12 +1,11 @@
 """Measures a net on the games that it does not train on."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from netconv.model.tensor import Array
-from netconv.runtime.intervals import GameSums, Interval
+from netconv.runtime.intervals import GameSums
 from netconv.runtime.numpy_math import log_softmax, softmax
 from netconv.support import progress
 from netconv.tuning.examples import ExampleFile
@@ -18,7 +17,7 @@ _MOVE = np.dtype([("game", int), ("ply", int), ("hit", float), ("log_probability
 
 @dataclass(frozen=True)
 class Measurement:
-    moves: Array  # how a net did on each held-out move
+    moves: Array  # It has a row for each held-out move.
 
     @staticmethod
     def of(learner: Learner, file: ExampleFile, held_out: Array) -> "Measurement":
@@ -29,28 +28,25 @@ class Measurement:
             part["game"], part["ply"] = records["game"], records["ply"]
             with np.errstate(all="ignore"):  # Too high a rate can make the weights NaN.
                 policy = log_softmax(np.where(examples.legal, outputs.policy, -np.inf))
-                part["value"] = _win_less_loss(outputs.value)
+                is_wdl = outputs.value.shape[1] == 3
+                part["value"] = softmax(outputs.value) @ [1, 0, -1] if is_wdl else outputs.value[:, 0]
             part["hit"] = policy.argmax(axis=1) == records["played"]
             part["log_probability"] = policy[np.arange(len(records)), records["played"]]
             parts.append(part)
-            progress.count(0)  # lets the caller stop the work
+            progress.count(0)  # This lets the caller stop the work.
         return Measurement(np.concatenate(parts))
 
     def mean(self, name: str) -> float:
         return float(self.moves[name].mean())
 
     def later_fit(self) -> float:
-        """The mean log-probability after the opening, whose memorised moves would hide overfitting."""
+        """Gives the mean log-probability after the opening, whose memorised moves would hide overfitting."""
         later = self.moves[self.moves["ply"] >= OPENING_PLIES]
         return float((later if len(later) else self.moves)["log_probability"].mean())
 
     def improves_on(self, other: "Measurement") -> bool:
         is_likelier = self.mean("log_probability") > other.mean("log_probability")
         return is_likelier and self.mean("hit") >= other.mean("hit")
-
-
-def value_change(before: Measurement, after: Measurement) -> float:
-    return float(np.abs(after.moves["value"] - before.moves["value"]).mean())
 
 
 def figures(before: Measurement, after: Measurement) -> dict[str, Figures]:
@@ -65,14 +61,6 @@ def _figures(before: Array, after: Array) -> Figures:
         sums = GameSums(2)
         for game, *pair in zip(before["game"], before[name], after[name], strict=True):
             sums.add(game, pair)
-        return Change(sums.mean(0), sums.mean(1), _if_finite(sums.difference_interval(1, 0)))
+        return Change(sums.mean(0), sums.mean(1), sums.difference_interval(1, 0) if sums.games > 1 else None)
 
     return Figures(len(before), change("hit"), change("log_probability"))
-
-
-def _if_finite(interval: Interval) -> Interval | None:
-    return (float(interval[0]), float(interval[1])) if math.isfinite(interval[0]) else None
-
-
-def _win_less_loss(value: Array) -> Array:
-    return np.asarray(softmax(value) @ [1, 0, -1] if value.shape[1] == 3 else value[:, 0])

@@ -38,7 +38,7 @@ class Learner:
         self._model.set_weights(weights)
 
     def as_net(self) -> Net:
-        """The net with its current weights, under the base net's name and licence."""
+        """Gives the net with its current weights, under the base net's name and licence."""
         net, first = open_source(self._model).require_net(), self._first.file
         return replace(net, file=replace(net.file, path=first.path, license=first.license))
 
@@ -48,7 +48,7 @@ class Learner:
             return CONTRACT.find_outputs({name: x.numpy() for name, x in named.items()})
 
     def trainer(self, rate: float, steps: int) -> Callable[[Examples, Array], None]:
-        """A function that takes one of the steps, given a batch and the policy that it should have."""
+        """Gives a function that takes one training step, on a batch and its target policy."""
         tf, keras, variables = self._tf, frameworks.load("keras"), self._model.trainable_variables
         # Batch norm is folded into the weights, so nothing damps a large first step: warm up, and then decay.
         warm_up = int(steps * _WARM_UP_SHARE) + 1

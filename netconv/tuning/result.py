@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-OPENING_PLIES = 10  # Maia's papers leave these out, since they are played from memory
+OPENING_PLIES = 10  # Maia's papers leave these out, since they are played from memory.
 
 
 @dataclass(frozen=True)
 class Change:
     before: float
     after: float
-    gain_interval: tuple[float, float] | None  # 95%, of after less before; None for a single game
+    gain_interval: tuple[float, float] | None  # This is the 95% interval of the gain; one game has none.
 
     @property
     def is_clear_gain(self) -> bool:
@@ -38,7 +38,7 @@ class Tuning:
     training_moves: int
     held_out_games: int
     held_out: dict[str, Figures]  # for "all" moves, the "opening" and the "later" ones, where there are any
-    mean_value_change: float  # of win less loss, which goes from -1 to 1
+    mean_value_change: float  # The value is win less loss, from -1 to 1.
     notes: tuple[str, ...]
 
     def __fspath__(self) -> str:

@@ -19,7 +19,7 @@ _RATE = 2e-4
 # The base net's share in each target. One move says little about the others, and would soon be memorised.
 # In the opening the same positions come again and again, and there the player's habits are to be learnt.
 _BASE_SHARE, _BASE_SHARE_IN_OPENING = 0.5, 0.1
-_MOVES_FOR_FULL_SHARES = 10_000  # more moves need less of the base net
+_MOVES_FOR_FULL_SHARES = 10_000  # More moves than these need less of the base net.
 # At the end, weights part of the way from the first ones to the last are tried too. They overfit less.
 _PARTS_OF_THE_WAY = (0.75, 0.5)
 

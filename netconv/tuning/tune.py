@@ -15,7 +15,7 @@ from netconv.inference.model import Model
 from netconv.support import frameworks, progress
 from netconv.support.digest import fingerprints
 from netconv.tuning.examples import ExampleFile
-from netconv.tuning.held_out import Measurement, figures, value_change
+from netconv.tuning.held_out import Measurement, figures
 from netconv.tuning.learner import Learner
 from netconv.tuning.result import Tuning
 from netconv.tuning.saving import checked_destination, format_for, save, with_record
@@ -49,7 +49,7 @@ def tune(
         with about(", ".join(map(str, paths))):
             positions = selection.positions(games, base.takes_ratings)
             file.fill(base.results(positions))
-            if (found := file.different_games) < _FEWEST_GAMES:
+            if (found := len(file.lines)) < _FEWEST_GAMES:
                 raise NetconvError(
                     f"tuning needs {_FEWEST_GAMES} games with different moves, and found {found}"
                 )
@@ -79,6 +79,6 @@ def tune(
         training_moves=len(training),
         held_out_games=held_out_games,
         held_out=parts,
-        mean_value_change=value_change(before, after),
+        mean_value_change=float(abs(after.moves["value"] - before.moves["value"]).mean()),
         notes=written.notes,
     )
