@@ -43,9 +43,7 @@ def _path_for(source: Path | None, output: PathLike | None, format: Format) -> P
 
 
 def plan_outputs(sources: Sequence[Place], output: str | None, format: Format) -> list[Path]:
-    """The output of each source. Raises if two are the same path or one would overwrite a source."""
-    if output == "-":
-        raise OptionError("a model cannot go to standard output; -o must name a path")
+    """Gives the output of each source. Raises if two are the same path or one would overwrite a source."""
     if len(sources) > 1 and output is not None and not names_a_folder(output, format):
         raise OptionError(f"with several nets, -o must name a folder: one that exists, or {output}/")
     outputs = [_path_for(Path(source), output, format) for source in sources]
@@ -62,7 +60,7 @@ def plan_outputs(sources: Sequence[Place], output: str | None, format: Format) -
 
 
 def _place(path: PathLike) -> str:
-    """The same text for paths that this system takes for the same file."""
+    """Gives the same text for paths that this system takes for the same file."""
     real = os.path.realpath(path)
     return real if sys.platform == "linux" else unicodedata.normalize("NFC", real).casefold()
 
@@ -76,7 +74,7 @@ def warn_of_misleading_name(output: Path, format: Format) -> None:
     elif re.search(r"\.(mlmodelc?|tflite|h5|pt)$", output.name) or (
         output.name.endswith(".gz") and not format.suffix.endswith(".gz")
     ):
-        warn(f"{output}: is not what {output.suffix} says; the usual name ends in {format.suffix}")
+        warn(f"{output}: is not a {output.suffix} file; the usual name ends in {format.suffix}")
 
 
 def naming_advice(output: Path, format: Format) -> list[str]:

@@ -66,7 +66,7 @@ def _why_keep(folder: Path, new_files: Collection[str]) -> str | None:
     written = _written(folder)
     # Hidden entries alone, such as a new repository's `.git`, do not make it a folder of other work.
     if not written and not all(x.name.startswith(".") or is_placeholder(x) for x in folder.iterdir()):
-        return "is no kit that netconv wrote"
+        return "is not a kit that netconv wrote"
     for name, digest in written.items():
         path = folder / name
         if os.path.lexists(path) and not is_placeholder(path) and not _has_digest(path, digest):

@@ -43,8 +43,6 @@ def write_kit(
     start = time.perf_counter()
     if not nets:
         raise OptionError(f"a {language.title} needs at least one net")
-    if str(folder) == "-":
-        raise OptionError("a package cannot go to standard output; -o must name a folder")
     for net in nets:
         if isinstance(net, str | os.PathLike):
             fetched(net)  # A missing input must not leave an empty folder behind.

@@ -4,13 +4,15 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from netconv.errors import NetconvError, about
+from netconv.errors import NetconvError, OptionError, about
 
 
 def require_replaceable(
     output: Path, why_keep: Callable[[Path], str | None], inputs: Iterable[Path | None], force: bool
 ) -> None:
     """Raises if replacing `output` would lose something. `force` overrides `why_keep`, and nothing else."""
+    if str(output) == "-":
+        raise OptionError("this output cannot go to standard output; name a path instead of -")
     require_no_input(output, inputs)
     with about(output):
         if not output.exists():
@@ -18,7 +20,7 @@ def require_replaceable(
         if not output.is_file() and not output.is_dir():
             raise NetconvError("is not a regular file; netconv will not replace it")
         if output.is_dir() and Path.cwd().is_relative_to(os.path.realpath(output)):
-            raise NetconvError("is the working folder or holds it, and cannot be replaced from inside")
+            raise NetconvError("is the working folder or holds it, so it cannot be replaced")
         if not force and not is_placeholder(output) and (reason := why_keep(output)):
             raise NetconvError(f"{reason}; name another output, or replace it with --force")
 

@@ -30,8 +30,6 @@ _SUFFIXES = {NATIVE.name: ".tuned.pb.gz", KERAS.name: ".tuned.keras"}
 
 def format_for(net: Net, output: PathLike | None) -> Format:
     name = "" if output is None else os.fspath(output)
-    if name == "-":
-        raise OptionError("a net cannot go to standard output; -o must name a path")
     is_for_lc0 = encoding_of(net.input_format).is_playable_by_lc0
     if not is_for_lc0 and name.endswith((".pb", ".gz")):
         raise OptionError("Lc0 cannot play a Maia-3, so it is tuned into a Keras model; name a .keras file")

@@ -160,7 +160,7 @@ def test_it_can_be_written_into_a_new_repository(tmp_path):
     ("name", "words"),
     [
         ("Package.swift", "Package.swift was changed"),
-        ("netconv.json", "no kit that netconv wrote"),
+        ("netconv.json", "not a kit that netconv wrote"),
         (f"{VECTORS}/transformer-plain.json", "needs its place"),
         (f"{MODELS}/transformer-plain.mlpackage", "needs its place"),
     ],

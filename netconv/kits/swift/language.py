@@ -10,7 +10,7 @@ from netconv.kits.swift.systems import declare_systems
 
 
 def _complete(root: Path, nets: Sequence[KitNet]) -> None:
-    from netconv.formats.coreml.package import Package  # it needs NumPy, which `--help` must not wait for
+    from netconv.formats.coreml.package import Package  # `--help` must not wait for NumPy.
 
     declare_systems(root, (Package(net.model).spec.specificationVersion for net in nets))
     entries = "".join(
@@ -35,7 +35,7 @@ SWIFT = Language(
     title="Swift package",
     help="""Write a Swift package that plays the nets in an app.
 
-    It holds the nets as Core ML packages, a library for a whole game, and tests that prove both on your
+    It holds the nets as Core ML packages, a library for a whole game, and tests that check both on your
     device.""",
     examples="""netconv swift maia-1100.pb.gz -o ChessNets
         netconv swift maia-*.pb.gz -o ChessNets --compress auto --batch 1,8""",
