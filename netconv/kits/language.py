@@ -37,7 +37,9 @@ class Kit:
         return os.fspath(self.path)
 
 
-SwiftPackage = WebPackage = Kit  # These are its public names.
+# These are its public names.
+SwiftPackage = Kit
+WebPackage = Kit
 
 
 @dataclass(frozen=True, kw_only=True)
