@@ -50,7 +50,8 @@ test-swift: $(VENV)/.installed
 	NETCONV_SWIFT=1 $(VENV)/bin/python -m pytest -rP tests/swift/test_library.py tests/swift/test_core_ml_calls.py \
 		tests/swift/test_search.py
 
-# Installs a generated web package, and tests its library and its page. It needs Node 20.19 and Chromium.
+# Installs a generated web package, and tests its library and its page. It needs Node 20.19, and the
+# browsers that .ci/run installs.
 test-web: $(VENV)/.browser-installed
 	NETCONV_WEB=1 $(VENV)/bin/python -m pytest tests/web
 

@@ -7,6 +7,8 @@ import pytest
 
 from helpers import ROOT
 
+DEBIAN_PROGRAMS = ("chromium", "chromedriver", "firefox-esr", "WebKitWebDriver", "Xvfb")
+
 
 @pytest.fixture
 def run_ci(tmp_path):
@@ -14,7 +16,7 @@ def run_ci(tmp_path):
         (tmp_path / folder).mkdir()
     for tool in ("bash", "cat", "cp", "dirname", "mktemp", "rm"):
         (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
-    for tool in ("make", "apt-get", "sudo", "chromium"):
+    for tool in ("make", "apt-get", "sudo", "micromamba", "geckodriver", *DEBIAN_PROGRAMS):
         (tmp_path / "bin" / tool).write_text(f'#!/bin/sh\necho {tool} "$@"\n')
         (tmp_path / "bin" / tool).chmod(0o755)
     script = shutil.copytree(ROOT / ".ci", tmp_path / "project/.ci") / "run"
@@ -35,11 +37,14 @@ def test_it_installs_swift_only_where_it_is_missing(run_ci):
         assert ("installed" in result.stdout) == is_missing
 
 
-def test_it_installs_chromium_where_it_is_missing_or_fails(run_ci, tmp_path):
-    assert "apt-get" not in run_ci().stdout
-    (tmp_path / "bin/chromium").unlink()
-    assert "--no-install-recommends chromium\n" in run_ci().stdout
-    for tool in ("apt-get", "sudo"):
+@pytest.mark.parametrize(
+    ("missing", "installer"), [("firefox-esr", "apt-get"), ("geckodriver", "micromamba")]
+)
+def test_it_installs_a_missing_browser_or_fails(run_ci, tmp_path, missing, installer):
+    assert installer not in run_ci().stdout
+    (tmp_path / "bin" / missing).unlink()
+    assert any(installer in line and missing in line for line in run_ci().stdout.splitlines())
+    for tool in (installer, "sudo"):
         (tmp_path / "bin" / tool).unlink()
     assert run_ci().returncode != 0
 

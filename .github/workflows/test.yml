@@ -31,8 +31,8 @@ jobs:
           swift test --package-path build/Nets
       - run: make test-swift
         if: ${{ !cancelled() }}
-      # The runner comes with Node and Chromium.
-      - run: make test-web
+      # The runner comes with Node, and with Chromium, Firefox and their drivers.
+      - run: sudo apt-get update && sudo apt-get install -y webkit2gtk-driver xvfb && make test-web
         if: ${{ !cancelled() && runner.os == 'Linux' }}
       - name: Convert and check in Core ML
         if: ${{ !cancelled() && runner.os == 'macOS' }}

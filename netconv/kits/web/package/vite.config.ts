@@ -1,5 +1,6 @@
-import { readFileSync } from "node:fs";
-import { defineConfig, type Plugin } from "vite";
+import { readFileSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { defaultClientConditions, defineConfig, type Plugin } from "vite";
 
 /** Puts the nets' notice beside the page, with the credits and licences of what else the page holds. */
 function notice(): Plugin {
@@ -19,14 +20,26 @@ function notice(): Plugin {
   };
 }
 
-export default defineConfig({
-  // With relative addresses the page works from any folder of a host.
-  base: "./",
-  // A missing model gets a 404, and not the page in its place.
-  appType: "mpa",
-  plugins: [notice()],
-  worker: { format: "es" },
-  // The runtime finds its WebAssembly beside its own file, so it has to stay where it is.
-  optimizeDeps: { exclude: ["onnxruntime-web"] },
-  build: { assetsInlineLimit: 0 },
+export default defineConfig(({ mode }) => {
+  // The page holds one runtime. The one with WebGPU is twice as large, so only `--mode webgpu` takes it.
+  const hasWebGpu = mode === "webgpu";
+  const runtime = `onnxruntime-web/ort-wasm-simd-threaded${hasWebGpu ? ".asyncify" : ""}.wasm`;
+  const bytes = statSync(createRequire(import.meta.url).resolve(runtime)).size;
+  return {
+    // With relative addresses the page works from any folder of a host.
+    base: "./",
+    // A missing model gets a 404, and not the page in its place.
+    appType: "mpa",
+    plugins: [notice()],
+    resolve: {
+      alias: { "runtime.wasm?url": `${runtime}?url` },
+      conditions: [...defaultClientConditions, ...(hasWebGpu ? ["webgpu"] : [])],
+    },
+    define: { RUNTIME_FACTS: JSON.stringify({ bytes, hasWebGpu }) },
+    // As one file, the worker leaves no download that the page does not watch.
+    worker: { format: "es", rolldownOptions: { output: { codeSplitting: false } } },
+    // The runtime finds its WebAssembly beside its own file, so it has to stay where it is.
+    optimizeDeps: { exclude: ["onnxruntime-web"] },
+    build: { assetsInlineLimit: 0, target: ["safari16.5", "ios16.5", "chrome112", "firefox121"] },
+  };
 });

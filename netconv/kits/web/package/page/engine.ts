@@ -1,17 +1,22 @@
 // Asks the net, which runs in a worker, about the game's position.
 import { messageOf } from "../src/error.js";
-import type { Position, WinDrawLoss } from "../src/index.js";
+import { Lc0Error, type Position, type WinDrawLoss } from "../src/index.js";
+import { stallSeconds } from "../src/net/download.js";
 import { WorkerNet } from "../src/worker/index.js";
+import workerUrl from "../src/worker/thread.js?worker&url";
+import { RUNTIME } from "./runtime.js";
 import type { Settings } from "./settings.js";
 
 /** An instant reply is hard to follow with the eye. */
 const LEAST_REPLY_MILLISECONDS = 400;
 const LIKELY_MOVES_SHOWN = 4;
 
+export type Failure = "download" | "run" | "crash";
+
 export type NetState =
-  | { kind: "loading"; loadedBytes: number }
+  | { kind: "loading"; loaded: number; total: number }
   | { kind: "ready"; usesWebGpu: boolean }
-  | { kind: "failed"; cause: string };
+  | { kind: "failed"; failure: Failure; cause: string };
 
 /** What the net sees at first sight, for the side to move. */
 export interface Insight {
@@ -44,15 +49,19 @@ export class Engine {
   }
 
   /** Each load gets a new worker: that frees the last net's memory, and a runtime that failed once stays broken. */
-  load({ net, webgpu }: Settings): void {
+  load({ net, webgpu }: Settings, lastFailure: Failure | undefined): void {
     this.stop();
     this.loading.abort();
     void this.net?.release();
     this.net = undefined;
     this.loading = this.start(async (signal) => {
+      if (lastFailure) await refetchWorker();
       this.net = await WorkerNet.load(net, {
         backend: webgpu ? "webgpu" : "wasm",
-        onProgress: ({ loaded }) => this.listener.onState({ kind: "loading", loadedBytes: loaded }),
+        runtime: RUNTIME,
+        // A damaged file of the right size shows only when it is run.
+        cache: lastFailure === "run" ? "reload" : "default",
+        onProgress: (progress) => this.listener.onState({ kind: "loading", ...progress }),
         signal,
       });
       this.listener.onState({ kind: "ready", usesWebGpu: this.net.backend === "webgpu" });
@@ -73,7 +82,8 @@ export class Engine {
   private start(job: (signal: AbortSignal) => Promise<void>): AbortController {
     const controller = new AbortController();
     job(controller.signal).catch((error: unknown) => {
-      if (!controller.signal.aborted) this.listener.onState({ kind: "failed", cause: messageOf(error) });
+      const failure = error instanceof Lc0Error && error.code === "failedDownload" ? "download" : "run";
+      if (!controller.signal.aborted) this.listener.onState({ kind: "failed", failure, cause: messageOf(error) });
     });
     return controller;
   }
@@ -92,4 +102,11 @@ export class Engine {
     await leastWait;
     if (move && !signal.aborted) this.listener.onMove(move.uci);
   }
+}
+
+/** Replaces the worker's script in the browser's cache. If this fails, starting the worker will name the cause. */
+function refetchWorker(): Promise<unknown> {
+  return fetch(workerUrl, { cache: "reload", signal: AbortSignal.timeout(1000 * stallSeconds) })
+    .then((response) => response.blob())
+    .catch(console.warn);
 }

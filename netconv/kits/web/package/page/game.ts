@@ -1,16 +1,22 @@
 // A game between a person and a net. It knows nothing of how it is shown.
 import { Encoding, Position, type Side } from "../src/index.js";
 import { Engine, type Insight, type NetState } from "./engine.js";
-import { newerGame, saveGame } from "./saved-game.js";
+import { describe, type Opponent, opponentOf } from "./opponents.js";
+import { newerGame, type SavedGame, saveGame } from "./saved-game.js";
 import { defaultSettings, type Settings } from "./settings.js";
 
-export class Game {
+const NOT_YET_LOADED: NetState = { kind: "loading", loaded: 0, total: 0 };
+
+export class Game implements SavedGame {
   position = new Position();
   person: Side = "white";
   settings = defaultSettings();
+  date: string | undefined = today();
+  opponents: Opponent[] = [];
+  goneNet: string | undefined;
   /** False if the browser refused to store the last change. */
   isSaved = true;
-  netState: NetState = { kind: "loading", loadedBytes: 0 };
+  netState: NetState = NOT_YET_LOADED;
   /** What the net sees in the current position, once it has evaluated it. */
   insight: Insight | undefined;
   /** Another tab made the last change. Its net replies, so this tab's must not. */
@@ -47,10 +53,16 @@ export class Game {
   }
 
   loadNet(): void {
-    this.netState = { kind: "loading", loadedBytes: 0 };
+    const lastFailure = this.netState.kind === "failed" ? this.netState.failure : undefined;
+    this.netState = NOT_YET_LOADED;
     this.insight = undefined;
-    this.engine.stop();
-    this.engine.load(this.settings);
+    this.engine.load(this.settings, lastFailure);
+    this.onChange();
+  }
+
+  /** Leaves the net unloaded, so that the person can choose another before trying again. */
+  pauseAfterCrash(): void {
+    this.netState = { kind: "failed", failure: "crash", cause: "" };
     this.onChange();
   }
 
@@ -61,10 +73,10 @@ export class Game {
   catchUp(): boolean {
     const newer = newerGame();
     if (!newer) return false;
-    this.position = newer.position;
-    this.person = newer.person;
+    const { settings, ...game } = newer;
+    Object.assign(this, game);
     this.isFollowing = true;
-    this.use(newer.settings);
+    this.use({ ...settings, webgpu: this.settings.webgpu });
     this.refresh();
     return true;
   }
@@ -81,13 +93,20 @@ export class Game {
     this.catchUp();
     this.position = position;
     this.person = person;
+    this.date = today();
+    this.opponents = [];
+    this.goneNet = undefined;
     this.save();
   }
 
-  /** Throws for anything but a legal move, in UCI notation or SAN. A move in an outdated game is dropped. */
+  /** Throws for anything but one legal move. A move in an outdated game is dropped. */
   play(move: string): void {
     if (this.catchUp()) return;
+    const [isNets, ply] = [!this.isPersonsTurn, this.position.moves.length];
     this.position.play(move);
+    if (ply === 0) this.date = today();
+    const [last, current] = [this.opponents.at(-1), opponentOf(this.settings, ply)];
+    if (isNets && (!last || describe(last) !== describe(current))) this.opponents.push(current);
     this.save();
   }
 
@@ -95,11 +114,13 @@ export class Game {
   takeBack(): void {
     if (this.catchUp() || !this.canTakeBack) return;
     for (let plies = this.pliesSincePersonsTurn; plies > 0; plies--) this.position.undo();
+    this.opponents = this.opponents.filter(({ ply }) => ply < this.position.moves.length);
     this.save();
   }
 
   change(changes: Partial<Settings>): void {
     this.catchUp();
+    if (changes.net) this.goneNet = undefined;
     this.use({ ...this.settings, ...changes });
     this.save();
   }
@@ -131,4 +152,10 @@ export class Game {
       seconds: this.isPersonsTurn || this.isFollowing ? undefined : settings.seconds,
     });
   }
+}
+
+/** The person's local date, as PGN writes it. */
+function today(): string {
+  const now = new Date();
+  return [now.getFullYear(), now.getMonth() + 1, now.getDate()].map((part) => String(part).padStart(2, "0")).join(".");
 }

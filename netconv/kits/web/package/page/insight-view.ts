@@ -20,6 +20,9 @@ export function showInsight({ insight, isPersonsTurn, position, person, netState
     showChances(isPersonsTurn ? { win, draw, loss } : { win: loss, draw, loss: win }, !!insight.wdl);
     showLikely(isPersonsTurn ? "Its likely moves in your place" : "Its likely moves", insight.likely);
   } else if (netState.kind !== "ready") {
+    // The last figures were another net's.
+    for (const bar of card.querySelectorAll(".chances span")) bar.removeAttribute("style");
+    byId("chances", HTMLElement).replaceChildren();
     showLikely("Its likely moves", []);
   }
 }

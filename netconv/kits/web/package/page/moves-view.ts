@@ -1,7 +1,9 @@
 // The list of the game's moves, and the field in which one can type the next.
+import { messageOf } from "../src/error.js";
 import { Position } from "../src/index.js";
 import { byId, make, setText } from "./dom.js";
 import type { Game } from "./game.js";
+import { lastMoveInWords } from "./words.js";
 
 let shown = "";
 
@@ -16,8 +18,8 @@ export function connectTypedMoves(game: Game): void {
     try {
       game.play(text);
       field.value = "";
-    } catch {
-      setText("move-error", `${text} is not one legal move here. Write it like Nf3, exd8=Q or g1f3.`);
+    } catch (error) {
+      setText("move-error", `${messageOf(error)}.`);
       field.select();
     }
   };
@@ -29,10 +31,9 @@ export function showMoves({ position }: Game): void {
   shown = game;
   setText("move-error", "");
   const list = byId("moves", HTMLElement);
-  const rows = rowsOf(position);
-  list.replaceChildren(...rows.map((row) => make("li", ...row.map((text) => make("span", text)))));
+  list.replaceChildren(...rowsOf(position).map((row) => make("li", ...row.map((text) => make("span", text)))));
   list.scrollTop = list.scrollHeight;
-  setText("last-move", position.lastMove ? `Last move: ${rows.at(-1)?.at(-1)}` : "");
+  setText("last-move", lastMoveInWords(position));
 }
 
 /** For each move number: that number, White's move and Black's. */

@@ -7,6 +7,7 @@ export interface Settings {
   rating: number;
   /** With 0 there is no search, and the move is drawn from the net's likely ones. */
   seconds: number;
+  /** This is never saved: it can crash a phone's tab, and would then do so again on each visit. */
   webgpu: boolean;
 }
 

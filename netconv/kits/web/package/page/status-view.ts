@@ -1,6 +1,7 @@
 // Whose turn it is, how the game ended, and how far the net has loaded.
 import type { Outcome } from "../src/index.js";
 import { byId, setText } from "./dom.js";
+import type { Failure } from "./engine.js";
 import type { Game } from "./game.js";
 
 const REASONS: Record<Outcome["reason"], string> = {
@@ -9,6 +10,12 @@ const REASONS: Record<Outcome["reason"], string> = {
   insufficientMaterial: "lack of material",
   fiftyMoves: "the fifty-move rule",
   threefoldRepetition: "repetition",
+};
+
+const ADVICE: Record<Failure, string> = {
+  download: "A file did not arrive whole. Check your connection.",
+  run: "The net or its runtime is damaged, or this device has too little memory for it.",
+  crash: "This tab crashed, perhaps for lack of memory. A smaller net or less thinking time may help.",
 };
 
 export function showStatus(game: Game): void {
@@ -34,16 +41,17 @@ function showLoading({ netState, settings: { net } }: Game): void {
   byId("failure", HTMLElement).hidden = netState.kind !== "failed";
   if (netState.kind === "failed") {
     setText("failure-title", `Could not load or run ${net.name}`);
+    setText("failure-advice", ADVICE[netState.failure]);
     setText("failure-cause", netState.cause);
   } else if (netState.kind === "loading") {
     const progress = byId("progress", HTMLProgressElement);
-    if (netState.loadedBytes < net.bytes) {
-      progress.value = netState.loadedBytes / net.bytes;
-      setText("loading-text", `Downloading ${net.name}: ${megabytes(netState.loadedBytes)} of ${megabytes(net.bytes)} MB`);
+    const { loaded, total } = netState;
+    if (loaded < total) {
+      progress.value = loaded / total;
+      setText("loading-text", `Downloading ${net.name} and its runtime: ${megabytes(loaded)} of ${megabytes(total)} MB`);
     } else {
-      // The runtime does not tell how far its own download is.
       progress.removeAttribute("value");
-      setText("loading-text", `Starting ${net.name}…`);
+      setText("loading-text", `${total ? "Starting" : "Loading"} ${net.name}…`);
     }
   }
 }

@@ -13,7 +13,7 @@ import { pauses } from "./pause.js";
 import { Predictor, type Backend } from "./predictor.js";
 
 export interface LoadOptions extends DownloadOptions {
-  /** By default `wasm`. Where `webgpu` does not work, it falls back to that: see `Net.backend`. */
+  /** By default `wasm`. `webgpu` needs the bundler's condition "webgpu", and falls back: see `Net.backend`. */
   readonly backend?: Backend;
 }
 
@@ -47,10 +47,10 @@ export class Net {
     requireSetting(["wasm", "webgpu"].includes(backend), "a backend", "wasm or webgpu", backend);
     const encoding = Encoding.of(bundled);
     const isSoftmaxed = bundled.metadata["netconv.value"] === "wdl_probabilities";
-    const model = await download(bundled, options);
+    const files = await download(bundled, options);
 
     const start = async (backend: Backend) => {
-      const net = new Net(await Predictor.create(model, backend), encoding, isSoftmaxed);
+      const net = new Net(await Predictor.create(files, backend), encoding, isSoftmaxed);
       try {
         await net.evaluation(new Position(), { signal }); // some faults show only in a run
         return net;
@@ -60,8 +60,7 @@ export class Net {
       }
     };
     try {
-      const triesGpu = backend === "webgpu" && (await hasGpu());
-      return await (triesGpu ? start("webgpu").catch(() => start("wasm")) : start("wasm"));
+      return await (backend === "webgpu" ? start("webgpu").catch(() => start("wasm")) : start("wasm"));
     } catch (cause) {
       signal?.throwIfAborted();
       const message = `the model of ${bundled.name} could not be started: ${messageOf(cause)}`;
@@ -130,10 +129,4 @@ export class Net {
     }
     return evaluations;
   }
-}
-
-/** Checking first spares a browser without a GPU the download of the large WebGPU runtime. */
-async function hasGpu(): Promise<boolean> {
-  const browser = globalThis.navigator as { gpu?: { requestAdapter(): Promise<unknown> } } | undefined;
-  return Boolean(await browser?.gpu?.requestAdapter().catch(() => undefined));
 }

@@ -1,4 +1,4 @@
-// See "imports" in package.json: Node has its own build, and a browser gets the smallest.
+// See "imports" in package.json: Node has its own build, and an app holds the smallest, unless it asks for WebGPU.
 declare module "#onnxruntime" {
   export * from "onnxruntime-web";
 }

@@ -1,5 +1,6 @@
 // All that is asked of onnxruntime-web.
 import type { InferenceSession, Tensor } from "onnxruntime-web";
+import type { Downloads } from "./download.js";
 import { fromHalves, toHalves } from "./half.js";
 
 export type Backend = "wasm" | "webgpu";
@@ -44,13 +45,14 @@ export class Predictor {
     this.takesHalves = type === "float16";
   }
 
-  static async create(model: Uint8Array, backend: Backend): Promise<Predictor> {
-    // Each build of the runtime is fetched only here, when it is needed.
-    const runtime = backend === "webgpu" ? await import("onnxruntime-web/webgpu") : await import("#onnxruntime");
+  /** Throws for `webgpu` if the app was bundled with the runtime that lacks it. */
+  static async create(files: Downloads, backend: Backend): Promise<Predictor> {
+    const runtime = await import("#onnxruntime");
+    runtime.env.wasm.wasmBinary ??= files.runtime;
     // Threads need headers that static hosts often cannot set.
     runtime.env.wasm.numThreads = 1;
     const options = { executionProviders: [backend], logSeverityLevel: 3 } as const;
-    return new Predictor(runtime, await inTurn(() => runtime.InferenceSession.create(model, options)), backend);
+    return new Predictor(runtime, await inTurn(() => runtime.InferenceSession.create(files.model, options)), backend);
   }
 
   async predict(planes: Float32Array, count: number): Promise<Prediction> {

@@ -1,5 +1,5 @@
 import { Lc0Error } from "../error.js";
-import type { DownloadOptions } from "../net/download.js";
+import { stallSeconds, type DownloadOptions } from "../net/download.js";
 import type { Job, Reply, Request } from "./messages.js";
 
 interface Waiting extends Pick<DownloadOptions, "onProgress"> {
@@ -14,9 +14,15 @@ export class Connection {
   private readonly waiting = new Map<number, Waiting>();
   private lastId = 0;
   private closedBy: Lc0Error | undefined;
+  /** Until its script has arrived, the worker cannot time out by itself. */
+  private readonly timer = setTimeout(
+    () => this.close(new Lc0Error("failedDownload", `the script of the net's worker did not arrive in ${stallSeconds} seconds`)),
+    1000 * stallSeconds,
+  );
 
   constructor() {
     this.worker.onmessage = ({ data: reply }: MessageEvent<Reply>) => {
+      clearTimeout(this.timer);
       const waiting = this.waiting.get(reply.id);
       if (reply.kind === "progress") waiting?.onProgress?.(reply.progress);
       else if (reply.kind === "done") waiting?.resolve(reply.result);
@@ -54,6 +60,7 @@ export class Connection {
   /** Ends the worker. Jobs that are under way, and all later ones, fail with `reason`. */
   close(reason = new Lc0Error("unusableModel", "the net has been released")): void {
     this.closedBy ??= reason;
+    clearTimeout(this.timer);
     this.worker.terminate();
     for (const waiting of this.waiting.values()) waiting.reject(reason);
   }
