@@ -20,13 +20,13 @@ def npm(kit, *arguments, check=True):
 
 
 def in_node(kit, function, argument=None):
-    """Calls a JavaScript function with the built library, imported by its name, and with `argument`."""
+    """Calls a JavaScript function with the built library and with `argument`, in a kit or in an app."""
     script = f"""
         import {{ json }} from "node:stream/consumers";
         import * as library from "lc0-kit";
         console.log(JSON.stringify(await ({function})(library, await json(process.stdin))));
     """
-    if not (kit / "lib").exists():
+    if (kit / "src").exists() and not (kit / "lib").exists():
         npm(kit, "run", "prepare")
     command = ["node", "--input-type=module", "--eval", script]
     return json.loads(subprocess.check_output(command, cwd=kit, input=json.dumps(argument), text=True))

@@ -12,7 +12,7 @@ import pytest
 from node_helpers import in_node, npm
 
 import netconv
-from helpers import DATA, PLAIN, SE, edited, needs_reference, net_path, reference_positions
+from helpers import DATA, PLAIN, REFERENCE, SE, edited, needs_reference, net_path, reference_positions
 from netconv.encoding.encoding import ENCODINGS
 from netconv.games.positions import builtin_positions
 from netconv.kits.names import file_name
@@ -39,6 +39,13 @@ def kit(make_kit, tmp_path_factory):
 def test_types_and_linter(kit):
     npm(kit, "run", "typecheck")
     npm(kit, "run", "lint")
+
+
+def test_its_install_fits_this_node_and_has_no_linter(kit, tmp_path):
+    shutil.copy(kit / "package.json", tmp_path)
+    npm(tmp_path, "install", "--package-lock-only", "--engine-strict", "--ignore-scripts", "--no-audit")
+    packages = json.loads((tmp_path / "package-lock.json").read_text())["packages"]
+    assert "node_modules/vite" in packages and not any("eslint" in name for name in packages)
 
 
 def test_its_tests_pass_with_every_input_format(kit):
@@ -146,14 +153,44 @@ def test_random_games_follow_the_rules_of_python_chess(kit):
             position.play(move);
             return [position.legalMoves().map(({ uci }) => uci).sort(), position.outcome?.reason ?? null];
         });
-        return [steps, position.pgn()];
+        const pgn = position.pgn({}, { 3: "a } b" });
+        return [steps, pgn, Position.fromPGN(pgn).toJSON().moves];
     })"""
     answers = in_node(kit, script, [[move.uci() for move in board.move_stack] for board in boards])
-    for board, (steps, pgn) in zip(boards, answers, strict=True):
+    for board, (steps, pgn, reread) in zip(boards, answers, strict=True):
+        assert reread == [move.uci() for move in board.move_stack]
         assert list(chess.pgn.read_game(io.StringIO(pgn)).mainline_moves()) == board.move_stack
         for step in reversed(steps):
             assert step == [sorted(move.uci() for move in board.legal_moves), reason_of(board)]
             board.pop()
+
+
+@needs_reference
+def test_pgn_files_give_their_games_or_the_line_of_their_fault(kit):
+    folder = REFERENCE / "position-files"
+    expected = json.loads((folder / "expected.json").read_text())
+    # A Position holds one game of ordinary chess, and cannot warn, so it refuses what Python passes over.
+    expected["freestyle.pgn"] = {"error_in_line": 2}
+    expected["null-move.pgn"]["games"][0] = 3
+    expected["one-game-of-another-variant.pgn"]["games"].insert(1, 6)
+    script = """({ Position }, [text, count]) => Array.from({ length: count }, (_, index) => {
+        try {
+            return Position.fromPGN(text, count > 1 ? { game: index + 1 } : {}).fen;
+        } catch ({ message }) {
+            return Number(/^line (\\d+)/.exec(message)[1]);
+        }
+    })"""
+
+    def last_fen(game):
+        board = chess.Board(game.get("fen", chess.STARTING_FEN))
+        for move in game["moves"].split():
+            board.push_san(move)
+        return board.fen()
+
+    for name, file in expected.items():
+        games = file.get("games") or [file["error_in_line"]]
+        answers = in_node(kit, script, [(folder / name).read_text(encoding="utf-8"), len(games)])
+        assert answers == [last_fen(game) if isinstance(game, dict) else game for game in games], name
 
 
 def test_a_search_keeps_each_players_rating_and_its_memory_limit(kit):

@@ -23,3 +23,12 @@ export function bundledNet(name?: string): BundledNet {
   const known = bundledNets.map((net) => net.name).join(", ");
   throw new Lc0Error("unknownNet", `there is no net ${JSON.stringify(name)}; the package has ${known}`);
 }
+
+/**
+ * In a Next.js server, webpack rewrites a model's address to a path that only a browser can use. It leaves
+ * this file's own address, so the model is found from there. @internal
+ */
+export function readableOnServer(net: BundledNet): BundledNet {
+  if (net.url.protocol || typeof location !== "undefined") return net;
+  return { ...net, url: new URL(import.meta.url.replace(/lib\/bundled\.js$/, `models/${net.name}.onnx`)) };
+}

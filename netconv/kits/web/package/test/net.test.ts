@@ -2,8 +2,10 @@
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { bundledNet, Net, Position, type Progress } from "../src/index.js";
+import type { Board } from "../src/chess/board.js";
+import { bundledNet, Net, Position, type Progress, type SearchOptions } from "../src/index.js";
 import { fromHalves, toHalves } from "../src/net/half.js";
+import { search } from "../src/search/search.js";
 
 const progress: Progress[] = [];
 let net: Net;
@@ -57,6 +59,21 @@ test.each([1, 8])("a search in batches of %i makes as many visits as it was told
   const { nodes, moves, line, bestMove } = await net.search(new Position(), { nodes: 20, batchSize });
   expect([nodes, moves.reduce((sum, move) => sum + move.visits, 1)]).toEqual([20, 20]);
   expect(new Position(Position.startFEN, line).moves[0]).toBe(bestMove);
+});
+
+test("a search takes growing batches against the clock, and single positions under a limit of nodes", async () => {
+  async function batchSizes(options: SearchOptions): Promise<number[]> {
+    const sizes: number[] = [];
+    await search(new Position().board, options, (boards) => {
+      sizes.push(boards.length);
+      // Every move is as likely as any other, so that no two visits of a batch meet.
+      const even = (board: Board) => board.legalMoves.map((move) => ({ move, index: 0, logit: 0, probability: 0 }));
+      return Promise.resolve(boards.map((board) => ({ value: 0, moves: even(board) })));
+    });
+    return sizes;
+  }
+  const timed = await batchSizes({ seconds: 600, megabytes: 1 });
+  expect([timed[1], Math.max(...timed), Math.max(...(await batchSizes({ nodes: 100 })))]).toEqual([1, 16, 1]);
 });
 
 test("a search ends when its time is up, or when it is aborted", async () => {

@@ -12,7 +12,8 @@ export interface Outcome {
 export function outcomeOf(board: Board): Outcome | undefined {
   const isStuck = board.legalMoves.length === 0;
   if (isStuck && isCheck(board.fen)) return { winner: opponent(board.sideToMove), reason: "checkmate" };
-  if (hasInsufficientMaterial(board.fen)) return { reason: "insufficientMaterial" };
+  // The first test is only quicker, which a search notices.
+  if (!/[pqr]/i.test(board.pieces) && hasInsufficientMaterial(board.fen)) return { reason: "insufficientMaterial" };
   if (isStuck) return { reason: "stalemate" };
   if (board.fiftyMoveCount >= 100) return { reason: "fiftyMoves" };
   if (board.repetitions >= 2) return { reason: "threefoldRepetition" };

@@ -39,13 +39,13 @@ export abstract class Encoding {
   }
 
   /** Returns the net's input: 112 planes of 64 squares. */
-  planes({ board }: Position, options: EncodingOptions = {}): Float32Array {
-    return this.encoder(options)(board, board.sideToMove);
+  planes(position: Position, options: EncodingOptions = {}): Float32Array {
+    return this.encoder(options)(position.board, position.sideToMove);
   }
 
   /** Returns the place of each of `position.legalMoves()` among the policy's logits, in the same order. */
-  policyIndices({ board }: Position): number[] {
-    return this.policyIndicesOn(board);
+  policyIndices(position: Position): number[] {
+    return this.policyIndicesOn(position.board);
   }
 
   /** @internal */

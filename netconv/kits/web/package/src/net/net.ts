@@ -1,11 +1,11 @@
-import { bundledNet, type BundledNet } from "../bundled.js";
+import { bundledNet, readableOnServer, type BundledNet } from "../bundled.js";
 import type { Board } from "../chess/board.js";
 import { Position } from "../chess/position.js";
 import { Encoding } from "../encoding/encoding.js";
 import type { HistoryFill } from "../encoding/history.js";
 import { planesSize } from "../encoding/planes.js";
 import { Lc0Error, messageOf, requireSetting } from "../error.js";
-import { search, type SearchOptions } from "../search/search.js";
+import { largestBatch, search, type SearchOptions } from "../search/search.js";
 import type { SearchResult } from "../search/tree.js";
 import { download, type DownloadOptions } from "./download.js";
 import { Evaluation } from "./evaluation.js";
@@ -21,9 +21,6 @@ export interface Cancellable {
   /** Aborting it rejects the promise with its reason. */
   readonly signal?: AbortSignal;
 }
-
-/** This limits a model that takes any batch size. It bounds the memory, and the wait for a cancellation. */
-const largestBatch = 16;
 
 /** A chess net: positions go in, and ranked legal moves come out. */
 export class Net {
@@ -42,7 +39,7 @@ export class Net {
 
   /** Loads one of `bundledNets`, also by its name or its file's name. By default the first. */
   static async load(which?: string | BundledNet, options: LoadOptions = {}): Promise<Net> {
-    const bundled = typeof which === "object" ? which : bundledNet(which);
+    const bundled = readableOnServer(typeof which === "object" ? which : bundledNet(which));
     const { backend = "wasm", signal } = options;
     requireSetting(["wasm", "webgpu"].includes(backend), "a backend", "wasm or webgpu", backend);
     const encoding = Encoding.of(bundled);
@@ -94,10 +91,12 @@ export class Net {
    * Searches as Lc0 does, until the first limit. With neither `nodes` nor `seconds`, it takes 800 nodes.
    * Leela's nets are weak without a search, and Maia plays like a person only without one.
    */
-  async search({ board: root }: Position, options: SearchOptions = {}): Promise<SearchResult> {
+  async search(position: Position, options: SearchOptions = {}): Promise<SearchResult> {
+    const root = position.board;
     const [encode, pause] = [this.encoding.encoder(this), pauses(options.signal)];
-    const batchSize = options.batchSize ?? this.predictor.batchSize ?? (this.backend === "wasm" ? 1 : largestBatch);
-    return search(root, { ...options, batchSize }, (boards) =>
+    // A model with a fixed batch, or one on a GPU, takes about as long for one position as for a full batch.
+    const fullBatch = this.predictor.batchSize ?? (this.backend === "webgpu" ? largestBatch : undefined);
+    return search(root, { ...options, batchSize: options.batchSize ?? fullBatch }, (boards) =>
       this.evaluate(boards, (board) => encode(board, root.sideToMove), pause),
     );
   }

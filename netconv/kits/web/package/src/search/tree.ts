@@ -24,7 +24,8 @@ export interface SearchedMove {
   readonly value: number | undefined;
 }
 
-export type Evaluate = (boards: readonly Board[]) => Promise<Evaluation[]>;
+type MovesAndValue = Pick<Evaluation, "moves" | "value">;
+export type Evaluate = (boards: readonly Board[]) => Promise<MovesAndValue[]>;
 
 // Lc0's defaults.
 const policyTemperature = 1.359;
@@ -95,7 +96,7 @@ export class Tree {
   bytes = 0;
   private readonly root: Node;
 
-  constructor(board: Board, evaluation: Evaluation) {
+  constructor(board: Board, evaluation: MovesAndValue) {
     this.root = new Node(board);
     this.expand([this.root], evaluation);
   }
@@ -160,7 +161,7 @@ export class Tree {
     return path;
   }
 
-  private expand(path: Node[], { moves, value }: Evaluation): void {
+  private expand(path: Node[], { moves, value }: MovesAndValue): void {
     const leaf = path[path.length - 1];
     const logits = moves.map(({ logit }) => logit);
     leaf.moves = moves.map(({ move }) => move);

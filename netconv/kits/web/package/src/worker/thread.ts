@@ -1,4 +1,6 @@
 // The script of a `WorkerNet`'s worker. It holds one net.
+// Importing the runtime at once keeps the worker one file, which Vite 7 needs by default.
+import "#onnxruntime";
 import { Position } from "../chess/position.js";
 import { Lc0Error, messageOf } from "../error.js";
 import { Net } from "../net/net.js";

@@ -1,0 +1,2 @@
+// See index.jsx for why this file exists.
+export * from "../lib/worker/index.js";
