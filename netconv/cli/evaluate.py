@@ -45,7 +45,7 @@ def evaluate(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Show the best moves and the value that a net or a model gives for positions."""
+    """Show a net's or a model's best moves and value in positions."""
     from netconv.games.files import read_games
     from netconv.games.game import Game
     from netconv.games.notation import parse_position, play

@@ -29,8 +29,10 @@ _WARNINGS = {
 @common.players_option("Learn only this player's moves. Repeat it for each account.")
 @common.rating_option("The rating that a Maia-3 trains at.  [default: each game's own]")
 @click.option("-o", "--output", metavar="FILE", help="The tuned net.  [default: NAME.tuned.pb.gz or .keras]")
-@click.option("--epochs", type=int, metavar="N", help="Passes over the games.  [default: 2, or 1 if many]")
-@click.option("--rate", type=float, metavar="X", help="The highest learning rate.")
+@click.option(
+    "--epochs", type=int, metavar="N", help="Passes over the games.  [default: 2; 1 from 100,000 moves on]"
+)
+@click.option("--rate", type=float, metavar="X", help="The highest learning rate.  [default: 0.0002]")
 @click.option("--seed", type=int, default=0, metavar="N", help="The seed for shuffling.  [default: 0]")
 @common.flags_of(Options, "force")
 @common.quiet_option

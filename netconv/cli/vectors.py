@@ -32,7 +32,9 @@ _CHECKSUM = re.compile(rb', "checksum": "(\w+)"}')
 def vectors(
     model: Place, output: Path | None, force: bool, positions: tuple[Path, ...], **flags: Any
 ) -> None:
-    """Write planes, move indices and results as JSON, for testing your own encoder."""
+    """Write test vectors for your own encoder.
+
+    They are JSON, with each position's planes, move indices and results."""
     from netconv.games.positions import as_boards, builtin_positions
     from netconv.inference.model import Model
     from netconv.inference.vectors import vector_lines

@@ -31,8 +31,8 @@ def verify(
 ) -> None:
     """Check that a model plays like its net.
 
-    The exit code is 1 if it is further from the net than its precision or compression explains, or beyond
-    the budget that --max-kl and --max-value-error set. Name heads only for another converter's model.
+    The exit code is 1 if it is further from the net than its precision or compression explains, or is beyond
+    the budget that you set. The heads need naming only if another converter made the model.
     """
     from netconv.games.positions import as_boards
     from netconv.verification.verify import verify as verify_model

@@ -37,7 +37,7 @@ def precision_option(*choices: str) -> Any:
 
 
 def compress_option(choices: Sequence[str]) -> Any:
-    return option(None, "--compress", "Shrink the weights. auto: as far as the budget allows.", choices)
+    return option(None, "--compress", "Shrink the weights; auto goes as far as the budget allows.", choices)
 
 
 def via_option() -> Any:
@@ -71,10 +71,15 @@ class Options:
     via: Via = "direct"
     input_format: int | None = None
     policy_head: str | None = option(
-        None, "--policy-head", "vanilla (default), optimistic, soft or opponent.", metavar="NAME"
+        None,
+        "--policy-head",
+        "Use this policy head: vanilla (default), optimistic, soft or opponent.",
+        metavar="NAME",
     )
-    value_head: str | None = option(None, "--value-head", "winner (default), q or st.", metavar="NAME")
-    verify: bool = option(True, "--no-verify", "Do not run the output before putting it in place.")
+    value_head: str | None = option(
+        None, "--value-head", "Use this value head: winner (default), q or st.", metavar="NAME"
+    )
+    verify: bool = option(True, "--no-verify", "Do not check the model against its net.")
     rescale: bool = option(True, "--no-rescale", "Do not scale the layers that would overflow fp16.")
     force: bool = option(False, "--force", "Replace an output that netconv could not make again.")
 
@@ -147,7 +152,7 @@ class MeasuredOptions(Options):
     positions: "Positions | None" = option(
         None,
         "--positions",
-        "Calibrate and verify on this PGN, EPD or FEN list. May be repeated.",
+        "Calibrate and verify on this PGN, EPD or FEN list. It may be repeated.",
         multiple=True,
         callback=lambda _, __, paths: paths or None,
         type=click.Path(path_type=Path, readable=False),

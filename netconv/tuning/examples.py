@@ -90,7 +90,7 @@ class ExampleFile:
         """Holds out `count` different games from all over the files, and every other game with their moves.
 
         Returns the indices of the training and the held-out examples, and the number of held-out games."""
-        lines = np.arange(1, count + 1) * len(self.lines) // count - 1
+        lines = [part * len(self.lines) // count - 1 for part in range(1, count + 1)]
         is_held_out = np.isin(self._line_of_example, lines)
         return (
             np.flatnonzero(~is_held_out),

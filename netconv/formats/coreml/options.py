@@ -35,7 +35,7 @@ class CoreMLOptions(MeasuredOptions):
     target: str | None = option(
         None,
         "--target",
-        "The oldest system: ios15 (default), macos12, ios18, ...",
+        "The oldest system to run on, such as ios18 or macos14.  [default: ios15]",
         type=str.lower,
         metavar="OS",
     )
@@ -62,7 +62,7 @@ class TrainerOptions(CoreMLOptions):
     cfg: Path | None = option(
         None,
         "--cfg",
-        "The trainer's config: write to its training.path/name/.",
+        "Write to the folder that this config of the trainer names.",
         type=click.Path(path_type=Path, readable=False),
         metavar="YAML",
     )

@@ -59,9 +59,9 @@ def _literal(value: object) -> str:
 WEB = Language(
     command="web",
     title="web package",
-    help="""Write an npm package with a page on which one plays the nets.
+    help="""Write an npm package, with a web page to play the nets on.
 
-    It holds the nets as ONNX models, a TypeScript library for a whole game, and tests that prove both.""",
+    It holds the nets as ONNX models, a TypeScript library for a whole game, and tests that check both.""",
     examples="""netconv web maia-1100.pb.gz -o chess-web
         netconv web maia-*.pb.gz maia3-5m.pt -o chess-web --compress auto""",
     first_step="to play, run `npm install` and `npm run dev` in it",
