@@ -10,7 +10,8 @@ import time
 import pytest
 
 import netconv
-from helpers import DATA, (
+from helpers import (
+    DATA,
     MULTIHEAD,
     NETCONV,
     OVERFLOWING,
@@ -19,6 +20,7 @@ from helpers import DATA, (
     SE,
     assert_refused,
     call,
+    call_json,
     contents,
     names_in,
     run,
