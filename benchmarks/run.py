@@ -122,6 +122,11 @@ class Benchmark:
         header("Run", "Seconds", "Ratio")
         subprocess.run([sys.executable, HERE / "scoring.py", self.maia or self.net("64x6")], check=True)
 
+    def uci(self) -> None:
+        header("Net", "Model alone, ms", "A move, ms", "Ratio")
+        nets = [self.maia or self.net("64x6"), self.checkpoint("5m")]
+        subprocess.run([sys.executable, HERE / "uci_speed.py", *nets], check=True)
+
     def swift(self) -> None:
         if shutil.which("swift"):
             header("Positions", "Python, µs", "Swift, µs", "Ratio", "Swift's search, µs a node")
@@ -233,7 +238,7 @@ def header(*columns: str) -> None:
 
 def main() -> None:
     tables = ["convert", "startup", "inference", "scoring", "compression", "tensorflow", "swift", "depth"]
-    tables += ["engine", "maia3", "pytorch"]
+    tables += ["engine", "maia3", "pytorch", "uci"]
     parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")

@@ -16,6 +16,7 @@ from netconv.cli import (
     score,
     terminal,
     tune,
+    uci,
     vectors,
     verify,
 )
@@ -35,7 +36,7 @@ _JOBS: dict[str, list[click.Command]] = {
     "Get": [nets.nets, info.info],
     "Convert": [*convert.COMMANDS],
     "Check": [verify.verify, compare.compare, check.check, vectors.vectors],
-    "Play": [*convert.KITS],
+    "Play": [uci.uci, *convert.KITS],
     "Study": [evaluate.evaluate, score.score, tune.tune],
 }
 

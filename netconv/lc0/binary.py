@@ -41,8 +41,8 @@ def parse_binary(stream: io.BufferedReader) -> Parsed:
     return parser.parsed
 
 
-def begins_with_weights(stream: io.BufferedReader) -> bool:
-    """Reads only as far as the weights, or the wrapped model that stands in their place."""
+def read_header(stream: io.BufferedReader) -> tuple[Message, bool]:
+    """Reads the fields before the weights or the wrapped model, and says whether weights follow."""
     parser = _Parser(stream)
     net = parser.parsed.net
     weights, wrapped = (
@@ -50,7 +50,7 @@ def begins_with_weights(stream: io.BufferedReader) -> bool:
     )
     while (ahead := stream.peek(1)) and ahead[0] not in (weights, wrapped):
         parser.read_field(net, "", end=None)
-    return bool(ahead) and ahead[0] == weights
+    return net, bool(ahead) and ahead[0] == weights
 
 
 def read_first_fields(stream: io.BufferedReader, count: int) -> Message:

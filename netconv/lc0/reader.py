@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from netconv.errors import NetconvError, about, warn
-from netconv.lc0.binary import Parsed, begins_with_weights, parse_binary
+from netconv.lc0.binary import Parsed, parse_binary, read_header
 from netconv.lc0.container import NotANet, open_net
 from netconv.lc0.disagreements import disagreement
-from netconv.lc0.enums import read_settings
+from netconv.lc0.enums import WDL, read_settings
 from netconv.lc0.heads import find_heads, has_wdl
 from netconv.lc0.layers import LayerReader
 from netconv.lc0.provenance import entries_of
@@ -68,11 +68,17 @@ def net_kind(path: Path) -> str | None:
     """Tells from a file's start whether it is a "net" with weights, a "wrapped" ONNX model, or neither."""
     try:
         with open_net(path) as stream:
-            return "net" if not _is_binary(stream) or begins_with_weights(stream) else "wrapped"
+            return "net" if not _is_binary(stream) or read_header(stream)[1] else "wrapped"
     except (NotANet, OSError):
         return None
     except NetconvError:
         return "net" if zipfile.is_zipfile(path) else None  # it may hold several, or be encrypted
+
+
+def announces_wdl(path: Path) -> bool:
+    """Reads only the start of the file."""
+    with open_net(path) as stream:
+        return _is_binary(stream) and read_header(stream)[0].format.network_format.value == WDL
 
 
 def _is_binary(stream: io.BufferedReader) -> bool:

@@ -1,0 +1,67 @@
+"""Turns a position into a move and the `info` lines that explain it."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import chess
+import numpy as np
+
+from netconv.games.history import snapshot
+from netconv.games.ratings import Ratings
+from netconv.inference.model import Model
+from netconv.inference.prediction import BatchResult
+from netconv.model.tensor import Array
+from netconv.uci.options import Options
+
+
+def think(
+    model: Model, board: chess.Board, among: Collection[chess.Move], options: Options, draws: bool
+) -> tuple[str, list[str]]:
+    """The position must have a legal move. If `among` is empty, any of them may be played."""
+    ratings = options.ratings if model.takes_ratings else Ratings()
+    result = model.run(model.encode([board], ratings))
+    legal, logits = list(result.batch.legal_moves[0]), result.log_policy[0]
+    columns = [x for x in np.argsort(-logits, kind="stable").tolist() if not among or legal[x] in among]
+    weights = np.exp(logits[columns] - logits[columns[0]])
+    chosen = legal[columns[options.draw.choose(weights / weights.sum(), options.generator) if draws else 0]]
+
+    if options.lines == 1:
+        shown, scores = [chosen], [_score(result, 0, options.shows_wdl, side=1)]
+    else:  # The net values positions and not moves, so each line is scored by the position after its move.
+        shown = [legal[column] for column in columns[: options.lines]]
+        after = model.run(model.encode(_after_each(board, shown), Ratings(ratings.opponent, ratings.mover)))
+        scores = [_score(after, row, options.shows_wdl, side=-1) for row in range(len(shown))]
+
+    def spelled(move: chess.Move) -> str:
+        return board.uci(move, chess960=board.chess960 or options.is_chess960)
+
+    return spelled(chosen), [
+        f"info depth 1 nodes 1 multipv {rank} score {score} pv {spelled(move)}"
+        for rank, (move, score) in enumerate(zip(shown, scores, strict=True), start=1)
+    ]
+
+
+def _after_each(board: chess.Board, moves: Sequence[chess.Move]) -> list[chess.Board]:
+    boards = [snapshot(board) for _ in moves]
+    for after, move in zip(boards, moves, strict=True):
+        after.push(move)
+    return boards
+
+
+def _score(result: BatchResult, row: int, shows_wdl: bool, side: int) -> str:
+    """`side` is 1 for the view of the position's side to move, and -1 for the other's."""
+    value = min(max(side * float(result.value[row]), -1), 1)
+    score = f"cp {round(90 * math.tan(1.5637541897 * value))}"  # This is Lc0's scale, up to 12,780.
+    if not result.batch.legal_moves[row] and result.batch.boards[row].is_check():
+        score = "mate 1"
+    return (
+        f"{score} wdl {_per_mille(result.wdl[row][::side])}"
+        if shows_wdl and result.wdl is not None
+        else score
+    )
+
+
+def _per_mille(wdl: Array) -> str:
+    """The three numbers add up to 1000."""
+    win, not_lost = (min(round(1000 * float(x)), 1000) for x in (wdl[0], wdl[0] + wdl[1]))
+    return f"{win} {not_lost - win} {1000 - not_lost}"
