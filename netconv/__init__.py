@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from netconv.kits.language import SwiftPackage as SwiftPackage
     from netconv.kits.language import WebPackage as WebPackage
     from netconv.model.net import Net as Net
-    from netconv.scoring.score import Score as Score
+    from netconv.scoring.figures import Score as Score
     from netconv.tuning.result import Tuning as Tuning
     from netconv.verification.report import Report as Report
 else:
@@ -44,7 +44,7 @@ else:
         "Net": "model.net",
         "Prediction": "inference.prediction",
         "Report": "verification.report",
-        "Score": "scoring.score",
+        "Score": "scoring.figures",
         "SwiftPackage": "kits.language",
         "Tuning": "tuning.result",
         "WebPackage": "kits.language",

@@ -35,8 +35,8 @@ from netconv.kits.swift.language import SWIFT
 from netconv.kits.web.language import WEB
 from netconv.kits.write import write_kit
 from netconv.model.net import Net
+from netconv.scoring.figures import By, Score
 from netconv.scoring.guesses import open_model
-from netconv.scoring.score import Score
 from netconv.scoring.score import score as score_models
 from netconv.tuning.result import Tuning
 from netconv.tuning.training import Recipe
@@ -206,19 +206,31 @@ def score(
     player: str | Iterable[str] | None = None,
     from_ply: int = 0,
     min_clock: float | None = None,
-    rating: float | None = None,
+    rating: float | Iterable[float] | None = None,
+    by: By | None = None,
     csv: PathLike | None = None,
+    plot: PathLike | None = None,
     input_format: int | None = None,
     force: bool = False,
 ) -> list[Score]:
     """Scores one net or model, or several, on the games or puzzles of one file or several.
 
-    A game with a fault, or the end of a file that is cut off, is left out with a warning.
+    A Maia-3 gets a score for each rating. A game with a fault, or the end of a file that is cut off, is left
+    out with a warning.
     """
-    paths, selection = as_paths(positions), Selection(player_names(player), from_ply, min_clock, rating)
+    paths, selection = as_paths(positions), Selection(player_names(player), from_ply, min_clock)
     opened = [open_model(model, input_format) for model in _several(models)]
-    table = None if csv is None else Path(csv)
-    return score_models(opened, paths, selection, lambda fault: warn(str(fault)), table, force)[0]
+    return score_models(
+        opened,
+        paths,
+        selection,
+        lambda fault: warn(str(fault)),
+        ratings=[] if rating is None else np.ravel(_several(rating)).tolist(),
+        by=by,
+        csv=None if csv is None else Path(csv),
+        plot=None if plot is None else Path(plot),
+        force=force,
+    )
 
 
 def verify(

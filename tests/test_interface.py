@@ -33,7 +33,7 @@ FUNCTIONS = {
     "to_keras": "net precision rescale",
     "evaluate": "model positions input_format rating opponent_rating",
     "verify": "net model positions max_kl max_value_error",
-    "score": "models positions player from_ply min_clock rating csv input_format force",
+    "score": "models positions player from_ply min_clock rating by csv plot input_format force",
     "compare": "net models format positions batch plot force",
     "tune": "net positions output player rating epochs rate seed force",
     "read_positions": "path player",
@@ -71,10 +71,10 @@ FLAGS = {
     "wrap": f"{CONVERTER} --winograd --input-format {MEASURED}",
     "lc0": f"-o --output {HEADS} --no-verify --force -j --jobs -q --quiet",
     "swift": f"{CONVERTER} --batch --compress --target --fixed-batches --via --input-format {MEASURED}",
-    "web": f"{CONVERTER} --winograd "
-    f"--batch --opset --interface --via --input-format --compress {MEASURED}",
+    "web": f"{CONVERTER} --winograd --batch --opset --interface --via --input-format --compress {MEASURED}",
     "vectors": f"-o --output --force --positions {HEADS} --input-format",
-    "score": f"--positions --player --from-ply --min-clock --rating --csv --force {HEADS} --input-format",
+    "score": f"--positions --player --from-ply --min-clock --rating --by --csv --plot --force {HEADS} "
+    "--input-format",
     "nets": "",
     "info": HEADS,
     "eval": f"--fen --moves --positions --rating --opponent-rating {HEADS} --input-format",

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from netconv.catalog.locating import Place
 from netconv.cli import terminal
 from netconv.cli.common import (
+    NET,
     PATH,
     command,
     head_options,
@@ -25,12 +27,12 @@ _HEADINGS = ("size", "mean KL", "value error", "same top move", "verdict", "need
 
 @command(
     "compare",
-    """netconv compare maia-1100.pb.gz
-    netconv compare maia-1100.pb.gz --format onnx --batch 16 --plot sizes.png
+    """netconv compare maia-1100
+    netconv compare maia-1100 --format onnx --batch 16 --plot sizes.png
     netconv compare net.pb.gz build/*.onnx --positions games.pgn""",
 )
-@click.argument("net", type=PATH)
-@click.argument("models", metavar="[MODEL...]", nargs=-1, type=PATH)
+@click.argument("net", type=NET)
+@click.argument("models", metavar="[MODEL...]", nargs=-1, type=NET)
 @click.option(
     "--format",
     type=click.Choice(["coreml", "onnx"]),
@@ -43,7 +45,7 @@ _HEADINGS = ("size", "mean KL", "value error", "same top move", "verdict", "need
 @head_options
 @json_option("Print one line of JSON for each model.")
 def compare(
-    net: Path, models: tuple[Path, ...], positions: tuple[Path, ...], as_json: bool, **options: Any
+    net: Place, models: tuple[Place, ...], positions: tuple[Path, ...], as_json: bool, **options: Any
 ) -> None:
     """Compare the size, accuracy and speed of a net's models, to choose one.
 

@@ -9,7 +9,7 @@ import click
 # An option that no group names is shown last, under "Other options".
 _OPTION_GROUPS = {
     "Output": "--output --csv --plot --force --cfg",
-    "Positions": "--fen --moves --positions --player --from-ply --min-clock --rating --opponent-rating",
+    "Positions": "--fen --moves --positions --player --from-ply --min-clock --by --rating --opponent-rating",
     "Net": "--policy-head --value-head --input-format",
     "Model": "--precision --batch --fixed-batches --target --opset --interface --winograd --via --no-rescale",
     "Compression and checks": "--compress --max-kl --max-value-error --no-verify",

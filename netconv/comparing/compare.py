@@ -1,6 +1,5 @@
 """Verifies and times several models of one net. A model that fails costs only its own row."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -8,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from netconv.catalog.locating import locate
 from netconv.comparing.plot import draw_sizes
 from netconv.comparing.row import ComparedModel
 from netconv.comparing.timing import Call, call_to_time, median_milliseconds
 from netconv.comparing.variants import FORMAT_NAMES, Variant, usual_variants
 from netconv.convert.pipeline import convert
 from netconv.errors import NetconvError, NetconvWarning, OptionError, about, warn
-from netconv.formats.opening import PathLike, SourceLike, open_source
+from netconv.formats.opening import PathLike, SourceLike, open_source, path_of
 from netconv.formats.options import Options
 from netconv.formats.source import NetSource, Source
 from netconv.games.files import OnFault
@@ -43,7 +43,7 @@ def compare(
     if models and format:
         warn("--format only chooses the variants that are made when no model is named")
     source, kept = open_source(net, policy_head, value_head), kept_positions(positions, on_fault)
-    inputs = [source.path, *map(Path, models), *(kept.paths if kept else ())]
+    inputs = [source.path, *map(path_of, models), *(kept.paths if kept else ())]
     with writing_plot(plot, inputs, force) if plot else nullcontext() as figure:
         heads = {"policy_head": policy_head, "value_head": value_head}
         table = _Table(source.net if isinstance(source, NetSource) else net, source, kept, batch, heads)
@@ -52,8 +52,7 @@ def compare(
                 measured = [table.measure(model) for model in models]
             else:
                 variants = usual_variants(format or FORMAT_NAMES[0], source.net, batch, heads)
-                name = str(net if isinstance(net, str | Path) else source.name)
-                measured = [table.make(x, name, Path(folder), x is variants[0]) for x in variants]
+                measured = [table.make(x, Path(folder), x is variants[0]) for x in variants]
             times = median_milliseconds({i: call for i, (_, call) in enumerate(measured) if call})
         rows = [replace(row, milliseconds=times.get(i)) for i, (row, _) in enumerate(measured)]
         if figure:
@@ -71,9 +70,7 @@ class _Table:
     batch: int
     heads: dict[str, str | None]
 
-    def make(
-        self, variant: Variant, net: str, folder: Path, is_plain: bool
-    ) -> tuple[ComparedModel, Call | None]:
+    def make(self, variant: Variant, folder: Path, is_plain: bool) -> tuple[ComparedModel, Call | None]:
         path = folder / (variant.name.replace(" --", "-").replace(" ", "-") + variant.format.suffix)
         try:
             # What a conversion would warn of, such as a loss, shows in the row.
@@ -88,16 +85,16 @@ class _Table:
             row, call = ComparedModel("", "broken", (f"cannot be made: {error.cause}",)), None
         else:
             row, call = self.measure(path, variant.name)
-        return replace(row, model=variant.name, command=variant.command(net)), call
+        return replace(row, model=variant.name, command=variant.command(str(self.source.name))), call
 
     def measure(self, path: PathLike, name: str = "") -> tuple[ComparedModel, Call | None]:
-        row, call = ComparedModel(os.fspath(path), "broken"), None
+        row, call = ComparedModel(str(locate(path)), "broken"), None
         other_net: tuple[str, ...] = ()
         try:
             with progress.within(name or row.model), about(path):
                 model = open_source(path, **self.heads)
                 needs, other_net = model.runnable.find_needs(), self._other_net(model)
-                row = replace(row, bytes=_size(model, needs.files), needs=needs.system)
+                row = replace(row, bytes=_size(Path(locate(path)), needs.files), needs=needs.system)
                 report = verify(self.net, model, self.positions, None, None, **self.heads)
                 if report.verdict != "broken":
                     call = call_to_time(model, self.source.runnable.metadata, self.batch)
@@ -123,6 +120,5 @@ class _Table:
         return (f"was made from another net, {made.source}",) if is_other else ()
 
 
-def _size(model: Source, other_files: frozenset[Path]) -> int:
-    path = Path(model.name)
+def _size(path: Path, other_files: frozenset[Path]) -> int:
     return sum(file.stat().st_size for file in {path, *path.rglob("*"), *other_files} if file.is_file())

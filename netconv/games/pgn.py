@@ -155,6 +155,8 @@ def _played(
             push(board, token.text)
         elif (clock := CLOCK.search(token.text)) and board.move_stack:
             clocks[len(board.move_stack) - 1] = clock[1]
+    if game[-1].kind == "result":
+        tags.setdefault("result", game[-1].text)
     seconds = seconds_left(clocks, tags.get("timecontrol", ""))
     return Game(start, board.move_stack, tags, number, seconds, line=game[0].line)
 

@@ -56,12 +56,16 @@ class GameSums:
 
     def difference_interval(self, column: int, other: int) -> Interval:
         """The paired interval of one column's mean less another's, which is far narrower than theirs."""
-        difference = self.mean(column) - self.mean(other)
+        return self.interval({column: 1, other: -1})
+
+    def interval(self, weights: dict[int, float]) -> Interval:
+        """The interval of a weighted sum of the columns' means."""
         if self.games < 2:
             return -math.inf, math.inf
+        middle = sum(weight * self.mean(column) for column, weight in weights.items())
         # No sample can tell a difference of less than one move from noise.
-        half = self._t() * max(math.sqrt(self.variance({column: 1, other: -1})), 1 / self.moves)
-        return difference - half, difference + half
+        half = self._t() * max(math.sqrt(self.variance(weights)), 1 / self.moves)
+        return middle - half, middle + half
 
     def variance(self, weights: dict[int, float]) -> float:
         """The squared standard error, clustered by game, of a weighted sum of the columns' means."""

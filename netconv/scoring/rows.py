@@ -5,31 +5,34 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import chess
+
 from netconv.errors import OptionError
 from netconv.games.game import Position
 from netconv.model.contract import storable
 from netconv.output.files import writing_file
 from netconv.output.staging import naming_output
-from netconv.scoring.guesses import Guess
+from netconv.scoring.guesses import Entrant, Guess
 
 AddRow = Callable[[Position, Sequence[Guess]], None]
 
 _OF_THE_MOVE = ("game", "ply", "white", "black", "mover", "rating", "clock", "fen", "played")
 _OF_EACH_MODEL = ("first_choice", "rank", "log_probability")
+# These came later. They stand last, so that the columns of earlier releases keep their numbers.
+_LAST_OF_THE_MOVE, _LAST_OF_EACH_MODEL = ("opponent_rating", "time_control", "result"), "value"
 _ENCODING = "utf-8-sig"  # Without a byte order mark, Excel assumes the system's old code page.
 
 
 @contextmanager
 def writing_rows(
-    path: Path, models: Sequence[str], inputs: Sequence[Path | None], force: bool
+    path: Path, entrants: Sequence[Entrant], inputs: Sequence[Path | None], force: bool
 ) -> Iterator[AddRow]:
     """The file appears whole once the work has ended."""
     if str(path) == "-":
         raise OptionError("the rows cannot go to standard output; --csv must name a file")
     with writing_file(path, inputs, force) as new, new.open("w", encoding=_ENCODING, newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        prefixes = [f"{storable(name)}: " for name in models] if len(models) > 1 else [""]
-        writer.writerow([*_OF_THE_MOVE, *(_as_text(x + key) for x in prefixes for key in _OF_EACH_MODEL)])
+        writer.writerow(map(_as_text, _header(entrants)))
 
         def add_row(position: Position, guesses: Sequence[Guess]) -> None:
             with naming_output(path):  # The caller would blame the file of games.
@@ -38,19 +41,27 @@ def writing_rows(
         yield add_row
 
 
+def _header(entrants: Sequence[Entrant]) -> list[str]:
+    names = [Entrant.name_of(storable(str(model.name)), rating) for model, rating in entrants]
+    prefixes = [f"{name}: " for name in names] if len(names) > 1 else [""]
+    header = [*_OF_THE_MOVE, *(prefix + key for prefix in prefixes for key in _OF_EACH_MODEL)]
+    return [*header, *_LAST_OF_THE_MOVE, *(prefix + _LAST_OF_EACH_MODEL for prefix in prefixes)]
+
+
 def _row(position: Position, guesses: Sequence[Guess]) -> list[object]:
     game, played = position.game, position.played
-    names = [
-        _as_text(name) for name in (game.tags.get("white", ""), game.tags.get("black", ""), position.player)
-    ]
+    names = map(_as_text, (game.player(chess.WHITE), game.player(chess.BLACK), position.player))
     row: list[object] = [game.number, position.plies, *names, game.rating(position.turn), position.clock]
     row += [position.fen(), played.uci() if played else None]
     for own in guesses:
-        row += [
-            own.first_choice.uci(),
-            *([own.rank, round(own.log_probability, 6)] if played else [None] * 2),
-        ]
-    return row
+        row.append(own.first_choice.uci())
+        row += [own.rank, round(own.log_probability, 6)] if played else [None, None]
+    row += [
+        game.rating(not position.turn),
+        _as_text(game.time_control),
+        _as_text(game.tags.get("result", "")),
+    ]
+    return row + [round(own.value, 6) for own in guesses]
 
 
 def _as_text(text: str) -> str:

@@ -1,53 +1,29 @@
 """Scores models on games, as Maia's papers do, or on puzzles."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 
 import chess
 
-from netconv.errors import NetconvError, OptionError, about, warn
+from netconv.errors import NetconvError, OptionError, about, require_choice, warn
 from netconv.games.files import OnFault, read_games
 from netconv.games.game import Game, Position
 from netconv.games.history import snapshot
 from netconv.games.selection import Selection
 from netconv.inference.model import Model
-from netconv.runtime.intervals import GameSums, Interval
-from netconv.scoring.guesses import Guess, guess
+from netconv.output.plots import writing_plot
+from netconv.runtime.intervals import GameSums
+from netconv.scoring.figures import GROUPINGS, By, Grouping, Score, Tally, with_fits
+from netconv.scoring.guesses import Entrant, Guess, guess
 from netconv.scoring.overlap import warn_of_training_files
+from netconv.scoring.plot import draw_groups
 from netconv.scoring.rows import AddRow, writing_rows
 
 _Results = Iterable[tuple[Position, Sequence[Guess]]]
-
-
-@dataclass(frozen=True)
-class Score:
-    """The score of one model. It has either the figures of games, or `puzzles` and `solved`."""
-
-    model: str
-    games: int | None = None
-    moves: int | None = None
-    top_1: float | None = None
-    top_1_interval: Interval | None = None
-    top_3: float | None = None
-    mean_log_probability: float | None = None
-    puzzles: int | None = None
-    solved: int | None = None
-
-    def to_json(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if value is not None}
-
-
-@dataclass(frozen=True)
-class Lead:
-    """The best model's lead over the next, as a share of the moves or puzzles."""
-
-    best: str
-    next: str
-    size: float
-    interval: Interval
 
 
 def score(
@@ -55,30 +31,57 @@ def score(
     paths: Sequence[Path],
     selection: Selection,
     on_fault: OnFault,
+    *,
+    ratings: Sequence[float] = (),
+    by: By | None = None,
     csv: Path | None = None,
+    plot: Path | None = None,
     force: bool = False,
-) -> tuple[list[Score], Lead | None]:
+) -> list[Score]:
+    """A Maia-3 gets a score at each of `ratings`."""
     if not models or not paths:
         raise OptionError("scoring needs at least one net and one file")
-    names, inputs = [str(x.name) for x in models], [*paths, *(x.source.path for x in models)]
-    rows = writing_rows(csv, names, inputs, force) if csv else nullcontext(None)
-    with rows as add_row, about(", ".join(map(str, paths))):
-        are_puzzles, games = _of_one_kind(read_games(paths, on_fault))
-        if are_puzzles and selection != Selection(rating=selection.rating):
-            raise OptionError("--player, --from-ply and --min-clock are for games, and these are puzzles")
-        takes_ratings = any(model.takes_ratings for model in models)
-        if are_puzzles:
-            positions = _puzzle_positions(selection.games(games, takes_ratings))
-        else:
-            positions = selection.positions(games, takes_ratings)
-        results = _written(guess(models, positions), add_row)
-        scores, sums = (_score_puzzles if are_puzzles else _score_games)(names, results)
+    if csv and plot and os.path.realpath(csv) == os.path.realpath(plot):
+        raise OptionError("--csv and --plot name the same file")
+    for rating in ratings:  # The selection checks each, and then knows that no game needs a rating.
+        selection = replace(selection, rating=rating)
+    entrants, grouping = _entrants(models, ratings), grouping_for(by, plot)
+    inputs = [*paths, *(x.source.path for x in models)]
+    with ExitStack() as outputs:
+        figure = outputs.enter_context(writing_plot(plot, inputs, force)) if plot else None
+        add_row = outputs.enter_context(writing_rows(csv, entrants, inputs, force)) if csv else None
+        with about(", ".join(map(str, paths))):
+            are_puzzles, games = _of_one_kind(read_games(paths, on_fault))
+            takes_ratings = any(model.takes_ratings for model in models)
+            if not are_puzzles:
+                results = guess(entrants, selection.positions(games, takes_ratings))
+                scores = _score_games(entrants, _written(results, add_row), grouping)
+            elif grouping or selection != Selection(rating=selection.rating):
+                flags = "--player, --from-ply, --min-clock, --by and --plot"
+                raise OptionError(f"{flags} are for games, and these are puzzles")
+            else:
+                results = guess(entrants, _puzzle_positions(selection.games(games, takes_ratings)))
+                scores = _score_puzzles(entrants, _written(results, add_row))
+        if figure and grouping:
+            draw_groups(figure, scores, grouping)
     warn_of_training_files([model.source for model in models], paths)
-    if len(names) < 2:
-        return scores, None
-    best, second, *_ = sorted(range(len(names)), key=sums.mean, reverse=True)
-    size = sums.mean(best) - sums.mean(second)
-    return scores, Lead(names[best], names[second], size, sums.difference_interval(best, second))
+    return scores
+
+
+def grouping_for(by: By | None, plot: Path | None) -> Grouping | None:
+    """A plot needs groups, so it gets those by rating unless others are named."""
+    if by is None:
+        return GROUPINGS["rating"] if plot else None
+    require_choice("by", by, GROUPINGS)
+    return GROUPINGS[by]
+
+
+def _entrants(models: Sequence[Model], ratings: Sequence[float]) -> list[Entrant]:
+    entrants = []
+    for model in models:
+        own = [Entrant(model, rating) for rating in dict.fromkeys(ratings) if model.takes_ratings]
+        entrants += own or [Entrant(model)]
+    return entrants
 
 
 def _written(results: _Results, add_row: AddRow | None) -> _Results:
@@ -88,44 +91,28 @@ def _written(results: _Results, add_row: AddRow | None) -> _Results:
         yield position, guesses
 
 
-def _score_games(names: list[str], results: _Results) -> tuple[list[Score], GameSums]:
-    count = len(names)
-    sums = GameSums(3 * count)
+def _score_games(entrants: list[Entrant], results: _Results, grouping: Grouping | None) -> list[Score]:
+    tally = Tally(entrants, grouping)
     for position, guesses in results:
-        ranks = [x.rank for x in guesses]
-        hits = [*(rank == 1 for rank in ranks), *(rank <= 3 for rank in ranks)]
-        # The rows of a table, each with one move, may say which game they are from.
-        game = position.game.is_one_move and position.game.tags.get("gameid")
-        sums.add(game or position.game, [*hits, *(x.log_probability for x in guesses)])
-    scores = [
-        Score(
-            name,
-            sums.games,
-            sums.moves,
-            sums.mean(i),
-            sums.share_interval(i),
-            sums.mean(count + i),
-            sums.mean(2 * count + i),
-        )
-        for i, name in enumerate(names)
-    ]
-    return scores, sums
+        tally.add(position, guesses)
+    return tally.scores()
 
 
-def _score_puzzles(names: list[str], results: _Results) -> tuple[list[Score], GameSums]:
-    sums = GameSums(len(names))
+def _score_puzzles(entrants: list[Entrant], results: _Results) -> list[Score]:
+    sums = GameSums(len(entrants))
     for game, steps in groupby(results, key=lambda result: result[0].game):
-        verdicts: list[bool | None] = [None] * len(names)  # None while a model follows the solution
+        verdicts: list[bool | None] = [None] * len(entrants)  # None while a model follows the solution
         for position, guesses in steps:
             verdicts = [
                 _verdict(position, x.first_choice) if so_far is None else so_far
                 for so_far, x in zip(verdicts, guesses, strict=True)
             ]
         sums.add(game, [verdict is not False for verdict in verdicts])
-    solved = (round(sums.mean(index) * sums.games) for index in range(len(names)))
-    return [
-        Score(name, puzzles=sums.games, solved=own) for name, own in zip(names, solved, strict=True)
-    ], sums
+    scores = [
+        Score(str(model.name), rating, puzzles=sums.games, solved=round(sums.mean(column) * sums.games))
+        for column, (model, rating) in enumerate(entrants)
+    ]
+    return with_fits(scores, sums)
 
 
 def _verdict(position: Position, choice: chess.Move) -> bool | None:

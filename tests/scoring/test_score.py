@@ -68,10 +68,11 @@ def test_several_models_in_one_pass_agree_with_eval(games):
         ranks = np.array([[move["uci"] for move in x["moves"]].index(x["played"]) for x in played])
         chances = [x["moves"][rank]["probability"] for x, rank in zip(played, ranks, strict=True)]
         right = {"games": 8, "moves": 240, "top_1": np.mean(ranks == 0), "top_3": np.mean(ranks < 3)}
-        assert line == pytest.approx(right | {"mean_log_probability": np.log(chances).mean()}, abs=1e-4)
+        right["mean_log_probability"] = np.log(chances).mean()
+        assert {key: line[key] for key in right} == pytest.approx(right, abs=1e-4)
     table = call("score", *models, "--positions", games).stdout
     assert f"{MAIA3} fits best" in table and "is more than noise" in table
-    assert "fit equally well" in call("score", SE, SE, "--positions", games).stdout
+    assert f"Within the noise of it: {SE}" in call("score", SE, SE, "--positions", games).stdout
 
 
 def test_the_rows_add_up_and_text_stays_text(games, tmp_path):
@@ -84,6 +85,22 @@ def test_the_rows_add_up_and_text_stays_text(games, tmp_path):
     assert np.mean([float(row["log_probability"]) for row in rows]) == pytest.approx(
         score.mean_log_probability, abs=1e-5
     )
+
+
+def test_the_rows_have_the_opponent_the_game_and_the_value(tmp_path):
+    tags = '[WhiteElo "900"]\n[BlackElo "2500"]\n[TimeControl "=60+0"]\n[Result "0-1"]'
+    (tmp_path / "games.pgn").write_text(f"{tags}\n\n1. e4 e5 0-1\n\n1. d4 1-0\n")
+    netconv.score(MAIA3, tmp_path / "games.pgn", rating=[1100, 1900], csv=tmp_path / "moves.csv")
+    with (tmp_path / "moves.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["opponent_rating"], row["time_control"], row["result"]) for row in rows] == [
+        ("2500.0", "'=60+0", "0-1"),
+        ("900.0", "'=60+0", "0-1"),
+        ("", "", "1-0"),
+    ]
+    for rating in (1100, 1900):
+        win, _, loss = netconv.evaluate(MAIA3, "startpos moves e4", rating=rating).wdl
+        assert float(rows[1][f"{MAIA3} at {rating}: value"]) == pytest.approx(win - loss, abs=1e-5)
 
 
 def test_the_rows_replace_only_their_own_kind(games, tmp_path):
