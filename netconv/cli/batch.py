@@ -20,9 +20,9 @@ from netconv.formats.format import Format
 from netconv.formats.opening import fetched
 from netconv.formats.options import Options
 from netconv.formats.registry import model_format_of
-from netconv.games.files import OnFault
 from netconv.games.positions import kept_positions
 from netconv.kits.language import Language
+from netconv.support import frameworks
 from netconv.support.text import some
 
 _VERDICTS = {"pass": "verified", "lossy": "lossy", "drift": "drifts"}
@@ -34,13 +34,12 @@ class Batch:
     jobs: int
     quiet: bool
     as_json: bool
-    on_fault: OnFault
     outcomes: list[Outcome] = field(default_factory=list)
 
     @cached_property
     def options(self) -> Options:
         """The files of positions are read once, here, and not by each conversion."""
-        return replace(self.flags, positions=kept_positions(self.flags.positions, self.on_fault))
+        return replace(self.flags, positions=kept_positions(self.flags.positions, common.on_fault))
 
     def convert(self, format: Format, nets: Sequence[Place], output: str | None) -> None:
         if any(map(is_folder_of_nets, nets)):
@@ -82,9 +81,8 @@ class Batch:
         """Converts each net to its path, and reports the outcomes as they come."""
         tasks = [Task(format, net, path, self.options) for net, path in pairs]
         # Only a model as the source, or the way through Keras, needs coremltools' front ends.
-        hide_front_ends = self.flags.via == "direct" and not any(
-            model_format_of(Path(net)) for net, _ in pairs
-        )
+        if self.flags.via != "direct" or any(model_format_of(Path(net)) for net, _ in pairs):
+            frameworks.HIDDEN_FROM_COREMLTOOLS.clear()
 
         def finish(outcome: Outcome) -> None:
             self.outcomes.append(outcome)
@@ -94,8 +92,6 @@ class Batch:
 
         with progress_bar(enabled=not self.quiet) as show:
             if len(tasks) == 1:
-                if hide_front_ends:
-                    common.speed_up_coremltools()
                 with process.listening(lambda stage, done: show(f"{tasks[0].source.name}: {stage}", done)):
                     finish(run_task(tasks[0], terminal.warning))
                 return
@@ -105,7 +101,7 @@ class Batch:
                 done = len(self.outcomes)
                 show(f"{done}/{len(tasks)} done, {task.source.name}: {stage}", done / len(tasks))
 
-            with closing(run_in_workers(tasks, self.jobs, hide_front_ends, show_stage)) as outcomes:
+            with closing(run_in_workers(tasks, self.jobs, show_stage)) as outcomes:
                 for outcome in outcomes:
                     finish(outcome)
         self.outcomes.sort(key=lambda outcome: pairs.index((outcome.task.source, outcome.task.output)))

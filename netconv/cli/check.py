@@ -40,7 +40,6 @@ def check(packages: tuple[Path, ...], quiet: bool, as_json: bool) -> None:
             _print_findings(report, package)
         return report.passed
 
-    common.speed_up_coremltools()
     common.for_each(packages, show)
 
 

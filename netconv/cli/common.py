@@ -1,7 +1,7 @@
 """What the commands share: options, and turning an exception into a message and an exit code."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 P = TypeVar("P", bound=Place)
 
 _FAULTS_SHOWN = 100
+_faults: list[str] = []  # Beyond those that are shown, it only counts.
 OWN_PROCESS = "own process"  # This is the context's object when netconv was started as a program.
 
 # Click must not check a path, since a missing net is a bad input (exit 1) and not a wrong call (exit 2).
@@ -89,17 +90,20 @@ input_format_option = flags_of(MeasuredOptions, "input_format")
 class Command(usage.Command):
     """Prints warnings and errors as single lines."""
 
-    def invoke(self, context: click.Context) -> Any:
+    def invoke(self, context: click.Context) -> None:
+        _faults.clear()
+        code = 0
         try:
-            with terminal.warnings_to(terminal.warning):
-                return super().invoke(context)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            with terminal.warnings_to(terminal.warning), ExitStack() as stack:
+                stack.callback(_show_faults)  # They come before an error that stops the work.
+                super().invoke(context)
+        except click.exceptions.Exit as exit:
+            code = exit.exit_code
+        except (click.ClickException, BrokenPipeError):
             raise
         except Exception as failure:
-            if frameworks.is_debugging():
-                raise
-            terminal.error(terminal.explain(failure))
-            context.exit(exit_code(failure))
+            code = _show(failure)
+        context.exit(code or int(bool(_faults)))
 
 
 def command(name: str, examples: str) -> Callable[[Callable[..., Any]], click.Command]:
@@ -119,26 +123,9 @@ def showing_progress(only: str | None = None, enabled: bool = True) -> Iterator[
             yield
 
 
-@contextmanager
-def reporting_faults() -> Iterator[Callable[[NetconvError], None]]:
-    """Collects errors that do not stop the work, shows them after its results, and exits with 1."""
-    shown: list[str] = []
-    others = 0
-
-    def report(fault: NetconvError) -> None:
-        nonlocal others
-        if len(shown) < _FAULTS_SHOWN:
-            shown.append(str(fault))
-        else:
-            others += 1
-
-    try:
-        yield report
-    finally:
-        for message in shown + [f"and {others:,} more faults"] * bool(others):
-            terminal.error(message)
-    if shown:
-        click.get_current_context().exit(1)
+def on_fault(fault: NetconvError) -> None:
+    """Takes an error that does not stop the work. It is shown after the results, and the exit code is 1."""
+    _faults.append(str(fault) if len(_faults) < _FAULTS_SHOWN else "")
 
 
 def for_each(paths: Sequence[P], work: Callable[[P], bool]) -> None:
@@ -148,10 +135,7 @@ def for_each(paths: Sequence[P], work: Callable[[P], bool]) -> None:
         try:
             code = max(code, 0 if work(path) else 1)
         except NetconvError as failure:
-            if frameworks.is_debugging():
-                raise
-            terminal.error(str(failure))
-            code = max(code, exit_code(failure))
+            code = max(code, _show(failure))
     click.get_current_context().exit(code)
 
 
@@ -159,7 +143,16 @@ def exit_code(failure: Exception) -> int:
     return 2 if isinstance(failure, OptionError) else 1
 
 
-def speed_up_coremltools() -> None:
-    """Makes coremltools load faster. Only a command that never converts from TensorFlow may call this."""
-    if click.get_current_context().obj == OWN_PROCESS:
-        frameworks.hide_coremltools_front_ends()
+def _show(failure: Exception) -> int:
+    """Prints the failure, and gives its exit code."""
+    if frameworks.is_debugging():
+        raise failure
+    terminal.error(terminal.explain(failure))
+    return exit_code(failure)
+
+
+def _show_faults() -> None:
+    for message in _faults[:_FAULTS_SHOWN]:
+        terminal.error(message)
+    if others := _faults[_FAULTS_SHOWN:]:
+        terminal.error(f"and {len(others):,} more faults")

@@ -6,18 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netconv.catalog.locating import Place
-from netconv.cli import terminal
-from netconv.cli.common import (
-    NET,
-    PATH,
-    command,
-    head_options,
-    json_option,
-    positions_option,
-    reporting_faults,
-    showing_progress,
-    speed_up_coremltools,
-)
+from netconv.cli import common, terminal
 
 if TYPE_CHECKING:
     from netconv.comparing.row import ComparedModel
@@ -25,25 +14,25 @@ if TYPE_CHECKING:
 _HEADINGS = ("size", "mean KL", "value error", "same top move", "verdict", "needs", "ms", "model")
 
 
-@command(
+@common.command(
     "compare",
     """netconv compare maia-1100
     netconv compare maia-1100 --format onnx --batch 16 --plot sizes.png
     netconv compare net.pb.gz build/*.onnx --positions games.pgn""",
 )
-@click.argument("net", type=NET)
-@click.argument("models", metavar="[MODEL...]", nargs=-1, type=NET)
+@click.argument("net", type=common.NET)
+@click.argument("models", metavar="[MODEL...]", nargs=-1, type=common.NET)
 @click.option(
     "--format",
     type=click.Choice(["coreml", "onnx"]),
     help="Without models, make the usual variants of this format.  [default: coreml]",
 )
-@positions_option
+@common.positions_option
 @click.option("--batch", type=int, default=1, metavar="N", help="Time batches of N positions.  [default: 1]")
-@click.option("--plot", type=PATH, metavar="FILE", help="Draw size against error, as PNG, SVG or PDF.")
+@click.option("--plot", type=common.PATH, metavar="FILE", help="Draw size against error, as PNG, SVG or PDF.")
 @click.option("--force", is_flag=True, help="Replace a --plot file that netconv did not write.")
-@head_options
-@json_option("Print one line of JSON for each model.")
+@common.head_options
+@common.json_option("Print one line of JSON for each model.")
 def compare(
     net: Place, models: tuple[Place, ...], positions: tuple[Path, ...], as_json: bool, **options: Any
 ) -> None:
@@ -52,15 +41,13 @@ def compare(
     The verdicts and errors are those of `verify`. The exit code is 1 if a model that you named fails it."""
     from netconv.comparing.compare import compare as compare_models
 
-    speed_up_coremltools()
-    with reporting_faults() as on_fault:
-        with showing_progress():
-            rows = compare_models(net, models, positions=positions or None, on_fault=on_fault, **options)
-        if as_json:
-            for row in rows:
-                terminal.say_json(row.to_json())
-        else:
-            _print(rows, options["batch"])
+    with common.showing_progress():
+        rows = compare_models(net, models, positions=positions or None, on_fault=common.on_fault, **options)
+    if as_json:
+        for row in rows:
+            terminal.say_json(row.to_json())
+    else:
+        _print(rows, options["batch"])
     click.get_current_context().exit(1 if models and not all(row.passed for row in rows) else 0)
 
 

@@ -27,12 +27,11 @@ def _command(target: Format | Language, **output_settings: Any) -> click.Command
         from netconv.cli.batch import Batch
 
         options, output = target.options(**flags).with_output(output)
-        with common.reporting_faults() as on_fault:
-            batch = Batch(options, jobs, quiet, as_json, on_fault)
-            if isinstance(target, Format):
-                batch.convert(target, nets, output)
-            else:
-                batch.write_kit(target, nets, Path(output))
+        batch = Batch(options, jobs, quiet, as_json)
+        if isinstance(target, Format):
+            batch.convert(target, nets, output)
+        else:
+            batch.write_kit(target, nets, Path(output))
 
     run.__doc__ = target.help
     return common.command(target.command, target.examples)(run)

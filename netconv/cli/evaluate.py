@@ -61,14 +61,13 @@ def evaluate(
     with about("--moves"):
         play(start, moves or "")
 
-    common.speed_up_coremltools()
     # Results that scroll by on a terminal show the progress themselves.
-    showing = common.showing_progress(
-        "positions" if positions else None, not (positions and sys.stdout.isatty())
-    )
-    with common.reporting_faults() as on_fault, showing:
+    is_seen = bool(positions) and sys.stdout.isatty()
+    with common.showing_progress(only="positions" if positions else None, enabled=not is_seen):
         opened = Model(model, **flags)
-        games = read_games(positions, on_fault, with_answers=False) if positions else iter([Game(start)])
+        games = (
+            read_games(positions, common.on_fault, with_answers=False) if positions else iter([Game(start)])
+        )
         if rating is None and opened.takes_ratings:
             games = noting_unrated(games)
         boards = (position for game in games for position in game.positions())

@@ -39,7 +39,6 @@ def info(paths: tuple[Place, ...], as_json: bool, **heads: str | None) -> None:
             terminal.say_table([(label, text) for label, text in rows.items() if text], indent="  ")
         return True
 
-    common.speed_up_coremltools()
     common.for_each(with_nets_of_folders(paths), show)
 
 

@@ -23,6 +23,7 @@ from netconv.cli import (
 from netconv.cli.common import OWN_PROCESS, debug_option
 from netconv.cli.usage import Group
 from netconv.formats.registry import FORMATS
+from netconv.support import frameworks
 from netconv.support.streams import open_closed_streams, reserve_standard_output
 from netconv.version import VERSION
 
@@ -82,5 +83,6 @@ def main() -> None:
         reserve_standard_output()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    frameworks.HIDDEN_FROM_COREMLTOOLS += frameworks.FRONT_ENDS  # A conversion that needs them undoes this.
     with process.own_process():
         cli(prog_name="netconv", obj=OWN_PROCESS)

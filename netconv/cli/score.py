@@ -7,20 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netconv.catalog.locating import Place
-from netconv.cli import terminal
-from netconv.cli.common import (
-    NET,
-    PATH,
-    command,
-    games_option,
-    head_options,
-    input_format_option,
-    json_option,
-    players_option,
-    reporting_faults,
-    showing_progress,
-    speed_up_coremltools,
-)
+from netconv.cli import common, terminal
 
 if TYPE_CHECKING:
     from netconv.scoring.figures import Group, Grouping, Score
@@ -38,16 +25,16 @@ def _parse_ratings(context: click.Context, parameter: click.Parameter, text: str
     return [int(x) if x.is_integer() else x for x in ratings]
 
 
-@command(
+@common.command(
     "score",
     """netconv score maia-*.pb.gz --positions games.pgn --player "Tal, Mihail"
     netconv score maia3-5m --positions games.pgn --player Ann --rating 1100,1500,1900
     netconv score maia-1100 maia-1900 --positions lichess.pgn.zst --by rating --plot curves.png
     netconv score net.pb.gz net.onnx --positions puzzles.csv""",
 )
-@click.argument("models", metavar="NET|MODEL...", nargs=-1, required=True, type=NET)
-@games_option("A PGN, an EPD suite or Lichess's puzzles; - is standard input. It may be repeated.")
-@players_option("Count only this player's moves. Repeat it for more accounts.")
+@click.argument("models", metavar="NET|MODEL...", nargs=-1, required=True, type=common.NET)
+@common.games_option("A PGN, an EPD suite or Lichess's puzzles; - is standard input. It may be repeated.")
+@common.players_option("Count only this player's moves. Repeat it for more accounts.")
 @click.option("--from-ply", type=int, default=0, metavar="N", help="Leave out each game's first N plies.")
 @click.option("--min-clock", type=float, metavar="SECONDS", help="End a game when a player has less time.")
 @click.option(
@@ -60,12 +47,12 @@ def _parse_ratings(context: click.Context, parameter: click.Parameter, text: str
 @click.option(
     "--by", type=click.Choice(["rating", "ply"]), help="Add the figures of each 100 points, or each 10 plies."
 )
-@click.option("--csv", type=PATH, metavar="FILE", help="Write a row for each move.")
-@click.option("--plot", type=PATH, metavar="FILE", help="Draw the groups of --by, as PNG, SVG or PDF.")
+@click.option("--csv", type=common.PATH, metavar="FILE", help="Write a row for each move.")
+@click.option("--plot", type=common.PATH, metavar="FILE", help="Draw the groups of --by, as PNG, SVG or PDF.")
 @click.option("--force", is_flag=True, help="Replace a --csv or --plot file that netconv did not write.")
-@head_options
-@input_format_option
-@json_option("Print one line of JSON for each model and rating.")
+@common.head_options
+@common.input_format_option
+@common.json_option("Print one line of JSON for each model and rating.")
 def score(
     models: tuple[Place, ...],
     positions: tuple[Path, ...],
@@ -91,22 +78,18 @@ def score(
     selection = Selection(players, from_ply, min_clock)
     if options["plot"]:
         require_plottable(options["plot"])
-    speed_up_coremltools()
-    with reporting_faults() as on_fault:
-        with showing_progress(only="positions"):
-            opened = [
-                open_model(x, input_format, policy_head, value_head) for x in with_nets_of_folders(models)
-            ]
-            scores = score_models(opened, positions, selection, on_fault, **options)
-        if as_json:
-            for own in scores:
-                terminal.say_json(own.to_json())
-        elif scores[0].puzzles:
-            _print_puzzles(scores)
-        else:
-            if grouping := grouping_for(options["by"], options["plot"]):
-                _print_groups(scores, grouping)
-            _print_games(scores, "player's" if players else "players'")
+    with common.showing_progress(only="positions"):
+        opened = [open_model(x, input_format, policy_head, value_head) for x in with_nets_of_folders(models)]
+        scores = score_models(opened, positions, selection, common.on_fault, **options)
+    if as_json:
+        for own in scores:
+            terminal.say_json(own.to_json())
+    elif scores[0].puzzles:
+        _print_puzzles(scores)
+    else:
+        if grouping := grouping_for(options["by"], options["plot"]):
+            _print_groups(scores, grouping)
+        _print_games(scores, "player's" if players else "players'")
 
 
 def _print_puzzles(scores: "list[Score]") -> None:

@@ -57,15 +57,14 @@ def tune(
     if click.get_current_context().obj == common.OWN_PROCESS:
         process.allow_gpus()
     paths, selection = [*positions, *more_files], Selection(players, rating=rating)
-    with common.reporting_faults() as on_fault:
-        with common.showing_progress(enabled=not quiet):
-            tuning = tune_net(net, paths, output, selection, Recipe(**recipe), force, on_fault)
-        if as_json:
-            terminal.say_json(tuning.to_json())
-        elif not quiet:
-            _print(tuning)
-        if tuning.verdict in _WARNINGS:
-            terminal.warning(_WARNINGS[tuning.verdict])
+    with common.showing_progress(enabled=not quiet):
+        tuning = tune_net(net, paths, output, selection, Recipe(**recipe), force, common.on_fault)
+    if as_json:
+        terminal.say_json(tuning.to_json())
+    elif not quiet:
+        _print(tuning)
+    if tuning.verdict in _WARNINGS:
+        terminal.warning(_WARNINGS[tuning.verdict])
 
 
 def _print(tuning: Tuning) -> None:

@@ -52,7 +52,6 @@ def uci(
 
     if click.get_current_context().obj == common.OWN_PROCESS:
         reserve_standard_output()
-    common.speed_up_coremltools()
     abilities = abilities_of(net if isinstance(net, Download) else fetched(net))
     options = Options(abilities, rating, temperature)
     if launcher or (rating is not None and not abilities.takes_ratings):

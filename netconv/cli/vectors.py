@@ -40,26 +40,24 @@ def vectors(
     from netconv.inference.vectors import vector_lines
     from netconv.output.files import writing_file
 
-    common.speed_up_coremltools()
     with common.showing_progress():
         opened = Model(model, **flags)
-    with common.reporting_faults() as on_fault:
-        boards = as_boards(positions, on_fault) if positions else builtin_positions()
-        lines = vector_lines(opened, boards)
-        if output is None or str(output) == "-":
-            sys.stdout.writelines(lines)
-            return
-        with (
-            writing_file(output, (Path(model), *positions), force, _is_unchanged) as new,
-            new.open("wb") as file,
-        ):
-            digest = hashlib.sha256()
-            for line in lines:
-                # The last line leaves the object open for the checksum.
-                data = (line.removesuffix("}\n") if line.startswith("\n]") else line).encode()
-                digest.update(data)
-                file.write(data)
-            file.write(f', "checksum": "{digest.hexdigest()}"}}\n'.encode())
+    boards = as_boards(positions, common.on_fault) if positions else builtin_positions()
+    lines = vector_lines(opened, boards)
+    if output is None or str(output) == "-":
+        sys.stdout.writelines(lines)
+        return
+    with (
+        writing_file(output, (Path(model), *positions), force, _is_unchanged) as new,
+        new.open("wb") as file,
+    ):
+        digest = hashlib.sha256()
+        for line in lines:
+            # The last line leaves the object open for the checksum.
+            data = (line.removesuffix("}\n") if line.startswith("\n]") else line).encode()
+            digest.update(data)
+            file.write(data)
+        file.write(f', "checksum": "{digest.hexdigest()}"}}\n'.encode())
 
 
 def _is_unchanged(path: Path) -> bool:

@@ -37,18 +37,16 @@ def verify(
     from netconv.games.positions import as_boards
     from netconv.verification.verify import verify as verify_model
 
-    common.speed_up_coremltools()
-    with common.reporting_faults() as on_fault:
-        with common.showing_progress(only="positions" if positions else None, enabled=not quiet):
-            boards = as_boards(positions, on_fault) if positions else None
-            report = verify_model(net, model, boards, **flags)
-        if as_json:
-            terminal.say_json(report.to_json())
-        elif not (quiet and report.passed):
-            _print(report, net, model)
-        if report.verdict == "lossy" and (quiet or as_json):
-            loss = describe_loss(report.same_top_move, report.positions, report.reasons[0])
-            terminal.warning(f"{model}: the model is lossy: {loss}")
+    with common.showing_progress(only="positions" if positions else None, enabled=not quiet):
+        boards = as_boards(positions, common.on_fault) if positions else None
+        report = verify_model(net, model, boards, **flags)
+    if as_json:
+        terminal.say_json(report.to_json())
+    elif not (quiet and report.passed):
+        _print(report, net, model)
+    if report.verdict == "lossy" and (quiet or as_json):
+        loss = describe_loss(report.same_top_move, report.positions, report.reasons[0])
+        terminal.warning(f"{model}: the model is lossy: {loss}")
     click.get_current_context().exit(0 if report.passed else 1)
 
 

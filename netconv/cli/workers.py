@@ -29,7 +29,7 @@ _SECONDS_TO_CLEAN_UP = 3
 
 
 def run_in_workers(
-    tasks: list[Task], jobs: int, hide_front_ends: bool, on_stage: Callable[[Task, str], None]
+    tasks: list[Task], jobs: int, on_stage: Callable[[Task, str], None]
 ) -> Generator[Outcome, None, None]:
     """Gives the outcomes as they come."""
     jobs = min(jobs, len(tasks))
@@ -38,7 +38,7 @@ def run_in_workers(
     try:
         while waiting or workers:
             while waiting and len(workers) < jobs:
-                worker = _Worker(jobs, hide_front_ends)
+                worker = _Worker(jobs)
                 workers[worker.connection] = worker
                 worker.start(waiting.popleft())
             for connection in cast(list[Connection], wait(workers)):
@@ -62,11 +62,11 @@ def run_in_workers(
 
 
 class _Worker:
-    def __init__(self, jobs: int, hide_front_ends: bool) -> None:
+    def __init__(self, jobs: int) -> None:
         context = multiprocessing.get_context("spawn")  # Neither TensorFlow nor Core ML survives a fork.
         self.connection, theirs = context.Pipe()
         self.process = context.Process(
-            target=_serve, args=(theirs, jobs, hide_front_ends, frameworks.is_debugging())
+            target=_serve, args=(theirs, jobs, frameworks.HIDDEN_FROM_COREMLTOOLS, frameworks.is_debugging())
         )
         with _holding_back_ctrl_c():
             self.process.start()
@@ -109,12 +109,11 @@ def _holding_back_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
-def _serve(connection: Connection, jobs: int, hide_front_ends: bool, debug: bool) -> None:
+def _serve(connection: Connection, jobs: int, hidden: list[str], debug: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     cores.share_among(jobs)
-    if hide_front_ends:
-        frameworks.hide_coremltools_front_ends()
+    frameworks.HIDDEN_FROM_COREMLTOOLS += hidden
     if debug:
         process.enable_debugging()
     # Its default lock is a semaphore, which a worker that dies of a signal would leak, with a warning.

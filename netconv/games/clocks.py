@@ -29,5 +29,5 @@ def seconds_left(written: dict[int, str], time_control: str) -> dict[int, float]
         return seconds
     if not (start := starting_seconds(time_control)):
         return {}
-    are_hours = 60 * max(seconds.values()) <= 2 * start  # increments can lift a clock above its start
+    are_hours = 60 * max(seconds.values()) <= 2 * start  # Increments can lift a clock above its start.
     return {ply: 60 * x for ply, x in seconds.items()} if are_hours else seconds

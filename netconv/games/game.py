@@ -18,7 +18,7 @@ _PLIES_OF_A_UNIQUE_GAME = 20
 
 
 def player_key(name: str) -> str:
-    """Is the same for a name in any letter case, spacing and Unicode form."""
+    """Gives the same text for a name in any letter case, spacing and Unicode form."""
     return " ".join(normalize("NFKC", name).casefold().replace(",", " ").split())
 
 
@@ -28,9 +28,9 @@ class Game:
 
     start: chess.Board
     moves: list[chess.Move] = field(default_factory=list)
-    tags: dict[str, str] = field(default_factory=dict)  # by name in lowercase
-    number: int | None = None  # from 1, counting the games that are passed over; None for a bare position
-    clocks: dict[int, float] = field(default_factory=dict)  # the mover's seconds after the move of each ply
+    tags: dict[str, str] = field(default_factory=dict)  # The names are in lowercase.
+    number: int | None = None  # Games that are passed over count too. A bare position has no number.
+    clocks: dict[int, float] = field(default_factory=dict)  # A ply's mover had these seconds after it.
     # Of a position in a test suite: the moves that solve it, and those that do not.
     best_moves: frozenset[chess.Move] = frozenset()
     avoided_moves: frozenset[chess.Move] = frozenset()
@@ -52,7 +52,7 @@ class Game:
         return next(filter(None, map(parse_rating, texts)), None)
 
     def identity(self) -> bytes:
-        """Is the same for games with the same players, date, start and moves."""
+        """Gives the same bytes for games with the same players, date, start and moves."""
         date = re.findall("[1-9][0-9]*", self.tags.get("date") or self.tags.get("utcdate", ""))
         players = [player_key(self.player(color)).strip("?") for color in chess.COLORS]
         solutions = [sorted(map(str, moves)) for moves in (self.best_moves, self.avoided_moves)]
@@ -80,7 +80,7 @@ class Game:
 class Position(chess.Board):
     """A board that keeps its game wherever it is passed."""
 
-    game = Game(chess.Board())  # stands in on the boards that python-chess makes, as in `root()`
+    game = Game(chess.Board())  # Boards that python-chess makes, as in `root()`, have this one.
 
     def copy(self, **settings: Any) -> Self:
         board = super().copy(**settings)

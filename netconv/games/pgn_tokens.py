@@ -31,10 +31,10 @@ _TOKEN = re.compile(r"\s*(?:" + "|".join(f"(?P<{kind}>{pattern})" for kind, patt
 
 
 class Token(NamedTuple):
-    kind: str  # a key of `_KINDS`, or "blank_line"
-    text: str  # of a tag, its value
+    kind: str  # This is a key of `_KINDS`, or "blank_line".
+    text: str  # A tag has its value here.
     line: int
-    name: str = ""  # of a tag
+    name: str = ""  # Only a tag has one.
 
 
 def tokens(lines: NumberedLines) -> Iterator[Token]:

@@ -31,7 +31,7 @@ class Kit:
     path: Path
     size: int  # in bytes
     seconds: float
-    nets: Mapping[str, "Conversion"]  # by the name that the kit's code calls each one
+    nets: Mapping[str, "Conversion"]  # The keys are the nets' names in the kit's code.
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)

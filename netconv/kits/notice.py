@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from netconv.kits.language import KitNet
 from netconv.support.text import printable
 
-NOTICE = "NOTICE.txt"  # plain text, so that nothing from a net's file can become markup
+NOTICE = "NOTICE.txt"  # It is plain text, so that nothing from a net's file can become markup.
 
 _OPENING = """\
 This kit holds converted copies of the nets below. A net's licence is its own: converting a net does not

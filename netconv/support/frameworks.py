@@ -18,19 +18,14 @@ from netconv.support.streams import open_closed_streams
 LOGGER = logging.getLogger("netconv")
 
 # coremltools imports each of these that it finds, which takes seconds.
-_FRONT_ENDS = ("tensorflow", "torch", "torchvision", "torchaudio", "transformers", "sklearn", "scipy")
+FRONT_ENDS = ("tensorflow", "torch", "torchvision", "torchaudio", "transformers", "sklearn", "scipy")
 _TENSORFLOW = ("tensorflow", "keras", "tf2onnx")  # The light install leaves these out.
-_hidden_from_coremltools: list[str] = []
+HIDDEN_FROM_COREMLTOOLS: list[str] = []  # Only the command hides them, since that disables them for good.
 AFTER_IMPORT: list[Callable[[], None]] = []
 
 
 def is_debugging() -> bool:
     return LOGGER.level == logging.DEBUG
-
-
-def hide_coremltools_front_ends() -> None:
-    """Speeds up importing coremltools, but disables those front ends in this process: for the CLI only."""
-    _hidden_from_coremltools[:] = _FRONT_ENDS
 
 
 def load(name: str, install: str = "") -> Any:
@@ -41,7 +36,7 @@ def load(name: str, install: str = "") -> Any:
 
     require(name, install)
     progress.report(f"loading {name}")
-    with quiet(), hidden_modules(_hidden_from_coremltools if name == "coremltools" else ()):
+    with quiet(), hidden_modules(HIDDEN_FROM_COREMLTOOLS if name == "coremltools" else ()):
         try:
             module = importlib.import_module(name)
         except ImportError as error:

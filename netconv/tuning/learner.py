@@ -15,7 +15,7 @@ from netconv.model.tensor import Array
 from netconv.support import frameworks
 from netconv.tuning.examples import Examples
 
-_VALUE_WEIGHT = 4.0  # against 1 for the policy
+_VALUE_WEIGHT = 4.0  # The policy's weight is 1.
 _MOVES_LEFT_UNIT = 20.0  # in plies
 _WARM_UP_SHARE = 0.1
 

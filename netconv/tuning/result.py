@@ -37,7 +37,7 @@ class Tuning:
     training_games: int
     training_moves: int
     held_out_games: int
-    held_out: dict[str, Figures]  # for "all" moves, the "opening" and the "later" ones, where there are any
+    held_out: dict[str, Figures]  # The keys are "all", "opening" and "later", where there are such moves.
     mean_value_change: float  # The value is win less loss, from -1 to 1.
     notes: tuple[str, ...]
 
