@@ -1,9 +1,9 @@
 """Keeps the scalars that coremltools folds as NumPy scalars.
 
 coremltools stores a folded float scalar as a Python `float`, and the next operation to fold expects
-NumPy's methods on it. In 7.1 that kills `cast`, and with it every TensorFlow `RealDiv` by a computed
-scalar: "'float' object has no attribute 'astype'". 7.2 mended `cast` alone, so in 9.0 `sqrt(sqrt(512.0))`
-still dies on `ndim`. Mending the place where the scalar is stored mends them all.
+NumPy's methods on it. In 7.1 that breaks `cast`, and with it every TensorFlow `RealDiv` by a computed
+scalar: "'float' object has no attribute 'astype'". 7.2 fixed `cast` alone, so in 9.0 `sqrt(sqrt(512.0))`
+still fails on `ndim`. Fixing the place where the scalar is stored fixes them all.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ import numpy as np
 
 @contextmanager
 def cast_patch() -> Iterator[None]:
-    """Mends coremltools for the length of a `with` block, if it needs that."""
+    """Patches coremltools for the length of a `with` block, if it needs that."""
     from coremltools.converters.mil.mil import types
 
     originals = {kind: kind.val for kind in (types.fp16, types.fp32, types.fp64)} if is_needed() else {}
@@ -29,7 +29,7 @@ def cast_patch() -> Iterator[None]:
 
 
 def is_needed() -> bool:
-    """Tries the smallest programs that the bug kills."""
+    """Tries the smallest programs that the bug breaks."""
     from coremltools.converters.mil import Builder
     from coremltools.converters.mil.mil import Function
 

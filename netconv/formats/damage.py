@@ -8,6 +8,8 @@ from netconv.formats.options import MAX_BATCH
 from netconv.model.contract import PLANES_SHAPE
 from netconv.support.signatures import LFS_POINTER
 
+Step = tuple[str, Iterable[str], Iterable[str]]  # an operation's name, its inputs and its results
+
 
 def require_part(file: Path, name: str, size: int = 1) -> None:
     """A model needs this file of at least `size` bytes. `name` is what a message calls it."""
@@ -22,6 +24,18 @@ def require_part(file: Path, name: str, size: int = 1) -> None:
 
 def damaged(cause: str) -> NetconvError:
     return NetconvError(damage(cause))
+
+
+def require_connected(known: set[str], operations: Iterable[Step], outputs: Iterable[str]) -> None:
+    """`known` names the values that a graph has before its first operation."""
+    for operation, inputs, results in operations:
+        for name in inputs:
+            if name not in known:
+                raise damaged(f"the operation {operation} reads {name}, which nothing gives")
+        known.update(results)
+    for name in outputs:
+        if name not in known:
+            raise damaged(f"no operation gives the output {name}")
 
 
 def require_batches(batches: Iterable[int | None]) -> None:

@@ -16,7 +16,7 @@ _NAMED_LIKE_A_NET = re.compile(r".*\.(pb|txt)\.gz|.*\.(pt|safetensors)|[0-9a-f]{
 
 
 def is_folder_of_nets(path: Place) -> bool:
-    """As opposed to a model that is a folder, even a damaged one."""
+    """A model that is a folder does not count, even if it is damaged."""
     if isinstance(path, Download):
         return False
     try:

@@ -19,6 +19,11 @@ Via = Literal["direct", "keras"]
 MAX_BATCH = 16384
 
 
+def function_names(batches: Sequence[int]) -> dict[int, str]:
+    """Names the functions of a model that has one for each batch size."""
+    return {size: f"batch_{size}" if index else "main" for index, size in enumerate(batches)}
+
+
 def option(default: object, /, flag: str, help: str, choices: Sequence[object] = (), **settings: Any) -> Any:
     """A field with its flag. The `settings` are Click's."""
     if choices:

@@ -58,7 +58,7 @@ class NotANet(NetconvError):
 
 @contextmanager
 def open_net(path: Path) -> Iterator[io.BufferedReader]:
-    """The unpacked bytes of the net, as a stream that starts like a protobuf net or a text net."""
+    """Gives the unpacked bytes of the net, as a stream that starts like a protobuf net or a text net."""
     refuse_checkpoint(path)
     if path.is_dir():
         raise NotANet("a folder, not a net; name the net's file")
@@ -82,7 +82,7 @@ def refuse_checkpoint(path: Path) -> None:
 
 
 def read_gzipped(path: Path) -> bytes:
-    """All that a gzip file holds, within the same limit as a net."""
+    """Reads all that a gzip file holds, within the same limit as a net."""
     with ExitStack() as stack, _naming_damage():
         file = stack.enter_context(path.open("rb"))
         unpacked = stack.enter_context(igzip.IGzipFile(fileobj=file, mode="rb"))
@@ -162,14 +162,11 @@ class _Unpacker:
 
 
 def _describe_zip(names: set[str]) -> str:
-    """What a zip archive without a net is."""
+    """Says what a zip archive is that holds no net."""
     if len(names & _KERAS_PARTS) > 1:
-        missing = _KERAS_PARTS - names - {"metadata.json"}
-        return (
-            f"a damaged Keras model: {missing.pop()} is missing"
-            if missing
-            else "a Keras model, not an Lc0 net"
-        )
+        if missing := _KERAS_PARTS - names - {"metadata.json"}:
+            return f"a damaged Keras model: {missing.pop()} is missing"
+        return "a Keras model, not an Lc0 net"
     if any(name.endswith((".onnx", ".mlmodel", "saved_model.pb")) for name in names):
         return "a zip archive with a model and no net in it; unpack it first"
     if any(name.endswith(".index") for name in names):

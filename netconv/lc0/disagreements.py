@@ -6,7 +6,7 @@ from netconv.model.net import Net
 
 
 def disagreement(net: Net) -> str | None:
-    """A warning, if the back ends differ on this net's heads.
+    """Returns a warning if the back ends differ on this net's heads.
 
     In the policy encoders of a tower, the BLAS back end ignores the activations that the file names.
     """

@@ -21,7 +21,7 @@ class Payloads:
         return self._by_key[layer.params]
 
     def allocate(self, layer: Message, size: int) -> memoryview:
-        """Room for a layer's bytes, which the caller fills."""
+        """Makes room for a layer's bytes, which the caller fills."""
         # NumPy asks the system for huge pages, which spares a big net a hundred thousand page faults.
         if size > _SLAB_BYTES // 8:
             room = np.empty(size, np.uint8).data

@@ -16,7 +16,7 @@ from netconv.lc0.schema import SIGNATURE, Message, new_net
 
 
 def header(entries: Mapping[str, str], rest: bytes) -> bytes:
-    """The start of a file, to be followed by `rest`: the net's message without its magic number."""
+    """Makes the start of a file. It is followed by `rest`, the net's message without its magic number."""
     net = new_net()
     net.provenance.entries.extend(f"{key}={value}".encode() for key, value in entries.items())
     net.provenance.sha256 = hashlib.sha256(rest).digest()

@@ -45,7 +45,7 @@ def read_wrapped(parsed: Parsed, file: NetFile) -> WrappedNet:
 
 
 def oldest_release(precision: str) -> int:
-    """The minor number of the first Lc0 that plays a wrapped model with planes and outputs of this precision.
+    """Returns the minor number of the first Lc0 that plays a wrapped model of this precision.
 
     The ONNX back ends came with 0.28. Before 0.31 they fed fp32 to a wrapped model, whatever its data type.
     """

@@ -18,6 +18,7 @@ from netconv.model.layers import (
     Gates,
     Norm,
     Policy,
+    PooledValue,
     Readout,
     Relative,
     Smolgen,
@@ -29,7 +30,7 @@ from netconv.model.layers import (
 from netconv.model.moves import CONVOLUTION_CHANNELS
 
 # These are the fields of a `Net`, from its tower on.
-Parts = tuple[Tower | None, Transformer | None, Policy, Readout, Readout | None]
+Parts = tuple[Tower | None, Transformer | None, Policy, Readout | PooledValue, Readout | None]
 
 
 class Assembler(ABC):

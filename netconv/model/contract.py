@@ -95,7 +95,7 @@ BUILT_IN_GAMES = "built-in games"
 
 @dataclass(frozen=True)
 class Metadata:
-    """Stored as strings in every model. Keys may be added; none may go or change its meaning.
+    """Every model stores these as strings, and the models of earlier releases must still open.
 
     An empty string is a fact that is not known, as in a model of another converter.
     """

@@ -42,7 +42,7 @@ def encoder_parts(encoder: Encoder) -> tuple[Attention, FeedForward]:
 
 
 def relative_positions(encoders: tuple[Encoder, ...]) -> tuple[str, ...]:
-    """Which of q, k and v have a relative position encoding in any of the encoders."""
+    """Tells which of q, k and v have a relative position encoding in any of the encoders."""
     layers = [encoder_parts(encoder)[0] for encoder in encoders]
     found = {
         "q": any(layer.relative_query for layer in layers),
@@ -88,6 +88,6 @@ def _transformer(body: Transformer, on_tower: bool) -> str:
 
 
 def encoders_of(net: Net) -> tuple[Encoder, ...]:
-    """Those of the body, and then those of the policy."""
+    """Lists the encoders of the body, and then those of the policy."""
     body = net.transformer.encoders if net.transformer else ()
     return (*body, *(net.policy.encoders if isinstance(net.policy, AttentionPolicy) else ()))

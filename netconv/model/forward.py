@@ -54,7 +54,7 @@ def activated(layer: Conv | Dense) -> str:
 
 
 def activations_of(net: Net) -> dict[str, Activation]:
-    """Each activation by the name of its result, from a pass that computes nothing."""
+    """Finds each activation by the name of its result, in a pass that computes nothing."""
     found: dict[str, Activation] = {}
 
     class Listener:
@@ -126,7 +126,7 @@ class _Pass(Generic[T]):
             if table:
                 term = self.ops.relative_bias(tokens, table, is_key)
                 bias = term if bias is None else self.ops.add(bias, term, f"{table.name}_added")
-        return self.ops.attention(query, key, value, layer.heads, bias, layer.relative_value, layer.name)
+        return self.ops.attention(query, key, value, bias, layer)
 
     def smolgen(self, x: T, smolgen: Smolgen, heads: int) -> T:
         if smolgen.compress:
@@ -176,14 +176,14 @@ class _Pass(Generic[T]):
         return self.layer(x, head.output, head.final_activation)
 
     def layer(self, x: T, layer: Conv | Dense, activation: Activation | None = None) -> T:
-        """A layer and its activation: the net's own, unless another is named."""
+        """Applies a layer and an activation, which is the net's own unless another is given."""
         x = self.ops.conv(x, layer) if isinstance(layer, Conv) else self.ops.dense(x, layer)
         if activation is Activation.NONE:
             return x
         return self.ops.activate(x, activation or self.activation, activated(layer))
 
     def query(self, x: T, layer: Dense, depth: int) -> T:
-        # Scaled before the product rather than after it, which leaves fp16 more room.
+        # Scaling before the product rather than after it leaves fp16 more room.
         return self.scale(self.ops.dense(x, layer), depth**-0.5, f"{layer.name}_scaled")
 
     def norm(self, x: T, layer: Norm) -> T:

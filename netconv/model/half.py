@@ -13,7 +13,7 @@ _MANTISSA_GAP = 13
 
 
 def round_to_fp16(x: NDArray[Any]) -> NDArray[Any]:
-    """Float32 numbers, rounded as fp16 would."""
+    """Rounds float32 numbers as fp16 would."""
     if x.size < 1024:
         return x.astype(np.float16).astype(np.float32)
     rounded = np.copy(x)  # keeps the order in memory, so that the next line is a view
@@ -38,7 +38,7 @@ def _round_in_place(x: NDArray[Any]) -> None:
 
 
 def widen(half: NDArray[Any]) -> NDArray[Any]:
-    """The same as `half.astype(np.float32)`."""
+    """Gives the same as `half.astype(np.float32)`."""
     if half.size < _STEP:
         return half.astype(np.float32)
     codes, wide = half.reshape(-1).view(np.int16), np.empty(half.size, np.int32)

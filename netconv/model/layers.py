@@ -5,8 +5,6 @@ from enum import Enum
 
 from netconv.model.tensor import Tensor
 
-SELU_SCALE, SELU_ALPHA = 1.05070098, 1.67326324
-
 
 class Activation(Enum):
     NONE = "linear"

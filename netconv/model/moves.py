@@ -111,7 +111,7 @@ def places(runs: Sequence[range]) -> Array:
 
 @cache
 def pair_table() -> Array:
-    """As `attention_table`, but the scores of `board_moves` are those that follow the others."""
+    """Is like `attention_table`, but takes the scores of `board_moves` from after the others."""
     table = np.arange(PAIR_SCORES, dtype=np.int32)
     usual = places(board_moves().usual)
     table[usual] = PAIR_SCORES + np.arange(len(usual))

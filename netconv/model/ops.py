@@ -7,7 +7,7 @@ position of the batch. How these are laid out is up to each implementation.
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
-from netconv.model.layers import Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.layers import Activation, Attention, Conv, Dense, Gates, Norm, Relative
 from netconv.model.tensor import Array
 
 T = TypeVar("T")
@@ -17,15 +17,15 @@ class Ops(Protocol[T]):
     def conv(self, board: T, layer: Conv) -> T: ...
 
     def dense(self, x: T, layer: Dense) -> T:
-        """On a vector, or on each token."""
+        """Acts on a vector, or on each token."""
 
     def layer_norm(self, x: T, layer: Norm) -> T:
-        """Over the channels of a vector or of each token."""
+        """Normalizes the channels of a vector or of each token."""
 
     def rms_norm(self, tokens: T, layer: Norm) -> T: ...
 
     def activate(self, x: T, activation: Activation, name: str) -> T:
-        """Never called with `Activation.NONE`."""
+        """The activation is never `Activation.NONE`."""
 
     def add(self, x: T, y: T, name: str) -> T: ...
 
@@ -34,21 +34,20 @@ class Ops(Protocol[T]):
     def scale(self, x: T, factor: float, name: str) -> T: ...
 
     def board_mean(self, board: T, name: str) -> T:
-        """A vector of each channel's mean."""
+        """Gives a vector of each channel's mean."""
 
-    def token_mean(self, tokens: T, name: str) -> T:
-        """Likewise."""
+    def token_mean(self, tokens: T, name: str) -> T: ...
 
     def excite(self, board: T, gate: T, shift: T, name: str) -> T:
-        """`board * gate + shift`, with two vectors."""
+        """Computes `board * gate + shift`, in which the last two are vectors."""
 
     def flatten_board(self, board: T, name: str) -> T:
-        """A vector, channel after channel."""
+        """Gives a vector, channel after channel."""
 
     def to_tokens(self, board: T, name: str) -> T: ...
 
     def flatten_tokens(self, tokens: T, name: str) -> T:
-        """A vector, square after square."""
+        """Gives a vector, square after square."""
 
     def first_channels(self, tokens: T, count: int, name: str) -> T: ...
 
@@ -61,23 +60,21 @@ class Ops(Protocol[T]):
         """Cuts the vector into a run for each head, from which `layer` makes 64x64 (query, key) numbers."""
 
     def relative_bias(self, tokens: T, layer: Relative, is_key: bool) -> T:
-        """Each query's or key's products with the table, as 64x64 (query, key) numbers for each head."""
+        """Multiplies each query or key with the table, into 64x64 (query, key) numbers for each head."""
 
-    def attention(
-        self, query: T, key: T, value: T, heads: int, bias: T | None, relative: Relative | None, name: str
-    ) -> T:
-        """`softmax(query · key + bias) · (value + relative)` for each head. The query is already scaled."""
+    def attention(self, query: T, key: T, value: T, bias: T | None, layer: Attention) -> T:
+        """Computes `softmax(query · key + bias) · (value + relative)` for each head, from a scaled query."""
 
     def move_scores(self, query: T, key: T, promotion: T, name: str) -> T:
-        """A vector of 64x64 products (from, to), and then 8x8 promotions for each piece (from file, to file).
+        """Gives 64x64 products (from, to), and then 8x8 promotions for each piece (from file, to file).
 
         A promotion is the product of a square on rank 7 and one on rank 8, plus the latter's `promotion`.
         """
 
     def take_runs(self, vector: T, runs: Sequence[range], name: str) -> T:
-        """A vector of some evenly spaced numbers. Unlike `pick`, slices can do this on the Neural Engine."""
+        """Takes evenly spaced numbers. Unlike `pick`, slices can do this on the Neural Engine."""
 
     def join(self, first: T, second: T, name: str) -> T:
-        """Two vectors, one after the other."""
+        """Puts one vector after the other."""
 
     def pick(self, vector: T, indices: Array, name: str) -> T: ...

@@ -42,14 +42,14 @@ _CUTS = (
 
 
 def offsets_to_squares(x: T, cut: Callable[[T, Cut, str], T], name: str) -> T:
-    """From 64 x 225 numbers (square, offset) for each head to 64 x 64 (square, other square)."""
+    """Turns 64 x 225 numbers (square, offset) for each head into 64 x 64 (square, other square)."""
     for index, step in enumerate((*_CUTS, Cut(64, 64, 0, 0))):
         x = cut(x, step, f"{name}_cut{index}")
     return x
 
 
 def squares_to_offsets(x: T, cut: Callable[[T, Cut, str], T], name: str) -> T:
-    """The way back, with zeros for the offsets that leave the board."""
+    """Goes the other way, and gives zeros for the offsets that leave the board."""
     steps = [Cut(step.rows, step.result_width, -step.before, -step.after) for step in reversed(_CUTS)]
     for index, step in enumerate((*steps, Cut(64, OFFSETS, 0, 0))):
         x = cut(x, step, f"{name}_cut{index}")

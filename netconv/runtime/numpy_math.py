@@ -31,7 +31,7 @@ def mish(x: Array) -> Array:
 
 
 def erf(x: Array) -> Array:
-    """NumPy has none. This is formula 7.1.26 of Abramowitz and Stegun, which is off by at most 1.5e-7."""
+    """NumPy has no erf. This is formula 7.1.26 of Abramowitz and Stegun, which is off by at most 1.5e-7."""
     t = 1 / (1 + np.float32(0.3275911) * np.abs(x))
     tail = t * np.float32(1.061405429)
     for coefficient in (-1.453152027, 1.421413741, -0.284496736, 0.254829592):
@@ -43,7 +43,7 @@ def erf(x: Array) -> Array:
 
 
 def gelu(x: Array) -> Array:
-    """In pieces that stay in the processor's cache, since erf takes many passes."""
+    """Works in pieces that stay in the processor's cache, since erf takes many passes."""
     numbers = np.array(x, order="K")
     flat = numbers.ravel(order="K")
     for start in range(0, flat.size, _CACHED_NUMBERS):
@@ -63,7 +63,7 @@ def softmax(x: Array, axis: int = -1) -> Array:
 
 
 def log_softmax(x: Array) -> Array:
-    """Over the last axis. A row of nothing but minus infinity gives NaN."""
+    """Works on the last axis. A row of nothing but minus infinity gives NaN."""
     with np.errstate(invalid="ignore"):
         shifted: Array = x - x.max(-1, keepdims=True)
         shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True))
@@ -77,7 +77,7 @@ def standardize(x: Array, axes: tuple[int, ...], epsilon: float) -> Array:
 
 
 def convolve(board: Array, weight: Array, border: Sequence[Sequence[int]]) -> Array:
-    """(batch, inputs, rows, columns) with (outputs, inputs, rows, columns), as one matrix product.
+    """Convolves (batch, inputs, rows, columns) with (outputs, inputs, rows, columns), in one matrix product.
 
     `border` has the zeros to add before and after the rows, and before and after the columns.
     """
@@ -89,22 +89,18 @@ def convolve(board: Array, weight: Array, border: Sequence[Sequence[int]]) -> Ar
 def patches(
     board: Array, kernel: Sequence[int], border: Sequence[Sequence[int]]
 ) -> tuple[Array, tuple[int, int, int]]:
-    """A column for each place of the kernel, and the batch, rows and columns that those places make."""
+    """Returns a column for each place of the kernel, and the result's batch, rows and columns."""
     batch, channels, rows, columns = board.shape
     if tuple(kernel) == (3, 3) and np.all(np.equal(border, 1)):
         return _neighbours(board), (batch, rows, columns)
     padded = np.pad(board, np.array([(0, 0), (0, 0), *border])) if np.any(border) else board
     windows = sliding_window_view(padded, tuple(kernel), axis=(2, 3))
-    _, _, rows, columns = windows.shape[:4]
-    return windows.transpose(1, 4, 5, 0, 2, 3).reshape(channels * math.prod(kernel), -1), (
-        batch,
-        rows,
-        columns,
-    )
+    by_place = windows.transpose(1, 4, 5, 0, 2, 3).reshape(channels * math.prod(kernel), -1)
+    return by_place, (batch, windows.shape[2], windows.shape[3])
 
 
 def _neighbours(board: Array) -> Array:
-    """3x3 patches, copied in long runs: with all squares in one line, a step is a shift of that line."""
+    """Copies 3x3 patches in long runs. With all squares in one line, a step is a shift of that line."""
     batch, channels, rows, columns = board.shape
     count, margin = batch * rows * columns, columns + 1
     line = np.zeros((channels, count + 2 * margin), board.dtype)
@@ -118,6 +114,6 @@ def _neighbours(board: Array) -> Array:
 
 
 def peak(x: Array) -> float:
-    """The largest magnitude; infinite if there is a NaN."""
+    """Returns the largest magnitude, which is infinite if there is a NaN."""
     largest = abs(float(np.maximum(x.max(initial=0), -x.min(initial=0))))
     return np.inf if np.isnan(largest) else largest

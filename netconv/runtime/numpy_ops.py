@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from netconv.model.activations import SELU_ALPHA, SELU_SCALE
 from netconv.model.contract import Outputs
 from netconv.model.forward import forward
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.layers import Activation, Attention, Conv, Dense, Gates, Norm, Relative
 from netconv.model.moves import places
 from netconv.model.net import Net
 from netconv.model.relative import OFFSETS, SIDE
@@ -126,21 +127,15 @@ class NumpyOps:
         return bias.swapaxes(2, 3) if is_key else bias
 
     def attention(
-        self,
-        query: Array,
-        key: Array,
-        value: Array,
-        heads: int,
-        bias: Array | None,
-        relative: Relative | None,
-        name: str,
+        self, query: Array, key: Array, value: Array, bias: Array | None, layer: Attention
     ) -> Array:
+        heads, name = layer.heads, layer.name
         logits = self.result(_by_head(query, heads) @ _by_head(key, heads).swapaxes(2, 3), f"{name}_logits")
         if bias is not None:
             logits = self.result(logits + bias, f"{name}_logits")
         attention = softmax(logits)
         mixed: Array = attention @ _by_head(value, heads)
-        if relative:
+        if relative := layer.relative_value:
             by_offset = np.zeros((*attention.shape[:3], OFFSETS), np.float32)
             by_offset[:, :, _SQUARES, _OFFSETS] = attention
             mixed += self.result(by_offset @ self.weights(relative, "weight"), relative.name)

@@ -12,10 +12,6 @@ CoreAICompression = Literal["int8", "palette8", "palette6", "palette4", "auto"]
 PROGRAM_FILE, HASH_FILE, METADATA_FILE = "main.mlirb", "main.hash", "metadata.json"
 
 
-def function_name(batch: int, batches: tuple[int, ...]) -> str:
-    return "main" if batch == batches[0] else f"batch_{batch}"
-
-
 @dataclass(frozen=True, kw_only=True)
 class CoreAIOptions(MeasuredOptions):
     precision: str = precision_option("fp16", "fp32")

@@ -4,10 +4,10 @@ import asyncio
 import contextvars
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import coreai.runtime
 import numpy as np
@@ -24,9 +24,7 @@ from netconv.runtime.runnable import Needs, Quirks, Runnable
 from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
 
-T = TypeVar("T")
-
-# Measured on Linux, for towers and transformers alike.
+# This was measured on Linux, for towers and transformers alike.
 _SECONDS_PER_PARAMETER = 1e-7
 
 
@@ -52,8 +50,12 @@ def load_model(path: Path) -> Runnable:
         return results
 
     def compute(batches: list[Array]) -> list[Mapping[str, Array]]:
-        with frameworks.quiet(), explained("Core AI cannot run the model"):
-            return _in_own_thread(lambda: asyncio.run(run(batches)))
+        pool = ThreadPoolExecutor(1)  # The caller's thread may already run an event loop, as in a notebook.
+        try:
+            with frameworks.quiet(), explained("Core AI cannot run the model"):
+                return pool.submit(contextvars.copy_context().run, asyncio.run, run(batches)).result()
+        finally:
+            pool.shutdown(wait=False)  # After Ctrl-C, an input may still take many seconds.
 
     # Only macOS 27 has the system's framework, which chooses the device itself.
     is_system = coreai.runtime._use_os_coreai
@@ -83,7 +85,7 @@ def _require_whole(path: Path) -> None:
 
 
 def _functions_by_batch(summary: Any) -> dict[int, str]:
-    """`main` first. The summary gives shapes only as text."""
+    """Lists `main` first. The summary gives shapes only as text."""
     functions: dict[int, str] = {}
     for name in ["main", *(x for x in summary.function_names if re.fullmatch(r"batch_\d+", x))]:
         planes, description = summary.function_inputs(name)[0]
@@ -91,12 +93,3 @@ def _functions_by_batch(summary: Any) -> dict[int, str]:
         require_planes(planes, shape)
         functions.setdefault(shape[0], name)
     return functions
-
-
-def _in_own_thread(work: Callable[[], T]) -> T:
-    """The caller's thread may already run an event loop, as a notebook's does."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        return pool.submit(contextvars.copy_context().run, work).result()
-    finally:
-        pool.shutdown(wait=False)  # after Ctrl-C, an input may still take many seconds

@@ -1,11 +1,10 @@
 """Layer norm and RMS norm as Core AI's composite operations, which its compiler can map as a whole."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import coreai.authoring as ai
 import numpy as np
-from coreai._compiler.ir import Attribute
+from coreai._compiler.ir import Attribute, InsertionPoint
 
 from netconv.model.layers import Norm
 
@@ -13,13 +12,27 @@ Value = Any
 _CHANNELS = [1]
 
 
-def declare_norm(layer: Norm, shape: tuple[int, ...], dtype: Any, name: str) -> Callable[..., list[Value]]:
-    """A private function of the module. Its body is what a compiler without the operation runs."""
+class NormFunctions:
+    """Declares one function of the module for each kind, shape and epsilon."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.module_level, self.dtype = InsertionPoint.current, dtype
+        self.known: dict[object, Any] = {}
+
+    def get(self, layer: Norm, shape: tuple[int, ...]) -> Any:
+        if (key := (layer.beta is None, shape, layer.epsilon)) not in self.known:
+            with self.module_level:
+                self.known[key] = _declare(layer, shape, self.dtype, f"norm_{len(self.known)}")
+        return self.known[key]
+
+
+def _declare(layer: Norm, shape: tuple[int, ...], dtype: Any, name: str) -> Any:
+    """A compiler that lacks the operation runs the function's body instead."""
     whole = Annotated[ai.Value, ai.TensorSpec(shape, dtype)]
     by_channel = Annotated[ai.Value, ai.TensorSpec(shape[1:2], dtype)]
 
     def standardized(x: Value) -> Value:
-        # In float32, as in Apple's own converter: in fp16 the squares overflow or vanish.
+        # This is float32, as in Apple's own converter, since in fp16 the squares overflow or vanish.
         x = ai.cast(x, np.float32)
         if layer.beta:
             x = ai.broadcasting_sub(x, ai.reduce_mean(x, _CHANNELS))
@@ -45,7 +58,4 @@ def declare_norm(layer: Norm, shape: tuple[int, ...], dtype: Any, name: str) -> 
     declaration = Attribute.parse(
         f'#coreai.composite_declaration<"{body.__name__}" = {{{names}, {settings}}}>'
     )
-    function: Callable[..., list[Value]] = ai.graph(
-        body, private=True, no_inline=True, provided_name=name, composite_decl=declaration
-    )
-    return function
+    return ai.graph(body, private=True, no_inline=True, provided_name=name, composite_decl=declaration)

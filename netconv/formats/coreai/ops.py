@@ -5,7 +5,7 @@ A board is (batch, channels, 8, 8), tokens are (batch, channels, 1, 64) and a ve
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,8 +13,10 @@ import coreai.authoring as ai
 import numpy as np
 from coreai.authoring.constant import constant
 
+from netconv.formats.coreai.norms import NormFunctions
 from netconv.formats.coreai.weights import Weights
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.activations import spell_out
+from netconv.model.layers import Activation, Attention, Conv, Dense, Gates, Norm, Relative
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
 from netconv.model.walk import Layer, tensors_of
@@ -26,15 +28,13 @@ Value = Any
 class CoreAIOps:
     batch: int
     weights: Weights
-    norm_function: Callable[[Norm, tuple[int, ...]], Callable[..., list[Value]]]
+    norms: NormFunctions
     constants: dict[object, Value] = field(default_factory=dict)  # each is made once
 
     def conv(self, board: Value, layer: Conv) -> Value:
         if layer.weight.packed and (scales := layer.weight.packed.plane_scales) is not None:
-            factors = Tensor.of(layer.name, scales[None])
-            board = ai.broadcasting_mul(
-                board, self.weights.tensor(factors, factors.shape, f"{layer.name}.planes")
-            )
+            factors = self.weights.tensor(Tensor.of("", scales), (1, *scales.shape), f"{layer.name}.planes")
+            board = ai.broadcasting_mul(board, factors)
         if border := layer.kernel_size // 2:
             board = ai.pad(board, self._sizes(0, 0, 0, 0, *[border] * 4), self._number(0))
         return self._convolve(board, layer, layer.weight.shape)
@@ -43,43 +43,34 @@ class CoreAIOps:
         return self._convolve(x, layer, (*layer.weight.shape, 1, 1))
 
     def _convolve(self, x: Value, layer: Conv | Dense, shape: tuple[int, ...]) -> Value:
-        ones = self._sizes(1, 1)
-        y = ai.conv2d(
-            x, self._weights(layer, "weight", shape), ones, ones, self._small(np.array(1, np.uint32))
-        )
+        ones, groups = self._sizes(1, 1), np.array(1, np.uint32)
+        y = ai.conv2d(x, self._weights(layer, "weight", shape), ones, ones, self._small(groups))
+        if not layer.bias:
+            return y
         if isinstance(layer, Dense) and layer.has_square_bias:
             return ai.broadcasting_add(y, self._per_square(layer, "bias"))
-        return (
-            ai.broadcasting_add(y, self._weights(layer, "bias", (1, layer.outputs, 1, 1)))
-            if layer.bias
-            else y
-        )
+        return ai.broadcasting_add(y, self._weights(layer, "bias", (1, layer.outputs, 1, 1)))
 
     def layer_norm(self, x: Value, layer: Norm) -> Value:
         parameters = [self._weights(layer, role, tensor.shape) for role, tensor in tensors_of(layer).items()]
-        return self.norm_function(layer, _shape(x))(x, *parameters)[0]
+        return self.norms.get(layer, _shape(x))(x, *parameters)[0]
 
     rms_norm = layer_norm
 
     def activate(self, x: Value, activation: Activation, name: str) -> Value:
-        if activation is Activation.MISH:
-            # x / (1 + 2 / (e * (e + 2))): where e overflows or vanishes, this still ends at x or 0.
-            e = ai.exp(x)
-            ratio = ai.broadcasting_divide(self._number(2), ai.mul(e, self._plus(e, 2)))
-            return ai.divide(x, self._plus(ratio, 1))
-        if activation is Activation.SWISH:  # `silu` would compute in float32, and leave the Neural Engine
-            return ai.mul(x, ai.sigmoid(x))
-        if activation is Activation.GELU:
-            return ai.gelu(x)
-        if activation is Activation.SIGMOID:
-            return ai.sigmoid(x)
-        if activation is Activation.TANH:  # by a sigmoid for the same reason
-            return self._plus(self.scale(ai.sigmoid(self.scale(x, 2, name)), 2, name), -1)
-        positive = ai.relu(x)
-        if activation is Activation.SELU:
-            tail = self.scale(self._plus(ai.exp(ai.sub(x, positive)), -1), SELU_ALPHA, name)
-            return self.scale(ai.add(positive, tail), SELU_SCALE, name)
-        return positive if activation is Activation.RELU else ai.mul(positive, positive)
+        return spell_out(self._step, x, activation, name)
+
+    def _step(self, kind: str, name: str, *operands: Value) -> Value:
+        # Core AI's own tanh and silu would compute in float32, and so leave the Neural Engine.
+        if kind == "Tanh":
+            doubled = self.scale(ai.sigmoid(self.scale(operands[0], 2, name)), 2, name)
+            return self._step("Add", name, doubled, -1)
+        operation = {"Div": "divide"}.get(kind, kind.lower())
+        if any(isinstance(x, int | float) for x in operands):
+            operation = f"broadcasting_{operation}"
+        return getattr(ai, operation)(
+            *(self._number(x) if isinstance(x, int | float) else x for x in operands)
+        )
 
     def add(self, x: Value, y: Value, name: str) -> Value:
         return ai.add(x, y)
@@ -93,8 +84,7 @@ class CoreAIOps:
     def board_mean(self, board: Value, name: str) -> Value:
         return ai.reduce_mean(board, self._integers(2, 3))
 
-    def token_mean(self, tokens: Value, name: str) -> Value:
-        return self.board_mean(tokens, name)
+    token_mean = board_mean
 
     def excite(self, board: Value, gate: Value, shift: Value, name: str) -> Value:
         return ai.broadcasting_add(ai.broadcasting_mul(board, gate), shift)
@@ -112,9 +102,7 @@ class CoreAIOps:
         return self._slice(tokens, (0, 0, 0), (count, 1, 64))
 
     def append_runs(self, tokens: Value, vector: Value, name: str) -> Value:
-        return ai.concat(
-            self._integer(1), [tokens, self._transpose(self.reshape(vector, 64, 1, -1), 3, 2, 1)]
-        )
+        return self._concat(1, [tokens, self._transpose(self.reshape(vector, 64, 1, -1), 3, 2, 1)])
 
     def gate(self, tokens: Value, layer: Gates) -> Value:
         return self.excite(
@@ -133,16 +121,10 @@ class CoreAIOps:
         return self._transpose(bias, 1, 3, 2) if is_key else bias
 
     def attention(
-        self,
-        query: Value,
-        key: Value,
-        value: Value,
-        heads: int,
-        bias: Value | None,
-        relative: Relative | None,
-        name: str,
+        self, query: Value, key: Value, value: Value, bias: Value | None, layer: Attention
     ) -> Value:
-        """Head by head, and with the keys as channels, over which softmax is fastest."""
+        """Works head by head, and with the keys as channels, over which softmax is fastest."""
+        heads, relative = layer.heads, layer.relative_value
         queries, values = (self._split(self.reshape(x, 1, -1, 64), heads, 2) for x in (query, value))
         keys = self._split(self._transpose(key, 2, 3, 1), heads, 3)  # each (batch, 1, key, depth)
         logits = [self.reshape(ai.batch_matmul(k, q), 64, 1, 64) for k, q in zip(keys, queries, strict=True)]
@@ -151,9 +133,9 @@ class CoreAIOps:
             logits = [ai.add(x, y) for x, y in zip(logits, biases, strict=True)]
         weights = [self.reshape(ai.softmax(x, self._integer(1)), 1, 64, 64) for x in logits]  # (key, query)
         parts = [ai.batch_matmul(v, w) for v, w in zip(values, weights, strict=True)]
-        mixed = ai.concat(self._integer(1), parts)  # (batch, heads, depth, query)
+        mixed = self._concat(1, parts)  # (batch, heads, depth, query)
         if relative:
-            by_query = self._transpose(ai.concat(self._integer(1), weights), 1, 3, 2)
+            by_query = self._transpose(self._concat(1, weights), 1, 3, 2)
             by_offset = squares_to_offsets(by_query, self._cut, relative.name)
             term = ai.broadcasting_batch_matmul(by_offset, self._table(relative))
             mixed = ai.add(mixed, self._transpose(term, 1, 3, 2))
@@ -162,19 +144,16 @@ class CoreAIOps:
     def move_scores(self, query: Value, key: Value, promotion: Value, name: str) -> Value:
         pairs = ai.batch_matmul(self._transpose(query, 2, 3, 1), self.reshape(key, 1, -1, 64))
         pawn_moves = self._slice(pairs, (0, 48, 56), (1, 56, 64))
-        promotions = ai.broadcasting_add(
-            pawn_moves, self._slice(promotion, (0, 0, 56), _shape(promotion)[1:])
-        )
-        return ai.concat(self._integer(3), [self.reshape(x, 1, 1, -1) for x in (pairs, promotions)])
+        offsets = self._slice(promotion, (0, 0, 56), _shape(promotion)[1:])
+        promotions = ai.broadcasting_add(pawn_moves, offsets)
+        return self._concat(3, [self.reshape(x, 1, 1, -1) for x in (pairs, promotions)])
 
     def take_runs(self, vector: Value, runs: Sequence[range], name: str) -> Value:
         row = self.reshape(vector, 1, 1, -1)
-        return ai.concat(
-            self._integer(3), [self._slice(row, (0, 0, x.start), (1, 1, x.stop), x.step) for x in runs]
-        )
+        return self._concat(3, [self._slice(row, (0, 0, x.start), (1, 1, x.stop), x.step) for x in runs])
 
     def join(self, first: Value, second: Value, name: str) -> Value:
-        return ai.concat(self._integer(3), [self.reshape(x, 1, 1, -1) for x in (first, second)])
+        return self._concat(3, [self.reshape(x, 1, 1, -1) for x in (first, second)])
 
     def pick(self, vector: Value, indices: Array, name: str) -> Value:
         table = self.weights.numbers(
@@ -196,6 +175,9 @@ class CoreAIOps:
             return ai.pad(x, self._sizes(*[0] * 6, cut.before, cut.after), self._number(0))
         return x
 
+    def _concat(self, axis: int, parts: list[Value]) -> Value:
+        return ai.concat(self._integer(axis), parts)
+
     def _split(self, x: Value, count: int, axis: int) -> list[Value]:
         sizes = self._sizes(*[_shape(x)[axis] // count] * count)
         return list(ai.split(x, sizes, self._integer(axis))) if count > 1 else [x]
@@ -208,15 +190,12 @@ class CoreAIOps:
             x, self._integers(0, *begin), self._integers(self.batch, *end), self._integers(1, 1, 1, last_step)
         )
 
-    def _plus(self, x: Value, number: float) -> Value:
-        return ai.broadcasting_add(x, self._number(number))
-
     def _table(self, layer: Relative) -> Value:
         return self._weights(layer, "weight", (1, *layer.weight.shape))
 
     def _per_square(self, layer: Layer, role: str) -> Value:
         table = tensors_of(layer)[role]
-        turned = table.map(np.transpose, table.shape[::-1])
+        turned = table.transposed(1, 0)
         return self.weights.tensor(turned, (1, table.shape[1], 1, 64), f"{layer.name}.{role}.by_square")
 
     def _weights(self, layer: Layer, role: str, shape: tuple[int, ...]) -> Value:
@@ -225,7 +204,7 @@ class CoreAIOps:
         return self.constants[name]
 
     def _number(self, value: float) -> Value:
-        """In the model's own type: a float32 constant would leave the Neural Engine."""
+        """Has the model's own type, since a float32 constant would leave the Neural Engine."""
         return self._small(np.array(value, self.weights.dtype))
 
     def _integer(self, value: int) -> Value:

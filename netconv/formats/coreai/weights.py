@@ -12,6 +12,7 @@ from coreai.authoring.constant import constant
 
 from netconv.model.packed import Packed
 from netconv.model.tensor import Array, Tensor
+from netconv.support import progress
 
 Value = Any
 
@@ -21,21 +22,20 @@ _ALIGNMENT = 16
 
 @dataclass
 class Weights:
-    """Those of one model. Each is decoded and stored once, however many functions use it.
+    """Holds one model's weights. Each is decoded and stored once, however many functions use it.
 
     The library would name large constants by a hash that differs from run to run. So they are made here, one
     level below `constant`, which also has no types of fewer than 8 bits.
     """
 
     dtype: Any
-    on_weights: Callable[[int], None]
     resources: dict[str, Any] = field(default_factory=dict)
     bytes: int = 0
 
     def tensor(self, tensor: Tensor, shape: tuple[int, ...], name: str) -> Value:
         """Operations have no names, so `name` stands as the place in the source, where it can be found."""
         if name not in self.resources:
-            self.on_weights(tensor.size)
+            progress.count(tensor.size)
         place = ai.DebugInfo.file(name, 0)
         if tensor.packed:
             return self._unpacking(tensor.packed, shape, name, place)

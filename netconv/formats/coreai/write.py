@@ -2,22 +2,20 @@
 
 import json
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import coreai.authoring as ai
 import numpy as np
-from coreai._compiler.ir import InsertionPoint
 from coreai.runtime import AIModelAssetMetadata
 
-from netconv.formats.coreai.format import METADATA_FILE, function_name
-from netconv.formats.coreai.norms import declare_norm
+from netconv.formats.coreai.format import METADATA_FILE
+from netconv.formats.coreai.norms import NormFunctions
 from netconv.formats.coreai.ops import CoreAIOps
 from netconv.formats.coreai.weights import Weights
+from netconv.formats.options import function_names
 from netconv.model.contract import CONTRACT, PLANES_SHAPE, POLICY_SIZE, Metadata, Outputs
 from netconv.model.forward import forward
-from netconv.model.layers import Norm
 from netconv.model.net import Net
 from netconv.support import progress
 
@@ -28,14 +26,14 @@ _ROOM_FOR_A_FUNCTION = _PIECE = 2**21  # bytes
 
 def write_model(net: Net, path: Path, batches: tuple[int, ...], metadata: Metadata) -> None:
     dtype = np.float16 if metadata.precision == "fp16" else np.float32
-    weights = Weights(dtype, progress.counter("converting", net.file.parameters))
+    weights = Weights(dtype)
     # Otherwise the library would store the name and the line of the user's own script.
     with ai.Context()._mlir_context, ai.DebugInfo.file("netconv", 0).activate():
         module = ai.Module.create()
-    with module:
-        norms = _NormFunctions(InsertionPoint.current, dtype)
-        for batch in batches:
-            _add_function(CoreAIOps(batch, weights, norms), net, function_name(batch, batches))
+    with module, progress.counting("converting", net.file.parameters):
+        norms = NormFunctions(dtype)
+        for batch, name in function_names(batches).items():
+            _add_function(CoreAIOps(batch, weights, norms), net, name)
 
     progress.report("writing")
     stored = AIModelAssetMetadata()
@@ -45,7 +43,9 @@ def write_model(net: Net, path: Path, batches: tuple[int, ...], metadata: Metada
         stored.set_custom(key, value)
     _require_room(path.parent, weights.bytes + len(batches) * _ROOM_FOR_A_FUNCTION)
     ai.AIProgram(module).save_asset(path, stored)
-    _remove_date(path / METADATA_FILE)
+    entries = json.loads((path / METADATA_FILE).read_bytes())
+    del entries["creationDate"]  # Without it, the same net gives the same bytes.
+    (path / METADATA_FILE).write_text(json.dumps(entries, indent=2, sort_keys=True) + "\n")
 
 
 def _add_function(ops: CoreAIOps, net: Net, name: str) -> None:
@@ -66,29 +66,8 @@ def _add_function(ops: CoreAIOps, net: Net, name: str) -> None:
     ai.graph(body, provided_name=name)
 
 
-class _NormFunctions:
-    """Declares one function of the module for each kind, shape and epsilon."""
-
-    def __init__(self, module_level: Any, dtype: Any) -> None:
-        self.module_level, self.dtype = module_level, dtype
-        self.known: dict[object, Callable[..., list[Value]]] = {}
-
-    def __call__(self, layer: Norm, shape: tuple[int, ...]) -> Callable[..., list[Value]]:
-        if (key := (layer.beta is None, shape, layer.epsilon)) not in self.known:
-            with self.module_level:
-                self.known[key] = declare_norm(layer, shape, self.dtype, f"norm_{len(self.known)}")
-        return self.known[key]
-
-
 def _require_room(folder: Path, size: int) -> None:
     """If one of its writes fails, the library ends the whole process without a word. So try them first."""
     with tempfile.TemporaryFile(dir=folder) as trial:
         trial.writelines([bytes(_PIECE)] * -(-size // _PIECE))
         trial.flush()
-
-
-def _remove_date(path: Path) -> None:
-    """So that the same net gives the same bytes."""
-    entries = json.loads(path.read_bytes())
-    del entries["creationDate"]
-    path.write_text(json.dumps(entries, indent=2, sort_keys=True) + "\n")

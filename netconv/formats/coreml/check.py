@@ -1,6 +1,5 @@
 """The Neural Engine report on a package: the rules, applied with measurements on real positions."""
 
-import math
 import sys
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
@@ -16,11 +15,12 @@ from netconv.formats.coreml.load import simulate
 from netconv.formats.coreml.package import Package
 from netconv.formats.coreml.rules import RULES, Headroom, Subject, measure_headroom
 from netconv.formats.coreml.simulator import Simulator
-from netconv.formats.coreml.trial import DeviceReport, try_on_device
+from netconv.formats.coreml.trial import DeviceReport, finite, try_on_device
 from netconv.formats.opening import refuse_fragment
 from netconv.games.positions import builtin_positions
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import peak
+from netconv.runtime.runnable import Runnable
 
 _POSITIONS = 16
 _TIGHTEST_LAYERS = 5
@@ -57,7 +57,7 @@ class CheckReport:
         return "no known blocker" if self.passed else "blocked"
 
     def to_json(self) -> dict[str, object]:
-        headroom = [asdict(x) | {"peak": _finite(x.peak), "factor": x.factor} for x in self.headroom]
+        headroom = [asdict(x) | {"peak": finite(x.peak), "factor": x.factor} for x in self.headroom]
         return {"passed": self.passed, "verdict": self.verdict, **asdict(self), "headroom": headroom}
 
 
@@ -75,7 +75,7 @@ def check_package(path: Path) -> CheckReport:
         try:
             exact = simulate(Simulator(package, peaks=measurements)).run(planes)
             headroom = measure_headroom(package, measurements)
-            shift = _softplus_shift(package, planes) if package.fp16_softplus else None
+            shift = _softplus_shift(simulate(Simulator(package)), planes)
         except NetconvError as error:
             measurements.clear()
             warn(f"{path}: the overflow rules were not checked: {error}")
@@ -101,15 +101,10 @@ def check_package(path: Path) -> CheckReport:
         )
 
 
-def _finite(number: float) -> float | None:
-    return number if math.isfinite(number) else None
-
-
-def _softplus_shift(package: Package, planes: Array) -> float | None:
-    """How far the policy's logits move once the Neural Engine's softplus fault is modelled."""
-    model = simulate(Simulator(package))
-    model = replace(model, wdl_reader=None)  # only the policy matters here
-    right = model.run(planes)
-    faulty = replace(model, compute=Simulator(package, softplus_fault=True)).run(planes)
+def _softplus_shift(model: Runnable, planes: Array) -> float | None:
+    """Measures how far the policy's logits move once the Neural Engine's softplus fault is modelled."""
+    if not (faulty := model.quirks.with_softplus_fault):
+        return None
+    right, wrong = (replace(x, wdl_reader=None).run(planes).policy for x in (model, faulty))
     with np.errstate(invalid="ignore"):
-        return _finite(peak(faulty.policy - right.policy))
+        return finite(peak(wrong - right))

@@ -27,7 +27,7 @@ def compress(path: Path, kind: Storage) -> Any:
     """Replaces the package at `path`, and returns its new specification."""
     ct = frameworks.load("coremltools")
     optimize = ct.optimize.coreml
-    # Never per block: the Neural Engine computes that wrongly. These defaults are per channel and per tensor.
+    # These defaults work per channel and per tensor. The Neural Engine would compute blocks wrongly.
     if kind is Storage.INT8:
         apply = optimize.linear_quantize_weights
         config = optimize.OpLinearQuantizerConfig(
@@ -49,7 +49,7 @@ def compress(path: Path, kind: Storage) -> Any:
 
 
 def _first_layers(package: Package) -> list[str]:
-    """The layers that read the planes. They stay uncompressed, since one plane counts up to 100."""
+    """Finds the layers that read the planes. They stay uncompressed, since one plane counts up to 100."""
     unweighted = {package.inputs[0].name}
     layers = []
     for operation in package.operations:

@@ -24,7 +24,7 @@ class Unavailable(NetconvError):
 
 
 def compute_units() -> list[str]:
-    """The choices that this Mac has."""
+    """Lists the choices that this Mac has."""
     return ["ALL", *(["CPU_AND_NE"] if _macos_version() >= (13,) else []), "CPU_AND_GPU", "CPU_ONLY"]
 
 
@@ -46,7 +46,7 @@ def load_in_core_ml(package: Package, units: str = "ALL") -> Compute:
 
 
 def placements(package: Package) -> dict[str, str]:
-    """The device that Core ML prefers for each operation: NeuralEngine, GPU or CPU."""
+    """Finds the device that Core ML prefers for each operation: NeuralEngine, GPU or CPU."""
     if _macos_version() < (14, 4) or not find_spec(_COMPUTE_PLAN):
         raise Unavailable("where operations are placed shows only from macOS 14.4 and coremltools 8.1 on")
     model = _load(package, "ALL")  # the compiled model lives only as long as this object
@@ -69,7 +69,7 @@ def _load(package: Package, units: str, function: str | None = None) -> Any:
     # The class is None if coremltools could not import its native library.
     if not frameworks.load("coremltools").models.model._MLModelProxy:
         raise Unavailable("this coremltools lacks the native library that calls Core ML")
-    # First, because Core ML refuses a package that is too new in the same way as a bad one.
+    # This comes first, because Core ML refuses a package that is too new in the same way as a bad one.
     _, needed = SYSTEMS_FOR_SPECIFICATION.get(package.spec.specificationVersion, (0, 0))
     if (own := _macos_version()[0]) < needed:
         raise Unavailable(f"the package needs macOS {needed}, and this Mac has {own}")

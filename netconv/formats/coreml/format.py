@@ -1,10 +1,10 @@
 """Core ML packages, as the registry sees them."""
 
 import re
+import uuid
 from pathlib import Path
 
 from netconv.errors import damage
-from netconv.formats.coreml import marks
 from netconv.formats.coreml.options import TrainerOptions
 from netconv.formats.format import Format
 
@@ -13,10 +13,22 @@ _MLMODEL_START = re.compile(
     rb"\x08[\x01-\x10]\x12[\x80-\xff]*[\x01-\x7f](\x0a[\x80-\xff]*[\x01-\x7f]\x0a|\xa2\x01)"
 )
 _MANIFEST, _CONTENTS = "Manifest.json", "Data/com.apple.CoreML"
+_SPEC = "com.apple.CoreML/model.mlmodel"
+_INITIAL_OF_A_KEY = re.compile(rb"\xa2\x06..?\x0a.netconv\.(.)", re.DOTALL)  # of `userDefined`
 
 
 def _is_package(path: Path) -> bool:
     return (path / _MANIFEST).is_file() and (path / _CONTENTS).is_dir()
+
+
+def _is_own(path: Path) -> bool:
+    """netconv stores its metadata sorted, up or down. A save in coremltools keeps it, but in no order."""
+    spec, manifest = path / "Data" / _SPEC, path / _MANIFEST
+    if spec.is_file() and spec.stat().st_size:
+        initials = _INITIAL_OF_A_KEY.findall(spec.read_bytes())
+        return bool(initials) and sorted(initials) in (initials, initials[::-1])
+    # The package is damaged. Other tools give the specification a random identifier.
+    return manifest.is_file() and str(uuid.uuid5(uuid.NAMESPACE_URL, _SPEC)).encode() in manifest.read_bytes()
 
 
 def _fragment(path: Path) -> str | None:
@@ -48,8 +60,8 @@ COREML = Format(
     module="coreml.backend",
     libraries=("coremltools",),
     recognises=_is_package,
-    is_own=marks.is_own_package,
+    is_own=_is_own,
     fragment=_fragment,
-    folder_entries=marks.FILES,
+    folder_entries=frozenset({_MANIFEST, f"Data/{_SPEC}", f"{_CONTENTS}/weights/weight.bin"}),
     needs_suffix="Core ML",
 )

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from netconv.formats.coreml.package import FIXED_BATCHES_KEY, Package, Variable, function_names
+from netconv.formats.coreml.package import FIXED_BATCHES_KEY, Package, Variable
 from netconv.formats.coreml.simulator import Simulator
+from netconv.formats.options import function_names
 from netconv.model.contract import PLANES_SHAPE
 from netconv.model.tensor import Array
 

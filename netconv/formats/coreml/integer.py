@@ -18,7 +18,7 @@ Layer = TypeVar("Layer", Conv, Dense)
 
 
 def as_stored(layer: Layer) -> Layer:
-    """The layer divided by the factors that `out_of` will multiply its result with."""
+    """Divides the layer by the factors that `out_of` will multiply its result with."""
     packed = layer.weight.packed
     if not packed or packed.scales is None or (factors := packed.result_scales) is None:
         return layer

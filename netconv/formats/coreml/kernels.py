@@ -19,8 +19,12 @@ Kernel = Callable[..., Any]
 SOFTPLUS_FAULT_THRESHOLD = 10.4
 
 
+def unknown(what: str) -> NetconvError:
+    return NetconvError(f"netconv's simulator does not know {what}")
+
+
 def faulty_softplus(x: Array) -> Array:
-    """What the Neural Engine is reported to compute in fp16."""
+    """This is what the Neural Engine is reported to compute in fp16."""
     return np.where(x > SOFTPLUS_FAULT_THRESHOLD, 0, softplus(x))
 
 
@@ -35,15 +39,9 @@ def _conv(
     groups: int = 1,
 ) -> Array:
     if x.ndim != 4 or np.any(strides != 1) or np.any(dilations != 1) or groups != 1:
-        raise NetconvError(
-            "netconv's simulator knows only 2D convolutions without strides, dilation or groups"
-        )
-    if pad_type == "custom":
-        border = np.reshape(pad, (2, 2)).tolist()
-    else:
-        border = [
-            (0, 0) if pad_type == "valid" else ((size - 1) // 2, size // 2) for size in weight.shape[2:]
-        ]
+        raise unknown("convolutions with strides, dilation, groups or other than two axes")
+    same = [((size - 1) // 2, size // 2) for size in weight.shape[2:]]
+    border = {"custom": np.reshape(pad, (2, 2)).tolist(), "valid": [(0, 0)] * 2}.get(pad_type, same)
     y = convolve(x, weight, border)
     if bias is not None:
         y += bias[:, None, None]
@@ -51,7 +49,7 @@ def _conv(
 
 
 def _linear(x: Array, weight: Array, bias: Any = 0) -> Any:
-    """As one product: NumPy would make a small one for each row of the leading axes."""
+    """Makes one product, where NumPy would make a small one for each row of the leading axes."""
     return (x.reshape(-1, x.shape[-1]) @ weight.T + bias).reshape(*x.shape[:-1], -1)
 
 
@@ -61,12 +59,8 @@ def _matmul(x: Array, y: Array, transpose_x: bool = False, transpose_y: bool = F
 
 def _gelu(x: Array, mode: str = "EXACT") -> Array:
     if mode != "EXACT":
-        raise NetconvError(f"netconv's simulator does not know the {mode} of gelu")
+        raise unknown(f"the {mode} of gelu")
     return gelu(x)
-
-
-def _einsum(values: list[Array], equation: str) -> Any:
-    return np.einsum(equation, *values)
 
 
 def _layer_norm(x: Array, axes: Array, gamma: Any = None, beta: Any = None, epsilon: float = 1e-5) -> Array:
@@ -119,13 +113,13 @@ def _split(x: Array, axis: int, num_splits: Any = None, split_sizes: Any = None)
 
 def _concat(values: list[Array], axis: int, interleave: bool = False) -> Array:
     if interleave:
-        raise NetconvError("netconv's simulator does not know an interleaving concat")
+        raise unknown("an interleaving concat")
     return np.concatenate([np.atleast_1d(x) for x in values], int(axis))
 
 
 def _pad(x: Array, pad: Array, mode: str = "constant", constant_val: float = 0) -> Array:
     if mode != "constant":
-        raise NetconvError(f"netconv's simulator does not know {mode} padding")
+        raise unknown(f"{mode} padding")
     borders = np.zeros((x.ndim, 2), int)
     borders[x.ndim - len(pad) // 2 :] = pad.reshape(-1, 2)  # they are given for the last axes
     return np.pad(x, borders, constant_values=constant_val)
@@ -133,7 +127,7 @@ def _pad(x: Array, pad: Array, mode: str = "constant", constant_val: float = 0) 
 
 def _gather(x: Array, indices: Array, axis: int = 0, batch_dims: int = 0, **_: Any) -> Array:
     if batch_dims:
-        raise NetconvError("netconv's simulator does not know a gather with batch dimensions")
+        raise unknown("a gather with batch dimensions")
     return np.take(x, indices, int(axis))
 
 
@@ -148,7 +142,7 @@ def _dequantize(input: Array, scale: Array, zero_point: Any = 0, axis: Any = Non
 
 
 def _along(numbers: Any, axis: Any, x: Array) -> Any:
-    """One number, or one for each index of an axis of `x`."""
+    """Shapes one number, or one for each index of an axis of `x`, so that it broadcasts."""
     numbers = np.asarray(numbers, np.float32)
     return numbers.reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim)) if numbers.ndim else numbers
 
@@ -167,7 +161,7 @@ def _lut_to_dense(indices: Array, lut: Array, shape: Array | None = None, **_: A
     if shape is not None:  # before iOS 18, the indices are packed bytes
         return lut[unpack_bits(indices, int(math.log2(len(lut))), tuple(map(int, shape)))]
     if lut.shape[-1] != 1:
-        raise NetconvError("netconv's simulator does not know palettes of vectors")
+        raise unknown("palettes of vectors")
     grid: tuple[Array, ...] = np.indices(indices.shape, sparse=True)
     groups = [at * count // size for at, count, size in zip(grid, lut.shape, indices.shape, strict=False)]
     return lut[(*groups, indices, 0)]
@@ -209,7 +203,7 @@ KERNELS: dict[str, Kernel] = EXACT | {
     "constexpr_lut_to_dense": _lut_to_dense,
     "conv": _conv,
     "dequantize": _dequantize,
-    "einsum": _einsum,
+    "einsum": lambda values, equation: np.einsum(equation, *values),
     "elu": lambda x, alpha=1.0: elu(x, alpha),
     "erf": erf,
     "exp": lambda x: np.exp(x),

@@ -22,11 +22,6 @@ def load_package(path: Path) -> Runnable:
     package = Package(path)
     model = simulate(Simulator(package))
     require_planes(package.inputs[0].name, package.inputs[0].shape)
-    if package.fp16_softplus:
-        faulty = simulate(Simulator(package, softplus_fault=True))
-        model = replace(
-            model, quirks=Quirks(with_softplus_fault=replace(faulty, wdl_reader=model.wdl_reader))
-        )
     if sys.platform == "darwin":
         try:
             compute = device.load_in_core_ml(package)
@@ -38,7 +33,7 @@ def load_package(path: Path) -> Runnable:
 
 def simulate(simulator: Simulator) -> Runnable:
     package, interface = simulator.package, _interface(simulator.package)
-    return Runnable(
+    model = Runnable(
         "netconv's Core ML runner",
         Scheme.of(package.precision, package.compression),
         package.metadata,
@@ -51,10 +46,12 @@ def simulate(simulator: Simulator) -> Runnable:
         wdl_reader=WdlReader.of(package.path, package.metadata, interface.softmaxed),
         find_needs=partial(Needs, oldest_systems(package.spec.specificationVersion)),
     )
+    faulty = replace(model, compute=Simulator(package, softplus_fault=True))
+    return replace(model, quirks=Quirks(with_softplus_fault=faulty if package.fp16_softplus else None))
 
 
 def _interface(package: Package) -> Interface:
-    """The contract, or the engine's names as converters from ONNX respell them for Core ML."""
+    """Finds the contract's names, or the engine's as converters from ONNX respell them for Core ML."""
     inputs = [x.name for x in package.inputs]
     if not CONTRACT.matches(inputs, package.outputs):
         for prefix in ("", "_", "var_"):

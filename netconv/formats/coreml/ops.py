@@ -6,7 +6,7 @@ no shape is ever computed.
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,23 @@ from coremltools.converters.mil import Builder as mb
 
 from netconv.formats.coreml.integer import IntegerActivations, as_stored
 from netconv.formats.coreml.packed import unpacking
+from netconv.model.activations import SELU_ALPHA, SELU_SCALE, spell_out
 from netconv.model.contract import CONTRACT
 from netconv.model.forward import forward
 from netconv.model.half import fitted_epsilon
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.layers import Activation, Attention, Conv, Dense, Gates, Norm, Relative
 from netconv.model.net import Net
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
+from netconv.support import progress
 
 Var = Any
 
 _MOST_USES = 64
 
 
-def build_program(net: Net, precision: str, batch: Any, opset: Any, on_weights: Callable[[int], None]) -> Any:
-    ops = MilOps(np.float16 if precision == "fp16" else np.float32, opset, on_weights)
+def build_program(net: Net, precision: str, batch: Any, opset: Any, splits_logits: bool) -> Any:
+    ops = MilOps(np.float16 if precision == "fp16" else np.float32, opset, splits_logits)
 
     # The parameter's name becomes the input's.
     def main(input_planes: Var) -> tuple[Var, ...]:
@@ -40,10 +42,10 @@ def build_program(net: Net, precision: str, batch: Any, opset: Any, on_weights: 
 
 
 class MilOps:
-    def __init__(self, dtype: type[np.floating[Any]], opset: int, on_weights: Callable[[int], None]) -> None:
+    def __init__(self, dtype: type[np.floating[Any]], opset: int, splits_logits: bool) -> None:
         self.dtype = dtype
         self.opset = opset
-        self.on_weights = on_weights
+        self.splits_logits = splits_logits
         self.shared: dict[str, Var] = {}
         self.integers = IntegerActivations()
         self.serial_numbers = itertools.count()
@@ -83,34 +85,18 @@ class MilOps:
         return self.dtype(fitted_epsilon(layer.epsilon, self.dtype))
 
     def activate(self, x: Var, activation: Activation, name: str) -> Var:
-        if activation is Activation.MISH:
-            return self._mish(x, name)
-        if activation is Activation.RELU_SQUARED:
-            positive = self.integers.relu(x, f"{name}_relu")
-            return mb.mul(x=positive, y=positive, name=name)
         if activation is Activation.SELU:
             return self.scale(mb.elu(x=x, alpha=self.dtype(SELU_ALPHA), name=f"{name}_elu"), SELU_SCALE, name)
-        if activation is Activation.GELU:
-            return mb.gelu(x=x, mode="EXACT", name=name)
         if activation is Activation.SWISH:
             return mb.silu(x=x, name=name)
-        plain = {
-            Activation.RELU: self.integers.relu,
-            Activation.TANH: mb.tanh,
-            Activation.SIGMOID: mb.sigmoid,
-        }
-        return plain[activation](x=x, name=name)
+        return spell_out(self._step, x, activation, name)
 
-    def _mish(self, x: Var, name: str) -> Var:
-        """`x / (1 + 2 / (e * (e + 2)))`, since the Neural Engine's softplus gives 0 above about 10.4.
-
-        Where `e` overflows or vanishes, the divisions still end at the right limit: x or 0.
-        """
-        one, two = (self._shared(f"constant_{n}", self.dtype(n)) for n in (1, 2))
-        e = mb.exp(x=x, name=f"{name}_exp")
-        product = mb.mul(x=e, y=mb.add(x=e, y=two, name=f"{name}_exp_plus_2"), name=f"{name}_product")
-        ratio = mb.real_div(x=two, y=product, name=f"{name}_ratio")
-        return mb.real_div(x=x, y=mb.add(x=ratio, y=one, name=f"{name}_divisor"), name=name)
+    def _step(self, kind: str, name: str, *operands: Var) -> Var:
+        inputs = [self._shared(f"constant_{x}", self.dtype(x)) if isinstance(x, int) else x for x in operands]
+        add = (
+            self.integers.relu if kind == "Relu" else getattr(mb, {"Div": "real_div"}.get(kind, kind.lower()))
+        )
+        return add(**dict(zip("xy", inputs, strict=False)), name=name)
 
     def add(self, x: Var, y: Var, name: str) -> Var:
         return mb.add(x=x, y=y, name=name)
@@ -124,8 +110,7 @@ class MilOps:
     def board_mean(self, board: Var, name: str) -> Var:
         return mb.reduce_mean(x=board, axes=[2, 3], keep_dims=True, name=name)
 
-    def token_mean(self, tokens: Var, name: str) -> Var:
-        return self.board_mean(tokens, name)
+    token_mean = board_mean
 
     def excite(self, board: Var, gate: Var, shift: Var, name: str) -> Var:
         return mb.add(x=mb.mul(x=board, y=gate, name=f"{name}_gated"), y=shift, name=name)
@@ -152,7 +137,7 @@ class MilOps:
         return mb.add(x=gated, y=self._per_square(layer.add), name=layer.name)
 
     def attention_bias(self, vector: Var, heads: int, layer: Dense, name: str) -> Var:
-        # On the last axis, unlike every other dense layer: as a convolution it would need two transposes.
+        # This dense layer alone works on the last axis, since a convolution would need two transposes.
         runs = self._reshape(vector, (heads, vector.shape[1] // heads), f"{name}_runs")
         if layer.name not in self.shared:
             self.shared[layer.name] = self._weight(layer, layer.weight.shape, layer.name)
@@ -168,17 +153,8 @@ class MilOps:
         bias = offsets_to_squares(products, self._cut, name)
         return mb.transpose(x=bias, perm=[0, 1, 3, 2], name=f"{name}_by_query") if is_key else bias
 
-    def attention(
-        self,
-        query: Var,
-        key: Var,
-        value: Var,
-        heads: int,
-        bias: Var | None,
-        relative: Relative | None,
-        name: str,
-    ) -> Var:
-        width = value.shape[1]
+    def attention(self, query: Var, key: Var, value: Var, bias: Var | None, layer: Attention) -> Var:
+        heads, name, width = layer.heads, layer.name, value.shape[1]
         # (batch, heads, depth, 64) is only a reshape away, and matmul's flags do the transposing.
         query, key, value = (
             self._reshape(x, (heads, x.shape[1] // heads, 64), f"{x.name}_heads") for x in (query, key, value)
@@ -186,9 +162,14 @@ class MilOps:
         logits = mb.matmul(x=query, y=key, transpose_x=True, name=f"{name}_logits")
         if bias is not None:
             logits = mb.add(x=logits, y=bias, name=f"{name}_biased")
+            if self.splits_logits:
+                # Core ML's GPU fuses product, bias, softmax and product into a kernel that is wrong for large
+                # batches. Splitting and joining the logits hides that chain (coremltools issue 2650).
+                halves = mb.split(x=logits, num_splits=2, axis=-1, name=f"{name}_halves")
+                logits = mb.concat(values=halves, axis=-1, name=f"{name}_joined")
         weights = mb.softmax(x=logits, axis=-1, name=f"{name}_weights")
         mixed = mb.matmul(x=value, y=weights, transpose_y=True, name=f"{name}_mixed")
-        if relative:
+        if relative := layer.relative_value:
             by_offset = squares_to_offsets(weights, self._cut, relative.name)
             table = self._table(relative)
             term = mb.matmul(
@@ -230,7 +211,7 @@ class MilOps:
         return mb.identity(x=x, name=name)
 
     def _convolve(self, x: Var, layer: Conv | Dense, kernel: Var, bias: Array | None, name: str) -> Var:
-        # Shared, because each constant costs as much to build as a layer.
+        # The settings are shared, because each constant costs as much to build as a layer.
         settings = {"strides": [1, 1], "pad": [0] * 4, "dilations": [1, 1], "groups": 1, "pad_type": "same"}
         constants = {key: self._shared(f"conv_{key}", value) for key, value in settings.items()}
         x = self.integers.into(layer, x, name)
@@ -265,12 +246,12 @@ class MilOps:
     def _weight(self, layer: Conv | Dense, shape: tuple[int, ...], name: str = "") -> Var:
         name = name or f"{layer.name}_weight"
         if packed := layer.weight.packed:
-            self.on_weights(layer.weight.size)
+            progress.count(layer.weight.size)
             return unpacking(packed, shape, self.dtype, self.opset, name)
         return mb.const(val=self._array(layer.weight).reshape(shape), name=name)
 
     def _array(self, tensor: Tensor) -> Array:
-        self.on_weights(tensor.size)
+        progress.count(tensor.size)
         return tensor.array(self.dtype)
 
     def _shared(self, name: str, value: object) -> Var:

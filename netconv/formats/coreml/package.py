@@ -3,16 +3,17 @@
 import json
 import math
 import struct
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from netconv.errors import NetconvError, explained
-from netconv.formats.damage import damaged, require_batches, require_part
+from netconv.formats.damage import damaged, require_batches, require_connected, require_part
+from netconv.formats.options import function_names
 from netconv.model.contract import Metadata
 from netconv.model.packed import unpack_bits
 from netconv.model.tensor import Array
@@ -56,7 +57,7 @@ class Operation:
         return self.kind == "const" or self.kind.startswith("constexpr_")
 
     def inputs(self, parameter: str | None = None) -> list[str]:
-        """The variables that it reads: all, or those of one parameter."""
+        """Lists the variables that it reads, either all or those of one parameter."""
         lists = self.arguments.values() if parameter is None else [self.arguments.get(parameter, [])]
         return [argument for arguments in lists for argument in arguments if isinstance(argument, str)]
 
@@ -64,10 +65,6 @@ class Operation:
 def spec_path(package: Path) -> Path:
     manifest = json.loads((package / "Manifest.json").read_bytes())
     return package / "Data" / str(manifest["itemInfoEntries"][manifest["rootModelIdentifier"]]["path"])
-
-
-def function_names(batches: Sequence[int]) -> dict[int, str]:
-    return {size: f"batch_{size}" if index else "main" for index, size in enumerate(batches)}
 
 
 class Package:
@@ -85,11 +82,10 @@ class Package:
         with explained(f"the model is damaged: {self._spec_path.name} is cut short or garbled"):
             self.spec = proto.Model_pb2.Model.FromString(self._spec_path.read_bytes())
         self.functions = _fixed_functions(self.spec)  # by batch size; empty for an ordinary package
-        self._described = _description(self.spec, function_name)
-        function = _function(self.spec, function_name)
-        block = function.block_specializations[function.opset]
+        described = getattr(self.spec.description, "functions", ())
+        self._described = next((x for x in described if x.name == function_name), self.spec.description)
         with explained("the model is damaged: its specification cannot be read"):
-            self._read(function, block)
+            self._read(self.spec.mlProgram.functions[function_name])
         self._others = {
             size: Package(path, name)
             for size, name in self.functions.items()
@@ -100,18 +96,29 @@ class Package:
                 raise damaged(f"its function {name} does not take a batch of {size}")
 
     def at(self, batch: int) -> "Package":
-        """The function that takes this batch size."""
+        """Returns the function that takes this batch size."""
         return self._others.get(batch, self)
 
-    def _read(self, function: Any, block: Any) -> None:
+    def _read(self, function: Any) -> None:
+        if function.opset not in function.block_specializations:
+            raise damaged(f"its program has no operations for its opset {function.opset}")
+        if not function.inputs or not self._described.input:
+            raise damaged("its program has no input")
+        block = function.block_specializations[function.opset]
         self.inputs = [self._variable(x) for x in function.inputs]
         self.outputs = list(block.outputs)
         everything = [self._operation(operation) for operation in block.operations if operation.outputs]
         self.operations = [operation for operation in everything if not operation.is_constant]
         self.constants = {operation.name: operation for operation in everything if operation.is_constant}
-        _require_connected(self.inputs, everything, self.outputs)
+        steps = ((op.name, op.inputs(), [x.name for x in op.outputs]) for op in everything)
+        require_connected({x.name for x in self.inputs}, steps, self.outputs)
         require_batches([*self.batches, *self.inputs[0].shape[:1]])
-        self.require_whole_weights()
+        for operation in everything:
+            if operation.kind == "const" and not operation.arguments.get("val"):
+                raise damaged(f"the constant {operation.name} has no value")
+            for value in chain.from_iterable(operation.arguments.values()):
+                if not isinstance(value, str) and value.HasField("blobFileValue"):
+                    self._require_whole(value)
 
     @property
     def metadata(self) -> Metadata:
@@ -123,7 +130,7 @@ class Package:
 
     @property
     def batches(self) -> tuple[int, ...]:
-        """The default size first."""
+        """The default size comes first."""
         if self.functions:
             return tuple(self.functions)
         enumerated = [shape.shape[0] for shape in self.input_type.enumeratedShapes.shapes]
@@ -141,7 +148,7 @@ class Package:
 
     @cached_property
     def compression(self) -> str | None:
-        """The coarsest compression of any weight, under the nearest name of netconv's own."""
+        """Names the coarsest compression of any weight, by the nearest of netconv's own names."""
         bits, has_palette = [], False
         for constant in self.constants.values():
             if constant.kind == "constexpr_lut_to_dense":
@@ -163,18 +170,15 @@ class Package:
         return self._type_of(constant).shape
 
     def value_of(self, operation: Operation, parameter: str) -> Any:
-        """None if the operation lacks that argument, or it is no plain constant."""
+        """Returns None if the operation lacks that argument, or if it is no plain constant."""
         argument = operation.arguments.get(parameter, [None])[0]
-        if isinstance(argument, str):
-            argument = (
-                self.constants[argument].arguments.get("val", [None])[0]
-                if argument in self.constants
-                else None
-            )
-        return None if argument is None else self.decode(argument)
+        return self.plain_value(argument) if isinstance(argument, str) else argument and self.decode(argument)
+
+    def plain_value(self, name: str) -> Any:
+        return self.value_of(self.constants[name], "val") if name in self.constants else None
 
     def decode(self, value: Any) -> Any:
-        """A stored value as an array, or as a string."""
+        """Turns a stored value into an array or a string."""
         kind = self._type_of(value)
         shape = tuple(size or 0 for size in kind.shape)
         if value.HasField("blobFileValue"):
@@ -192,22 +196,12 @@ class Package:
         codes = unpack_bits(raw, _PACKED_BITS[kind.dtype], shape)
         return (codes ^ 8).astype(np.int8) - 8 if kind.dtype == "INT4" else codes
 
-    def require_whole_weights(self) -> None:
-        for value in self._stored_values():
-            if value.HasField("blobFileValue"):
-                self._require_size(value, len(self._blob(value.blobFileValue)))
-
-    def _require_size(self, value: Any, size: int) -> None:
-        kind = self._type_of(value)
+    def _require_whole(self, value: Any) -> None:
+        kind, size = self._type_of(value), len(self._blob(value.blobFileValue))
         if kind.dtype in _DTYPES:
             needed = math.prod(length or 0 for length in kind.shape) * np.dtype(_DTYPES[kind.dtype]).itemsize
             if size != needed:
                 raise damaged("its weights do not fit its specification, and may be another model's")
-
-    def _stored_values(self) -> Iterator[Any]:
-        for operation in (*self.constants.values(), *self.operations):
-            for arguments in operation.arguments.values():
-                yield from (argument for argument in arguments if not isinstance(argument, str))
 
     def _blob(self, reference: Any) -> Array:
         name = reference.fileName.removeprefix("@model_path/")
@@ -261,31 +255,3 @@ def _fixed_functions(spec: Any) -> dict[int, str]:
             "name a package that it was merged from"
         )
     return {}
-
-
-def _description(spec: Any, name: str) -> Any:
-    described = getattr(spec.description, "functions", ())
-    return next((x for x in described if x.name == name), spec.description)
-
-
-def _function(spec: Any, name: str) -> Any:
-    function = spec.mlProgram.functions[name]
-    if function.opset not in function.block_specializations:
-        raise damaged(f"its program has no operations for its opset {function.opset}")
-    if not function.inputs or not _description(spec, name).input:
-        raise damaged("its program has no input")
-    return function
-
-
-def _require_connected(inputs: list[Variable], operations: list[Operation], outputs: list[str]) -> None:
-    known = {variable.name for variable in inputs}
-    for operation in operations:
-        if operation.kind == "const" and not operation.arguments.get("val"):
-            raise damaged(f"the constant {operation.name} has no value")
-        for name in operation.inputs():
-            if name not in known:
-                raise damaged(f"the operation {operation.name} reads {name}, which nothing gives")
-        known.update(variable.name for variable in operation.outputs)
-    for name in outputs:
-        if name not in known:
-            raise damaged(f"no operation gives the output {name}")

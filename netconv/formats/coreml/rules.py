@@ -10,12 +10,9 @@ from netconv.passes.rescale import FP16_MAX, NORM_LIMIT, PRODUCT_LIMIT
 _PRODUCTS = ("conv", "linear", "matmul", "einsum")
 _ONLY_RELABEL = ("cast", "identity", "reshape", "squeeze", "expand_dims")
 _MAX_RANK, _MAX_CHANNELS, _MAX_OTHER_AXIS = 5, 65536, 16384
-_SLICE_LIMIT, _FIRST_FAULTY_GPU_BATCH = 4094, 10
+_SLICE_LIMIT = 4094
+FIRST_FAULTY_GPU_BATCH = 10
 _RECONVERT = "convert the net with netconv"
-BIASED_ATTENTION = (
-    "on the GPU of macOS 26.2, attention with an added bias is reported to be wrong from batch 10"
-)
-BIASED_ATTENTION_ADVICE = "use batches of at most 9, or compute units without the GPU"
 
 
 @dataclass(frozen=True)
@@ -43,10 +40,10 @@ class Subject:
 @dataclass(frozen=True)
 class Rule:
     name: str
-    is_blocker: bool  # otherwise it only costs time, or does harm only on some devices
     find: Callable[[Subject], Iterable[str]]  # the names of the operations that break it
     why: str
     advice: str
+    is_blocker: bool = True  # Otherwise it only costs time, or does harm only on some devices.
 
 
 def measure_headroom(package: Package, peaks: Mapping[str, float]) -> list[Headroom]:
@@ -67,7 +64,7 @@ def measure_headroom(package: Package, peaks: Mapping[str, float]) -> list[Headr
 
 
 def _harmless_infinities(package: Package) -> set[str]:
-    """What comes from an exp and only ever ends up as a divisor, as inside Mish."""
+    """Finds the results that come from an exp and only end up as a divisor, as inside Mish."""
     from_exp: set[str] = set()
     for op in package.operations:
         if op.kind == "exp" or (op.kind in ("add", "mul", "real_div") and from_exp.intersection(op.inputs())):
@@ -147,7 +144,7 @@ def _per_block(subject: Subject) -> Iterator[str]:
 
 
 def _channels_last(subject: Subject) -> list[str]:
-    """Dense layers on many rows at once, if that is how most of the package's layers work."""
+    """Finds the dense layers that work on many rows at once, if most of the package's layers do."""
     package = subject.package
     batch = max(package.batches, default=1)
     dense = [op for op in package.operations if op.kind in ("linear", "matmul")]
@@ -162,9 +159,10 @@ def _enumerated_layer_norms(subject: Subject) -> list[str]:
     return [op.name for op in package.operations if op.kind == "layer_norm" and is_enumerated]
 
 
-def biased_attention(package: Package) -> Iterator[str]:
-    """The last operation of each chain of product, addition, softmax and product."""
-    if max(package.batches, default=1) < _FIRST_FAULTY_GPU_BATCH:
+def _biased_attention(subject: Subject) -> Iterator[str]:
+    """Finds the last operation of each chain of product, addition, softmax and product."""
+    package = subject.package
+    if max(package.batches, default=1) < FIRST_FAULTY_GPU_BATCH:
         return
     chain = ("matmul", "add", "softmax", "matmul")
     links: dict[str, int] = {}  # how much of the chain lies behind each result
@@ -204,128 +202,116 @@ def _zero_scales(subject: Subject) -> Iterator[str]:
 RULES = (
     Rule(
         "device-results",
-        True,
         lambda subject: subject.wrong_units,
         "on this Mac, these compute units fail, or give other results than the package's operations should",
         "choose other compute units in your app, or try another batch size or --precision fp32",
     ),
     Rule(
         "softplus",
-        True,
         lambda subject: [op.name for op in subject.package.fp16_softplus],
         "in fp16 the Neural Engine's softplus gives 0 above about 10.4, which ruins Mish",
         f"{_RECONVERT}, which writes Mish with exp and divisions",
     ),
     Rule(
         "overflow",
-        True,
         _over_limit(FP16_MAX),
         "on real positions a result passes 65,504, the largest fp16 number",
         f"{_RECONVERT} and let it rescale; if that does not help, use fp32",
     ),
     Rule(
         "product-overflow",
-        True,
         _over_limit(PRODUCT_LIMIT),
         "on real positions a matrix product passes 32,752, from where the Neural Engine may overflow",
         f"{_RECONVERT} and let it rescale; if that does not help, use fp32",
     ),
     Rule(
         "layer-norm-overflow",
-        True,
         _over_limit(NORM_LIMIT),
         "on real positions a layer norm's input passes 256, and its square does not fit fp16",
         f"{_RECONVERT} and let it rescale",
     ),
     Rule(
         "rank",
-        True,
         _by_shape(lambda shape: len(shape) > _MAX_RANK),
         "the Neural Engine takes at most 5 axes",
         "merge axes with a reshape",
     ),
     Rule(
         "axis-size",
-        True,
         _by_shape(_is_too_long),
         "the Neural Engine takes at most 65,536 channels, and 16,384 on any other axis",
         "use a smaller batch, or keep long vectors on the channel axis",
     ),
     Rule(
         "fp32",
-        True,
         _fp32,
         "the Neural Engine computes only in fp16, so each fp32 stretch leaves it",
         "convert with --precision fp16",
     ),
     Rule(
         "gather",
-        True,
         _early_gathers,
-        "a gather leaves the Neural Engine, and the work behind this one has to come back",
+        "a gather leaves the Neural Engine, and the work after this one has to come back",
         "keep the move table's one gather as the last operation",
     ),
     Rule(
         "shape-range",
-        True,
         _shape_range,
         "a range of input shapes may not stay on the Neural Engine",
         "use a fixed batch or enumerated ones, as with --batch 1,8",
     ),
     Rule(
         "computed-shape",
-        True,
         _computed_shapes,
         "shapes that are computed at run time may not stay on the Neural Engine",
         "reshape to constants, with -1 for the batch",
     ),
     Rule(
         "per-block-quantization",
-        True,
         _per_block,
         "weights that are quantized per block give wrong results on the Neural Engine",
         "quantize per channel or per tensor, as with --compress int8",
     ),
     Rule(
         "enumerated-layer-norm",
-        False,
         _enumerated_layer_norms,
         "with several batch sizes, a model with layer norm has been seen to leave the Neural Engine",
         "convert with --fixed-batches (iOS 18), or with one batch size",
+        is_blocker=False,
     ),
     Rule(
         "biased-attention",
-        False,
-        lambda subject: biased_attention(subject.package),
-        BIASED_ATTENTION,
-        BIASED_ATTENTION_ADVICE,
+        _biased_attention,
+        "on the GPU of macOS 26.2, attention with an added bias is reported to be wrong from batch 10",
+        f"{_RECONVERT}, which splits and joins the logits; or keep the app off the GPU",
+        is_blocker=False,
     ),
     Rule(
         "slice-overflow",
-        False,
         _large_slices,
         "on M1 and M2, values past 4,094 overflow in a slice that starts inside the last axis",
         "scale the values down before the slice, or slice another axis",
+        is_blocker=False,
     ),
     Rule(
         "zero-scale",
-        False,
         _zero_scales,
-        "a quantized channel has the scale 0, which comes of a division by 0 and loses any weights in it",
+        "a quantized channel has the scale 0, which comes from a division by 0 and loses any weights in it",
         f"{_RECONVERT}, whose --compress int8 gives every channel a scale",
+        is_blocker=False,
     ),
     Rule(
         "last-axis",
-        False,
         _by_shape(_wastes_last_axis),
         "the last axis is padded, so a last axis of 1 wastes memory",
         "put a long axis last, as in (batch, channels, 1, 64)",
+        is_blocker=False,
     ),
     Rule(
         "layout",
-        False,
         _channels_last,
         "dense layers with the channels last are slower than 1x1 convolutions on (batch, channels, 1, 64)",
         f"{_RECONVERT}, without --via keras",
+        is_blocker=False,
     ),
 )

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from netconv.errors import NetconvError, explained
-from netconv.formats.coreml.batching import treats_rows_alike
-from netconv.formats.coreml.kernels import EXACT, KERNELS, faulty_softplus
+from netconv.formats.coreml.kernels import EXACT, KERNELS, faulty_softplus, unknown
 from netconv.formats.coreml.package import Operation, Package, Variable
 from netconv.model.half import round_to_fp16, widen
 from netconv.model.tensor import Array
 from netconv.runtime.numpy_math import peak
 from netconv.support import progress
+
+_ELEMENTWISE = {"add", "cast", "elu", "exp", "identity", "mul", "real_div", "relu", "rsqrt", "sigmoid"}
+_ELEMENTWISE |= {"erf", "gelu", "silu", "softplus", "sqrt", "square", "sub", "tanh"}
+_AXES_PARAMETER = {"layer_norm": "axes", "reduce_mean": "axes", "reduce_sum": "axes", "softmax": "axis"}
 
 
 @dataclass
@@ -35,10 +38,8 @@ class Simulator:
         package = self.package.at(len(batches[0]))
         if package is not self.package:
             return replace(self, package=package)(batches)
-        if unknown := {op.kind for op in (*package.operations, *package.constants.values())} - set(KERNELS):
-            raise NetconvError(
-                f"netconv's simulator does not know the operations {', '.join(sorted(unknown))}"
-            )
+        if kinds := {op.kind for op in (*package.operations, *package.constants.values())} - set(KERNELS):
+            raise unknown(f"the operations {', '.join(sorted(kinds))}")
         last_use = {name: op for op in package.operations for name in op.inputs()}
         planes = package.inputs[0]
         values = {planes.name: self._typed(np.stack(batches), planes, is_exact=False)}
@@ -46,9 +47,8 @@ class Simulator:
             for done, operation in enumerate(package.operations):
                 progress.report("running the package", done / len(package.operations))
                 with explained(f"cannot run {operation.kind} {operation.name}"):
-                    for output, result in zip(
-                        operation.outputs, self._run(operation, values, len(batches)), strict=True
-                    ):
+                    results = self._run(operation, values, len(batches))
+                    for output, result in zip(operation.outputs, results, strict=True):
                         values[output.name] = self._typed(result, output, operation.kind in EXACT)
                 for name in operation.inputs():
                     if last_use[name] is operation and name not in package.outputs:
@@ -56,13 +56,10 @@ class Simulator:
         return [{name: values[name][index] for name in package.outputs} for index in range(len(batches))]
 
     def stored(self, name: str) -> Array:
-        """A constant's numbers. Plain ones stay in the file until they are used."""
-        constant = self.package.constants[name]
+        """Returns a constant's numbers. Plain ones stay in the file until they are used."""
         with explained(f"cannot read {name}"):
-            is_plain = constant.kind == "const"
-            return np.asarray(
-                self.package.decode(constant.arguments["val"][0]) if is_plain else self._constant(name)
-            )
+            plain = self.package.plain_value(name)
+            return np.asarray(self._constant(name) if plain is None else plain)
 
     def _run(self, operation: Operation, values: dict[str, Array], count: int) -> list[Array]:
         kernel = KERNELS[operation.kind]
@@ -79,9 +76,7 @@ class Simulator:
         if operation.kind == "reshape" and set(computed) == {"x"}:
             shape = kernel(np.empty(computed["x"].shape[1:], bool), **constants).shape
             return [computed["x"].reshape(count, *shape)]
-        if computed and treats_rows_alike(
-            operation.kind, {key: x[0] for key, x in computed.items()}, constants
-        ):
+        if computed and _treats_rows_alike(operation.kind, {k: x[0] for k, x in computed.items()}, constants):
             result = kernel(**constants, **{key: x.reshape(-1, *x.shape[2:]) for key, x in computed.items()})
             return [result.reshape(count, -1, *result.shape[1:])]
 
@@ -116,3 +111,19 @@ class Simulator:
         elif variable.dtype == "FLOAT16" and not is_exact:
             return round_to_fp16(x)
         return x
+
+
+def _treats_rows_alike(kind: str, computed: Mapping[str, Array], constants: Mapping[str, Array]) -> bool:
+    """If so, many batches can run as one, which is several times faster. The arguments are one batch's."""
+    rank, *other_ranks = {x.ndim for x in computed.values()}
+    if rank < 2 or other_ranks or len({len(x) for x in computed.values()}) > 1:
+        return False
+    if kind in _ELEMENTWISE or (kind == "matmul" and rank > 2):
+        return all(np.ndim(x) < rank or (np.ndim(x) == rank and len(x) == 1) for x in constants.values())
+    if kind in ("quantize", "dequantize"):
+        return "axis" not in constants
+    if set(computed) != {"x"}:
+        return False
+    if kind in _AXES_PARAMETER:
+        return bool(np.all(constants.get(_AXES_PARAMETER[kind], 0) % rank != 0))
+    return kind in ("conv", "linear") or (kind == "transpose" and constants["perm"][0] == 0)

@@ -21,10 +21,8 @@ class StoredWeights:
             return table and Stored(table.values.reshape(-1, 64).T, table.is_compressed)
         if whole.kind == "mul":  # the end of an RMS norm
             return self._constant(whole.inputs("y"))
-        stored, planes = (
-            self._constant((product or whole).inputs(role)),
-            self.operations.get(f"{layer}_planes"),
-        )
+        stored = self._constant((product or whole).inputs(role))
+        planes = self.operations.get(f"{layer}_planes")
         if stored and planes and role == "weight" and (scales := self._constant(planes.inputs("y"))):
             return Stored(stored.values * scales.values, stored.is_compressed)
         result = self.operations.get(f"{layer}_unscaled")

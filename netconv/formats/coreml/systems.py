@@ -41,7 +41,7 @@ def oldest_systems(specification: int) -> str | None:
 
 
 def targets() -> dict[str, Any]:
-    """The systems with ML Programs that the installed coremltools knows, under lowercase names."""
+    """Lists the systems with ML Programs that the installed coremltools knows, under lowercase names."""
     target = frameworks.load("coremltools").target
     return {
         name.lower(): member
@@ -56,7 +56,7 @@ class CoreMLSettings(NamedTuple):
 
 
 def choose_target(settings: CoreMLSettings, scheme: Scheme) -> tuple[str, tuple[str, ...]]:
-    """The oldest system that the package will run on, and a note if a feature has raised that."""
+    """Returns the oldest system that the package will run on, and a note if a feature has raised that."""
     known = targets()
     uses = {
         "--fixed-batches": settings.is_multifunction,

@@ -25,7 +25,7 @@ _INPUT_TYPES = {
 
 
 def read_config(path: Path, needs_folder: bool) -> tuple[str | None, Mapping[str, object]]:
-    """The folder that the trainer writes to, and the `model` section."""
+    """Returns the folder that the trainer writes to, and the `model` section."""
     with about(path):
         try:
             # Every value stays text, as it was typed: a run called 007 or 1.10 keeps its name.
@@ -87,7 +87,7 @@ def _normalized(text: str) -> str | float:
 
 
 def _settings_of(net: Net) -> dict[str, object]:
-    """The trainer's settings that would have made this net."""
+    """Finds the trainer's settings that would have made this net."""
     tower, body, policy = net.tower, net.transformer, net.policy
     settings: dict[str, object] = {
         "residual_blocks": len(tower.blocks) if tower else 0,

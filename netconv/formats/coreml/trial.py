@@ -24,7 +24,7 @@ SECONDS_OF_TIMING = 1.0
 
 @dataclass(frozen=True)
 class Errors:
-    """The largest ones at any batch size. None stands for one that is not finite."""
+    """Holds the largest errors at any batch size. None stands for one that is not finite."""
 
     logit: float | None
     value: float | None
@@ -84,10 +84,12 @@ def _errors(model: Runnable, planes: Array, expected: Outputs[Array]) -> Errors:
         ]
     allowed = thresholds_for(Scheme(model.scheme.arithmetic))
     limits = (allowed.logit_limit(peak(expected.policy)), allowed.value, allowed.moves_left)
-    logit, value, moves_left = (error if math.isfinite(error) else None for error in errors)
-    return Errors(
-        logit, value, moves_left, all(x <= limit < math.inf for x, limit in zip(errors, limits, strict=True))
-    )
+    passed = all(error <= limit < math.inf for error, limit in zip(errors, limits, strict=True))
+    return Errors(finite(errors[0]), finite(errors[1]), finite(errors[2]), passed)
+
+
+def finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
 
 
 def _filled(rows: Array, count: int) -> Array:
@@ -96,7 +98,7 @@ def _filled(rows: Array, count: int) -> Array:
 
 
 def _positions_per_second(model: Runnable, planes: Array) -> float:
-    """At the largest batch size. The model has already run, which prepares the device."""
+    """Times the largest batch size. The model has already run, which prepares the device."""
     size = max(model.batches)
     batch = _filled(planes, size)[:size]
     calls, start = 0, time.perf_counter()

@@ -9,7 +9,7 @@ _FIRST_WITH_INPUT = {1: 21, 2: 25, 3: 25, 4: 26, 132: 26, 5: 27, 133: 27}
 
 
 def oldest_release(net: Message) -> int:
-    """The minor number: 29 for Lc0 0.29."""
+    """Returns the minor number, such as 29 for Lc0 0.29."""
     formats, weights = net.format.network_format, net.weights
     has_named_heads = weights.HasField("policy_heads") or weights.HasField("value_heads")
     needs = {
@@ -22,7 +22,7 @@ def oldest_release(net: Message) -> int:
 
 
 def unreleased_features(net: Net) -> list[str]:
-    """What the trainer can make, but no release of the engine computes."""
+    """Lists what the trainer can make, but no release of the engine computes."""
     encoders, body = encoders_of(net), net.transformer
     features = {
         "relative position encodings": relative_positions(encoders),

@@ -1,7 +1,6 @@
 """Stores tensors in a net's message, as 16-bit steps between their least and greatest number."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +17,6 @@ _TO_SUMS = np.array([[0, 1, 1], [1, 1, 1], [1, 1, 0]])
 _FROM_SUMS = np.array([[-1, 1, 0], [1, -1, 1], [0, 1, -1]])
 
 
-@dataclass(frozen=True)
 class Slots(Fields):
     """A message of weights that is being filled."""
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from netconv.formats.damage import damaged, require_part
+from netconv.formats.damage import damaged, require_connected, require_part
 from netconv.formats.onnx.proto import proto
 
 
@@ -31,10 +31,5 @@ def _require_connected(graph: proto.GraphProto) -> None:
     known = {"", *(x.name for x in graph.input), *(x.name for x in graph.initializer)}
     known.update(x.values.name for x in graph.sparse_initializer)
     known.update(name for node in graph.node for name in node.output)
-    for node in graph.node:
-        for name in node.input:
-            if name not in known:
-                raise damaged(f"the operation {node.name or node.op_type} reads {name}, which nothing gives")
-    for output in graph.output:
-        if output.name not in known:
-            raise damaged(f"no operation gives the output {output.name}")
+    steps = ((node.name or node.op_type, node.input, ()) for node in graph.node)
+    require_connected(known, steps, (output.name for output in graph.output))

@@ -13,8 +13,9 @@ from netconv.formats.onnx.graph import Graph, Weight
 from netconv.formats.onnx.integer import IntegerLayers, is_integer
 from netconv.formats.onnx.packed import add_unpacking
 from netconv.formats.onnx.proto import proto
+from netconv.model.activations import spell_out
 from netconv.model.half import fitted_epsilon
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE, Activation, Conv, Dense, Gates, Norm, Relative
+from netconv.model.layers import Activation, Attention, Conv, Dense, Gates, Norm, Relative
 from netconv.model.moves import places
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
@@ -97,45 +98,15 @@ class OnnxOps(Graph):
         if activation is Activation.RELU and self.in_integers.is_never_negative(x.name):
             return x
         # ONNX Runtime's Core ML provider has neither Mish nor Selu, and Softplus is slow everywhere.
-        if activation is Activation.MISH:
-            self._mish(x.name, name)
-        elif activation is Activation.SELU:
-            self._selu(x.name, name)
-        elif activation is Activation.RELU_SQUARED:
-            self.node("Mul", [self.node("Relu", [x.name], f"{name}_relu")] * 2, name)
-        elif activation is Activation.GELU:
-            self._gelu(x.name, name)
-        elif activation is Activation.SWISH:
-            self.node("Mul", [x.name, self.node("Sigmoid", [x.name], f"{name}_sigmoid")], name)
-        else:
-            plain = {Activation.RELU: "Relu", Activation.TANH: "Tanh", Activation.SIGMOID: "Sigmoid"}
-            self.node(plain[activation], [x.name], name)
-        return Value(name, x.channels)
+        return Value(spell_out(self._step, x.name, activation, name), x.channels)
 
-    def _mish(self, x: str, name: str) -> None:
-        """`x / (1 + 2 / (e * (e + 2)))`, with `e = exp(x)`"""
-        e = self.node("Exp", [x], f"{name}_exp")
-        plus_two = self.node("Add", [e, self.number(2)], f"{name}_exp_plus_2")
-        product = self.node("Mul", [e, plus_two], f"{name}_product")
-        ratio = self.node("Div", [self.number(2), product], f"{name}_ratio")
-        self.node("Div", [x, self.node("Add", [ratio, self.number(1)], f"{name}_divisor")], name)
-
-    def _gelu(self, x: str, name: str) -> None:
-        """In the order that ONNX Runtime fuses into one operator. ONNX has its own only from opset 20."""
-        erf = self.node(
-            "Erf", [self.node("Div", [x, self.number(2**0.5)], f"{name}_narrowed")], f"{name}_erf"
-        )
-        product = self.node(
-            "Mul", [x, self.node("Add", [erf, self.number(1)], f"{name}_gate")], f"{name}_twice"
-        )
-        self.node("Mul", [product, self.number(0.5)], name)
-
-    def _selu(self, x: str, name: str) -> None:
-        positive = self.node("Relu", [x], f"{name}_positive")
-        e = self.node("Exp", [self.node("Sub", [x, positive], f"{name}_negative")], f"{name}_exp")
-        tail = self.node("Sub", [e, self.number(1)], f"{name}_exp_minus_1")
-        tail = self.node("Mul", [tail, self.number(SELU_ALPHA)], f"{name}_tail")
-        self.node("Mul", [self.node("Add", [positive, tail], f"{name}_elu"), self.number(SELU_SCALE)], name)
+    def _step(self, kind: str, name: str, *operands: str | float) -> str:
+        if kind != "Gelu":
+            return self.node(kind, [x if isinstance(x, str) else self.number(x) for x in operands], name)
+        # ONNX has its own GELU only from opset 20. ONNX Runtime fuses these steps into one operator.
+        erf = self._step("Erf", f"{name}_erf", self._step("Div", f"{name}_narrowed", *operands, 2**0.5))
+        twice = self._step("Mul", f"{name}_twice", *operands, self._step("Add", f"{name}_gate", erf, 1))
+        return self._step("Mul", name, twice, 0.5)
 
     def add(self, x: Value, y: Value, name: str) -> Value:
         return Value(self.node("Add", [x.name, y.name], name), x.channels)
@@ -204,15 +175,10 @@ class OnnxOps(Graph):
         return bias
 
     def attention(
-        self,
-        query: Value,
-        key: Value,
-        value: Value,
-        heads: int,
-        bias: Value | None,
-        relative: Relative | None,
-        name: str,
+        self, query: Value, key: Value, value: Value, bias: Value | None, layer: Attention
     ) -> Value:
+        heads, name, relative = layer.heads, layer.name, layer.relative_value
+
         def by_head(x: Value, order: list[int]) -> str:
             runs = self._reshape(x.name, [64, heads, x.channels // heads], f"{x.name}_runs")
             return self.node("Transpose", [runs], f"{x.name}_heads", perm=order)

@@ -11,7 +11,7 @@ from netconv.support import frameworks
 
 
 def _keras_ops() -> Any:
-    """None in Keras 2, where TensorFlow's own functions take Keras tensors."""
+    """Returns None in Keras 2, where TensorFlow's own functions take Keras tensors."""
     return getattr(frameworks.load("keras"), "ops", None)
 
 
@@ -30,7 +30,7 @@ def is_keras_tensor(value: object) -> bool:
 
 
 def call_of(tensor: Any) -> tuple[Any, dict[str, Any]]:
-    """The layer that made a functional model's tensor, and the arguments of that call, by name.
+    """Finds the layer that made a functional model's tensor, and the arguments of that call, by name.
 
     Keras has no public way to ask this.
     """

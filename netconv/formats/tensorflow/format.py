@@ -1,6 +1,5 @@
 """SavedModels and Keras models, as the registry sees them."""
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,13 +28,7 @@ def _saved_model_fragment(path: Path) -> str | None:
 
 
 def _is_keras(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return {"config.json", "model.weights.h5"} <= set(archive.namelist())
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        return False
+    return path.is_file() and {"config.json", "model.weights.h5"} <= set(marks.zip_entries(path))
 
 
 SAVED_MODEL = Format(
@@ -64,7 +57,8 @@ KERAS = Format(
     module=SAVED_MODEL.module,
     libraries=SAVED_MODEL.libraries,
     recognises=_is_keras,
-    is_own=marks.is_own_keras_file,
+    # Keras writes the archive anew at each save, without the entry that netconv adds last.
+    is_own=lambda path: marks.zip_entries(path)[-1:] == [marks.KERAS_METADATA],
     read_metadata=marks.read_keras_metadata,
     needs_suffix="Keras",
 )

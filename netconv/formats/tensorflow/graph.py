@@ -3,6 +3,7 @@
 Doing this on the graph rather than on Keras layers serves changed models and SavedModels alike.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,24 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from netconv.formats.tensorflow.model import TensorFlowModel, trace
+from netconv.model.activations import spell_out
 from netconv.model.contract import CONTRACT
-from netconv.model.layers import SELU_ALPHA, SELU_SCALE
+from netconv.model.layers import Activation
 from netconv.support import progress
 
 Node = Any
 
 _FLOAT = tf.float32.as_datatype_enum
 _NARROW = (tf.float16.as_datatype_enum, tf.bfloat16.as_datatype_enum)
+# The converters translate plain operations better than netconv's einsums.
+_PLAIN_EINSUMS = {b"bsc,sc->bsc": "Mul", b"bsc,c->bsc": "Mul"}
+_PLAIN_EINSUMS |= dict.fromkeys([b"bsc,cd->bsd", b"bhsi,hio->bhso"], "BatchMatMulV2")
 
 
-def export_graph(model: TensorFlowModel, batch: int | None, softmax: bool) -> tuple[Any, list[str]]:
-    """A float32 graph whose input and outputs are nodes with the contract's names, and the outputs' names."""
+def export_graph(
+    model: TensorFlowModel, batch: int | None, softmax: bool, splits_logits: bool = False
+) -> tuple[Any, list[str]]:
+    """Returns a float32 graph whose input and outputs have the contract's names, and the outputs' names."""
     progress.report("freezing the graph")
     names = list(model.outputs)
 
@@ -37,6 +44,8 @@ def export_graph(model: TensorFlowModel, batch: int | None, softmax: bool) -> tu
     editor.skip_identities()
     for node in list(editor.graph.node):
         editor.rewrite(node)
+        if splits_logits and node.op == "Softmax":
+            editor.split_logits(node)
     for name, output in zip(names, frozen.outputs, strict=True):
         editor.add("Identity", name, editor.source(output.name))
     return tf.compat.v1.graph_util.extract_sub_graph(editor.graph, names), names
@@ -62,7 +71,7 @@ class _Editor:
             node.input[:] = [self.source(name) for name in node.input if not name.startswith("^")]
 
     def source(self, tensor: str) -> str:
-        """The tensor that this one is a mere copy of."""
+        """Finds the tensor that this one is a mere copy of."""
         tensor = tensor.removesuffix(":0")
         name, _, index = tensor.partition(":")
         node = self.nodes[name]
@@ -73,39 +82,31 @@ class _Editor:
 
     def rewrite(self, node: Node) -> None:
         if node.op == "Mul":
-            self._mish(node)
+            for x, other in (node.input, reversed(node.input)):
+                if self._input_of(self._input_of(other, "Tanh"), "Softplus") == x:
+                    spell_out(partial(self._step, node), x, Activation.MISH, node.name)
+                    break
         elif node.op == "Selu":
-            self._selu(node)
-        elif node.op == "Erfc":  # in GELU; neither converter knows it
-            erf = self.add("Erf", f"{node.name}/erf", node.input[0])
-            self._become(node, "Sub", self._constant(f"{node.name}/one", 1.0), erf)
+            spell_out(partial(self._step, node), node.input[0], Activation.SELU, node.name)
+        elif node.op == "Erfc":  # GELU has it, and neither converter knows it.
+            self.add("Sub", node.name, 1, self.add("Erf", f"{node.name}/erf", node.input[0]))
         elif node.op == "Reshape":
             self._constant_shape(node)
-        elif node.op == "Einsum":
-            self._einsum(node)
+        elif node.op == "Einsum" and (kind := _PLAIN_EINSUMS.get(node.attr["equation"].s)):
+            self.add(kind, node.name, *node.input)
 
-    def _mish(self, node: Node) -> None:
-        """`x * tanh(softplus(x))` becomes `x / (1 + 2 / (e * (e + 2)))`, as in a direct conversion."""
-        for x, other in (node.input, reversed(node.input)):
-            if self._input_of(self._input_of(other, "Tanh"), "Softplus") == x:
-                name = node.name
-                e, two = self.add("Exp", f"{name}/exp", x), self._constant(f"{name}/two", 2.0)
-                product = self.add(
-                    "Mul", f"{name}/product", e, self.add("AddV2", f"{name}/exp_plus_2", e, two)
-                )
-                ratio = self.add("RealDiv", f"{name}/ratio", two, product)
-                divisor = self.add("AddV2", f"{name}/divisor", ratio, self._constant(f"{name}/one", 1.0))
-                self._become(node, "RealDiv", x, divisor)
-                return
+    def _step(self, last: Node, kind: str, name: str, *operands: str | float) -> str:
+        """The steps before the last get names below its own, which no other node has."""
+        return self.add(kind, name.replace(f"{last.name}_", f"{last.name}/", 1), *operands)
 
-    def _selu(self, node: Node) -> None:
-        name, x = node.name, node.input[0]
-        positive = self.add("Relu", f"{name}/positive", x)
-        e = self.add("Exp", f"{name}/exp", self.add("Sub", f"{name}/negative", x, positive))
-        tail = self.add("Sub", f"{name}/exp_minus_1", e, self._constant(f"{name}/one", 1.0))
-        tail = self.add("Mul", f"{name}/tail", tail, self._constant(f"{name}/alpha", SELU_ALPHA))
-        elu = self.add("AddV2", f"{name}/elu", positive, tail)
-        self._become(node, "Mul", elu, self._constant(f"{name}/scale", SELU_SCALE))
+    def split_logits(self, softmax: Node) -> None:
+        """Splits and joins biased attention logits, as `MilOps.attention` does and for the same reason."""
+        name, sizes = softmax.name, softmax.attr["_output_shapes"].list.shape[0].dim
+        if self._input_of(softmax.input[0], "AddV2") and sizes and sizes[-1].size == 64:
+            axis = self._constant(f"{name}/axis", np.int32(len(sizes) - 1))
+            halves = self.add("Split", f"{name}/halves", axis, softmax.input[0])
+            softmax.input[0] = joined = self.add("ConcatV2", f"{name}/joined", halves, f"{halves}:1", axis)
+            self.nodes[halves].attr["num_split"].i = self.nodes[joined].attr["N"].i = 2
 
     def _constant_shape(self, node: Node) -> None:
         """Keras computes each shape from the batch size, which would take a graph off the Neural Engine."""
@@ -116,25 +117,18 @@ class _Editor:
                 node.input[1] = self._constant(f"{node.name}/constant_shape", np.array(sizes, np.int32))
                 node.attr["Tshape"].type = tf.int32.as_datatype_enum
 
-    def _einsum(self, node: Node) -> None:
-        """Replaces netconv's two einsums with plain operations, which the converters translate better."""
-        plain = {b"bsc,sc->bsc": "Mul", b"bsc,c->bsc": "Mul"}
-        plain |= dict.fromkeys([b"bsc,cd->bsd", b"bhsi,hio->bhso"], "BatchMatMulV2")
-        if kind := plain.get(node.attr["equation"].s):
-            self._become(node, kind, *node.input)
-
     def _input_of(self, tensor: str, kind: str) -> str:
         node = self.nodes.get(tensor)
         return str(node.input[0]) if node and node.op == kind else ""
 
-    def add(self, kind: str, name: str, *inputs: str) -> str:
-        self._become(self.graph.node.add(name=name), kind, *inputs)
-        return name
-
-    def _become(self, node: Node, kind: str, *inputs: str) -> None:
-        node.op, node.input[:] = kind, inputs
+    def add(self, kind: str, name: str, *operands: str | float) -> str:
+        """Adds a node, or replaces the one that has this name."""
+        inputs = [x if isinstance(x, str) else self._constant(f"{name}/number", float(x)) for x in operands]
+        node = self.nodes[name] = self.nodes.get(name) or self.graph.node.add(name=name)
+        node.op, node.input[:] = {"Add": "AddV2", "Div": "RealDiv"}.get(kind, kind), inputs
         node.ClearField("attr")
         node.attr["T"].type = _FLOAT
+        return name
 
     def _constant(self, name: str, value: Any) -> str:
         node = self.graph.node.add(name=name, op="Const")

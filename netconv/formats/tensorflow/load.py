@@ -19,9 +19,9 @@ from netconv.support.signatures import LFS_POINTER
 
 
 def load_tensorflow(path: Path) -> TensorFlowModel:
-    """Loads a `.keras` file or a SavedModel."""
     if path.is_dir():
-        _require_saved_model_files(path)
+        for file in [path / "saved_model.pb", *sorted(path.glob("variables/variables.*"))]:
+            require_part(file, file.relative_to(path).as_posix())
     tf = frameworks.load("tensorflow")
     progress.report("loading the model")
     with frameworks.quiet(), explained("TensorFlow cannot load the model"):
@@ -29,12 +29,6 @@ def load_tensorflow(path: Path) -> TensorFlowModel:
     with explained(f"the model is damaged: {KERAS_METADATA} cannot be read"):
         metadata = Metadata.from_entries(json.loads(stored)) if stored else model.metadata
     return replace(model, metadata=metadata, wdl_reader=WdlReader.of(path, metadata, by_names=False))
-
-
-def _require_saved_model_files(path: Path) -> None:
-    require_part(path / "saved_model.pb", "saved_model.pb")
-    for file in sorted(path.glob("variables/variables.*")):
-        require_part(file, f"variables/{file.name}")
 
 
 def _load_keras(path: Path) -> tuple[TensorFlowModel, bytes]:

@@ -16,13 +16,12 @@ SAVED_MODEL_FILES = frozenset(
 )
 
 
-def is_own_keras_file(path: Path) -> bool:
-    """Keras writes the archive anew at each save, without the entry that netconv adds last."""
+def zip_entries(path: Path) -> list[str]:
     try:
         with zipfile.ZipFile(path) as archive:
-            return archive.namelist()[-1:] == [KERAS_METADATA]
+            return archive.namelist()
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        return False
+        return []
 
 
 def read_keras_metadata(path: Path) -> dict[str, str]:
@@ -31,7 +30,7 @@ def read_keras_metadata(path: Path) -> dict[str, str]:
 
 
 def saved_model_digests(folder: Path) -> dict[str, str]:
-    """The SHA-256 of each file of checksums, leaving out one that is missing or empty."""
+    """Hashes each file of checksums, and leaves out one that is missing or empty."""
     contents = {name: (folder / name).read_bytes() for name in _CHECKSUMS if (folder / name).is_file()}
     return {name: hashlib.sha256(data).hexdigest() for name, data in contents.items() if data}
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -35,20 +35,16 @@ class TensorFlowModel:
     output_shapes: dict[str, Any]
     metadata: Metadata
     owner: Any  # keeps the variables alive
-    wdl_reader: WdlReader
+    wdl_reader: WdlReader = field(default_factory=lambda: WdlReader("the Keras model", softmaxed=False))
 
     @property
     def function(self) -> Any:
-        """Concrete, from the planes to a dictionary of outputs."""
+        """This is a concrete function from the planes to a dictionary of outputs."""
         return self.get_function()
 
     @property
     def has_wdl(self) -> bool:
         return bool(self.output_shapes[CONTRACT.value][-1] == 3)
-
-    @property
-    def has_moves_left(self) -> bool:
-        return CONTRACT.moves_left in self.outputs
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -70,12 +66,13 @@ class TensorFlowModel:
 
     def runnable(self) -> Runnable:
         tf = frameworks.load("tensorflow")
-        types = {tf.as_dtype(node.attr["T"].type).name for node in _nodes(self.function) if _has_type(node)}
+        numbers = {node.attr["T"].type for node in _nodes(self.function) if "T" in node.attr}
+        types = {tf.as_dtype(number).name for number in numbers if number}
         batches = tuple(size for size in self.function.inputs[0].shape[:1] if size)
         return self._runnable(self.function, types, batches)
 
     def eager_runnable(self) -> Runnable:
-        """For a Keras model of stock layers that is run only once, which is quicker than to trace it."""
+        """Runs a Keras model of stock layers without tracing it, which is quicker for a single run."""
         return self._runnable(_caller(self.owner), {layer.compute_dtype for layer in self.owner.layers}, ())
 
     def _runnable(self, function: Any, types: set[str], batches: tuple[int, ...]) -> Runnable:
@@ -113,7 +110,7 @@ def build_keras(net: Net, precision: str) -> Any:
 
 
 def named_outputs(model: Any) -> dict[str, Any]:
-    """A Keras model's output tensors, by their keys or else by their layers' names."""
+    """Returns a Keras model's output tensors, by their keys or else by their layers' names."""
     if isinstance(model.output, dict):
         return dict(model.output)
     return dict(zip(model.output_names, model.outputs, strict=True))
@@ -135,7 +132,7 @@ def from_keras(model: Any) -> TensorFlowModel:
     metadata = _metadata_in([model.name, *(layer.name for layer in model.layers)])
     if not metadata.input_format:  # a model of ours may lie inside this one, where only the graph shows it
         return describe(get_function(), model)
-    return TensorFlowModel(get_function, shapes, metadata, model, _wdl_reader())
+    return TensorFlowModel(get_function, shapes, metadata, model)
 
 
 def _caller(model: Any) -> Callable[[Any], dict[str, Any]]:
@@ -159,16 +156,12 @@ def trace(function: Callable[[Any], Any], batch: int | None) -> Any:
 def describe(function: Any, owner: Any) -> TensorFlowModel:
     metadata = _metadata_in([getattr(owner, "name", ""), *(node.name for node in _nodes(function))])
     shapes = {name: x.shape for name, x in function.structured_outputs.items()}
-    return TensorFlowModel(lambda: function, shapes, metadata, owner, _wdl_reader())
+    return TensorFlowModel(lambda: function, shapes, metadata, owner)
 
 
 def _nodes(function: Any) -> list[Any]:
     graph = function.graph.as_graph_def()
     return [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
-
-
-def _has_type(node: Any) -> bool:
-    return "T" in node.attr and bool(node.attr["T"].type)
 
 
 def _metadata_in(names: list[str]) -> Metadata:
@@ -179,7 +172,3 @@ def _metadata_in(names: list[str]) -> Metadata:
         policy_head=heads[1] if heads else "",
         value_head=heads[2] if heads else "",
     )
-
-
-def _wdl_reader() -> WdlReader:
-    return WdlReader("the Keras model", softmaxed=False)

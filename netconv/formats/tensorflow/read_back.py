@@ -18,8 +18,8 @@ from netconv.formats.tensorflow.model import FORMAT_NAME, GraphChanged, TensorFl
 from netconv.formats.tensorflow.ops import build_model
 from netconv.formats.tensorflow.same_graph import changed, missing, require_same_graph
 from netconv.lc0.heads import HEAD_NAMES
-from netconv.model.assemble import Assembler
-from netconv.model.contract import MAIA3, PLANES_SHAPE
+from netconv.model.assemble import Assembler, Parts
+from netconv.model.contract import CONTRACT, MAIA3, PLANES_SHAPE
 from netconv.model.layers import (
     Activation,
     Conv,
@@ -76,19 +76,20 @@ class _Reader(Assembler):
             one_number_heads=() if model.has_wdl else (value_head,),
             provenance=model.metadata.entries(),
         )
-        start = file, formats[0], policy_head, value_head
-        if formats[0] == MAIA3:
-            return Net(*start, self.activation_after("encoder0_ffn_hidden"), None, *self.maia3_parts(), None)
-        # These layers share one activation. The majority decides, so that the error names a changed one.
-        pattern = r"(input_conv|block\d+|embedding|value_embedding|value_hidden)_activation"
-        votes = Counter(
-            self.activation_after(x[1]) for name in self.layers if (x := re.fullmatch(pattern, name))
-        )
-        if not votes:
-            raise missing("value_hidden_activation")
-        return Net(*start, votes.most_common(1)[0][0], *self.parts(model.has_wdl, model.has_moves_left))
+        is_maia3 = formats[0] == MAIA3
+        activation = self.activation_after("encoder0_ffn_hidden") if is_maia3 else self.usual_activation()
+        has_moves_left = CONTRACT.moves_left in model.outputs
+        parts = self.maia3_parts() if is_maia3 else self.parts(model.has_wdl, has_moves_left)
+        return Net(file, formats[0], policy_head, value_head, activation, *parts)
 
-    def maia3_parts(self) -> tuple[Transformer, PairPolicy, PooledValue]:
+    def usual_activation(self) -> Activation:
+        """These layers share one activation. The majority decides, so that an error names a changed one."""
+        pattern = r"(input_conv|block\d+|embedding|value_embedding|value_hidden)_activation"
+        if not (names := [found[1] for name in self.layers if (found := re.fullmatch(pattern, name))]):
+            raise missing("value_hidden_activation")
+        return Counter(map(self.activation_after, names)).most_common(1)[0][0]
+
+    def maia3_parts(self) -> Parts:
         embedding = self.dense("embedding", PLANES_SHAPE[0])
         width = embedding.outputs
         encoders, norm = self.encoders("encoder", width), self.norm("final_norm", width)
@@ -96,7 +97,7 @@ class _Reader(Assembler):
         policy = PairPolicy(*(self.dense(f"policy_{role}", width) for role in ("query", "key", "promotion")))
         hidden = self.dense("value_hidden", width)
         output = self.dense("value_output", hidden.outputs, 3)
-        return body, policy, PooledValue("value", self.norm("value_norm", width), hidden, output)
+        return None, body, policy, PooledValue("value", self.norm("value_norm", width), hidden, output), None
 
     # The sizes of the inputs need no check here, since the whole graph is compared afterwards.
 

@@ -91,7 +91,7 @@ class _Walk:
 
 
 def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Without what Keras fills in by itself. None of netconv's layers acts differently in training."""
+    """Drops what Keras fills in by itself. None of netconv's layers acts differently in training."""
 
     def is_empty(value: Any) -> bool:
         return all(map(is_empty, value)) if isinstance(value, list | tuple) else value is None
@@ -100,7 +100,7 @@ def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _plain(value: Any, tensors: list[Any]) -> Any:
-    """A value in a form that saving and loading do not change. Its tensors are moved to `tensors`."""
+    """Gives a value a form that saving and loading do not change. Its tensors are moved to `tensors`."""
     if compat.is_keras_tensor(value):
         tensors.append(value)
         return _TENSOR

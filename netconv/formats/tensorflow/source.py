@@ -29,7 +29,7 @@ class TensorFlowSource(Source):
 
     @cached_property
     def _read_back(self) -> Net | str:
-        """The net that a Keras model holds while its graph is still netconv's; otherwise, why it has none."""
+        """Gives a Keras model's net while its graph is still netconv's, and otherwise the reason why not."""
         if self.kind != KERAS.name:
             return "a SavedModel keeps no layers; use the Keras model, or its .keras file"
         from netconv.formats.tensorflow.read_back import read_back  # it imports Keras
@@ -53,7 +53,7 @@ class TensorFlowSource(Source):
 
     @property
     def as_reference(self) -> Runnable:
-        """Keras itself, so that verification also covers the reading back."""
+        """Keras itself runs, so that verification also covers the reading back."""
         return self.model.eager_runnable() if self.net else self.runnable
 
     @property
@@ -90,13 +90,13 @@ class TensorFlowSource(Source):
 
 
 def open_keras_model(model: object) -> Source:
-    """A model in memory."""
+    """Opens a model that is in memory."""
     own = from_keras(model)
     return TensorFlowSource(KERAS.name, KERAS.title, None, own.runnable, own)
 
 
 def as_tensorflow(job: Job[Any]) -> TensorFlowModel:
-    """What TensorFlow's converters are given: the source itself, or its net built in Keras."""
+    """TensorFlow's converters get the source itself, or its net built in Keras."""
     source = job.source
     own = source.model if isinstance(source, TensorFlowSource) else None
     if (needed := source.parameters * _BYTES_PER_PARAMETER) > _MUCH_MEMORY:
@@ -112,7 +112,7 @@ def as_tensorflow(job: Job[Any]) -> TensorFlowModel:
 
 
 def _rescaled_layers(net: Net) -> list[str]:
-    """Those that show it by their factors, for a Keras model that has lost its metadata."""
+    """Finds the rescaled layers by their factors, for a Keras model that has lost its metadata."""
     body = net.transformer
     sublayers = [body.embedding_feed_forward] if body and body.embedding_feed_forward else []
     sublayers += [part for encoder in encoders_of(net) for part in (encoder.attention, encoder.feed_forward)]

@@ -48,7 +48,8 @@ def package_with(step, path, batch=1):
     """A tiny model with the contract's names, in which `step` works on the fp16 planes."""
 
     @mb.program(
-        [mb.TensorSpec((get_new_symbol() if batch != 1 else 1, 112, 8, 8))], opset_version=ct.target.iOS18
+        [mb.TensorSpec((batch if isinstance(batch, int) else get_new_symbol(), 112, 8, 8))],
+        opset_version=ct.target.iOS18,
     )
     def program(input_planes):
         x = step(mb.cast(x=input_planes, dtype="fp16"))
@@ -129,7 +130,7 @@ def test_shape_range_rule(tmp_path):
     ("name", "batch", "rules"),
     [
         ("transformer-smolgen", [1, 9], ["enumerated-layer-norm"]),
-        ("transformer-smolgen", 10, ["biased-attention"]),
+        ("transformer-smolgen", 10, []),
         ("transformer-plain", 10, []),
         ("se-conv-policy", [1, 10], []),
     ],
@@ -137,9 +138,28 @@ def test_shape_range_rule(tmp_path):
 def test_rules_about_batches(name, batch, rules, tmp_path):
     sizes = ",".join(map(str, np.ravel(batch)))
     result = call_json("coreml", net_path(name), "-o", tmp_path, "--batch", sizes, "--no-verify")
-    assert any("added bias" in text for text in result["warnings"]) == ("biased-attention" in rules)
     report = call_json("check", result["output"])
     assert [x["rule"] for x in report["findings"]] == rules and report["passed"]
+
+
+def test_biased_attention_rule(tmp_path):
+    def step(x):
+        logits = mb.add(x=mb.matmul(x=(x := mb.tanh(x=x)), y=x), y=x)
+        return mb.matmul(x=mb.softmax(x=logits), y=x, name="culprit")
+
+    path = package_with(step, tmp_path / "a.mlpackage", batch=10)
+    [finding] = call_json("check", path)["findings"]
+    assert (finding["rule"], finding["operations"]) == ("biased-attention", ["culprit"])
+
+
+@pytest.mark.parametrize("via", ["direct", "keras"])
+@pytest.mark.sample("direct")
+def test_large_batches_avoid_the_attention_that_the_gpu_gets_wrong(via, tmp_path):
+    result = netconv.to_coreml(net_path("transformer-smolgen"), tmp_path, batch=[1, 10], via=via)
+    assert result.verification.passed
+    assert "biased-attention" not in [x["rule"] for x in call_json("check", result.path)["findings"]]
+    made_by = {x.name: op for op in Package(result.path).operations for x in op.outputs}
+    assert {made_by[op.inputs("x")[0]].kind for op in made_by.values() if op.kind == "softmax"} == {"concat"}
 
 
 def test_large_values_may_be_sliced_on_another_axis(tmp_path):
