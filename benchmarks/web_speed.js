@@ -1,8 +1,9 @@
 // Runs in Chromium. All contenders take turns on each position, so that noise meets them alike.
 import * as runtime from "onnxruntime-web/wasm";
+import * as release from "./release/src/index.js";
 import { bundledNets, Net, Position } from "./src/index.js";
 
-globalThis.measure = async ({ games, peerUrl, variants }) => {
+globalThis.measureEvaluation = async ({ games, peerUrl, variants }) => {
   runtime.env.wasm.numThreads = 1;
   const peer = await runtime.InferenceSession.create(peerUrl);
   const nets = [];
@@ -22,8 +23,7 @@ globalThis.measure = async ({ games, peerUrl, variants }) => {
       position.play(moves.at(-1));
       return position;
     };
-    const { board } = moveTo();
-    const planes = new runtime.Tensor(nets[0].encoder()(board, board.sideToMove), [1, 112, 8, 8]);
+    const planes = new runtime.Tensor(nets[0].encoding.planes(moveTo()), [1, 112, 8, 8]);
     for (const turn of contenders.keys()) {
       const index = (turn + number) % contenders.length;
       const start = performance.now();
@@ -32,4 +32,21 @@ globalThis.measure = async ({ games, peerUrl, variants }) => {
     }
   }
   return times;
+};
+
+/** Searches as the page does with its shortest thinking time. Gives each kit's nodes a second, the release's first. */
+globalThis.measureSearch = async (games) => {
+  const kits = [release, { Net, Position }];
+  const nets = [await release.Net.load(), await Net.load()];
+  const speeds = kits.map(() => []);
+  for (const [number, moves] of games.entries()) {
+    for (const turn of kits.keys()) {
+      const index = (turn + number) % kits.length;
+      const position = new kits[index].Position(Position.startFEN, moves);
+      const start = performance.now();
+      const { nodes } = await nets[index].search(position, { seconds: 1 });
+      speeds[index].push((1000 * nodes) / (performance.now() - start));
+    }
+  }
+  return speeds;
 };

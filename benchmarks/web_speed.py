@@ -1,4 +1,4 @@
-"""Times the web kit in Chromium, beside `lc0 leela2onnx`'s model in bare onnxruntime-web."""
+"""Times the web kit in Chromium: an evaluation beside bare onnxruntime-web, and the search beside 0.3.0's."""
 
 import argparse
 import functools
@@ -7,6 +7,7 @@ import http.server
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -24,7 +25,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "`--compress auto`": {"compress": "auto"},
     "`--precision int8`": {"precision": "int8"},
 }
-WARM_UP, POSITIONS = 100, 500
+WARM_UP, POSITIONS, SEARCHES = 100, 500, 15
+RELEASE, RELEASE_COMMIT = "0.3.0", "56e70ac"
 
 
 class Files(http.server.SimpleHTTPRequestHandler):
@@ -38,8 +40,19 @@ class Files(http.server.SimpleHTTPRequestHandler):
         pass
 
 
-def build_site(net: Path, lc0: Path, folder: Path) -> list[Path]:
-    """Gives the models, the engine's first. They lie in the built site."""
+def run(*command: object, cwd: Path | None = None) -> None:
+    subprocess.run(list(map(str, command)), cwd=cwd, check=True, stdout=subprocess.DEVNULL)
+
+
+def write_released_kit(net: Path, kit: Path) -> None:
+    with tempfile.TemporaryDirectory() as sources:
+        run("git", "archive", f"--output={sources}/release.tar", RELEASE_COMMIT, cwd=HERE.parent)
+        run("tar", "-xf", "release.tar", cwd=Path(sources))
+        run(sys.executable, "-m", "netconv", "web", net.resolve(), "-o", kit, "--quiet", cwd=Path(sources))
+
+
+def build_site(net: Path, lc0: Path | None, folder: Path) -> list[Path]:
+    """Gives the models, the peer's first. They lie in the built site."""
     kits = [
         netconv.to_web(net, folder / str(number), **options).path
         for number, options in enumerate(VARIANTS.values())
@@ -47,14 +60,19 @@ def build_site(net: Path, lc0: Path, folder: Path) -> list[Path]:
     kit, site = kits[0], kits[0] / "dist"
     shutil.copy(HERE / "web_speed.js", kit)
     (kit / "index.html").write_text('<script type="module" src="./web_speed.js"></script>')
-    for arguments in (["install", "--prefer-offline", "--no-audit"], ["run", "build"]):
-        subprocess.run(["npm", *arguments], cwd=kit, check=True, capture_output=True)
+    write_released_kit(net, kit / "release")
+    run("npm", "install", "--prefer-offline", "--no-audit", "--ignore-scripts", cwd=kit)
+    run("npm", "run", "build", "--", "--logLevel=error", cwd=kit)
     peer = site / "peer.onnx"
-    subprocess.run([lc0, "leela2onnx", f"--input={net}", f"--output={peer}"], check=True, capture_output=True)
+    if lc0:
+        run(lc0, "leela2onnx", f"--input={net}", f"--output={peer}")
+    else:
+        netconv.to_onnx(net, peer, interface="lc0")
     return [peer, *(Path(shutil.copy(next(x.glob("models/*")), site / f"{x.name}.onnx")) for x in kits)]
 
 
-def milliseconds(models: list[Path]) -> list[float]:
+def measure(models: list[Path]) -> tuple[list[float], list[float]]:
+    """Gives each model's milliseconds, and the nodes a second of the release and of this kit."""
     games = [[move.uci() for move in board.move_stack] for board in measuring_positions() if board.move_stack]
     variants = [
         {"url": x.name, "bytes": x.stat().st_size, "metadata": open_source(x).runnable.metadata.entries()}
@@ -69,9 +87,10 @@ def milliseconds(models: list[Path]) -> list[float]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(f"http://127.0.0.1:{server.server_port}/")
-        times = page.evaluate("job => measure(job)", job)
+        times = page.evaluate("job => measureEvaluation(job)", job)
+        speeds = page.evaluate("games => measureSearch(games)", games[:: len(games) // SEARCHES][:SEARCHES])
         server.shutdown()
-    return [statistics.median(x[WARM_UP:]) for x in times]
+    return [statistics.median(x[WARM_UP:]) for x in times], [statistics.median(x) for x in speeds]
 
 
 def megabytes(path: Path) -> str:
@@ -81,17 +100,20 @@ def megabytes(path: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("net", type=Path)
-    parser.add_argument("--lc0", type=Path, required=True)
+    parser.add_argument("--lc0", type=Path, help="without it, netconv's plain float32 model is the peer")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         models = build_site(arguments.net, arguments.lc0, Path(folder))
-        times = milliseconds(models)
+        times, (old_speed, speed) = measure(models)
+        peer = "`leela2onnx`, bare" if arguments.lc0 else "`netconv onnx --interface lc0`, bare"
         print("| Model | ms | Ratio | MB | gzipped | Size ratio | Same top move |\n" + "|---" * 7 + "|")
-        for name, model, time in zip(["`leela2onnx`, bare", *VARIANTS], models, times, strict=True):
+        for name, model, time in zip([peer, *VARIANTS], models, times, strict=True):
             size_ratio = model.stat().st_size / models[0].stat().st_size
             same = open_source(model).runnable.metadata.entries().get("netconv.same_top_move")
             figures = f"{time:.2f} | {time / times[0]:.2f} | {megabytes(model)} | {size_ratio:.2f}"
             print(f"| {name} | {figures} | {f'{float(same):.1%}' if same else ''} |")
+        print("\n| Search | Nodes a second | Ratio |\n|---|---|---|")
+        print(f"| {RELEASE} | {old_speed:.0f} | 1.00 |\n| now | {speed:.0f} | {speed / old_speed:.2f} |")
         print("\n| Runtime | MB | gzipped |\n|---|---|---|")
         for path in sorted(models[0].parent.glob("assets/*.wasm")):
             print(f"| {path.name} | {megabytes(path)} |")
