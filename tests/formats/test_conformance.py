@@ -45,8 +45,8 @@ every_format = pytest.mark.parametrize(
 
 
 def precisions_of(format):
-    [(_, settings)] = format.options.flags("precision")
-    return settings["type"].choices
+    """A native net has one precision, and so no option for it."""
+    return [choice for _, flag in format.options.flags("precision") for choice in flag["type"].choices]
 
 
 def converted(format, net, folder, *flags):
@@ -60,8 +60,9 @@ def converted(format, net, folder, *flags):
 @pytest.mark.sample("se-canonical-input-*")
 def test_matches_lc0_and_records_its_source(format, name, tmp_path):
     case, net = Case(name), net_path(name)
-    for precision in {"fp32", "fp16", "linear16"}.intersection(precisions_of(format)):
-        path = converted(format, net, tmp_path, f"--precision={precision}")
+    for precision in {"fp32", "fp16"}.intersection(precisions_of(format)) or ["linear16"]:
+        flags = [f"--precision={precision}"] if precisions_of(format) else []
+        path = converted(format, net, tmp_path, *flags)
         source = open_source(path)
         assert format_of(path) is format and call_json("info", path)["kind"] == format.name
         case.assert_matches(source.runnable.run(case.planes), "fp16" if precision == "fp16" else "fp32")

@@ -136,15 +136,15 @@ def test_ratings_come_from_the_flags_the_tags_or_the_default(tmp_path):
 
 
 def test_ratings_are_for_maia3_alone():
-    assert_refused(call("eval", SE, "--rating=1500"), "only Maia-3", code=2)
+    assert_refused(call("eval", SE, "--rating=1500"), "needs a Maia-3", code=2)
     assert_refused(call("eval", POOLED, "--rating=nan"), "must be a number", code=2)
-    with pytest.raises(netconv.NetconvError, match="only Maia-3"):
+    with pytest.raises(netconv.NetconvError, match="needs a Maia-3"):
         netconv.encode("startpos", opponent_rating=1500)
 
 
 @pytest.mark.parametrize("command", ["lc0", "wrap"])
 def test_the_engine_cannot_play_it(command, tmp_path):
-    assert_refused(call(command, POOLED, "-o", tmp_path), POOLED.name, "cannot make its input")
+    assert_refused(call(command, POOLED, "-o", tmp_path), POOLED.name, "Lc0 cannot play")
 
 
 def test_info_and_vectors():

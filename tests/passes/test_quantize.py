@@ -52,7 +52,7 @@ def test_an_output_of_zeros_gets_a_scale_and_stays_zero():
 
 def test_two_integer_products_fit_16_bits():
     weights, layer, x = correlated_layer()
-    packed, _ = round_weights(weights, "integer", describe_inputs(layer, x))
+    packed, _ = round_weights(weights, Storage.INTEGER, describe_inputs(layer, x))
     assert 2**14 < 2 * 255 * int(np.abs(packed.codes).max()) < 2**15 and not packed.zeros.any()
 
 

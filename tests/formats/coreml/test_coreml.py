@@ -89,7 +89,9 @@ def test_contract_and_metadata(tmp_path):
     ]
     assert {x.type.multiArrayType.dataType for x in features} == {features[0].type.multiArrayType.FLOAT32}
     assert spec.specificationVersion == ct.target.iOS15
-    assert spec.description.metadata.shortDescription == "Lc0 converted from transformer-multihead.pb.gz"
+    assert (
+        spec.description.metadata.shortDescription == "Chess net converted from transformer-multihead.pb.gz"
+    )
     assert call_json("info", path.path)["metadata"] == {
         "source": "transformer-multihead.pb.gz",
         "source_sha256": hashlib.sha256(MULTIHEAD.read_bytes()).hexdigest(),
