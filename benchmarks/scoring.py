@@ -1,4 +1,7 @@
-"""Times `eval` and `score` on a PGN, beside bare ONNX Runtime on the ready planes of the same positions."""
+"""Times `eval`, `score` and `predict`, beside bare ONNX Runtime on the ready planes of the same positions.
+
+Usage: python benchmarks/scoring.py NET
+"""
 
 import statistics
 import subprocess
@@ -38,9 +41,10 @@ def write_games(path: Path) -> None:
 def main(net: Path, folder: Path) -> None:
     games, model = folder / "games.pgn", netconv.to_onnx(net, folder).path
     write_games(games)
-    planes = np.stack([netconv.encode(board) for board, _ in netconv.read_positions(games)])
+    boards = [board for board, _ in netconv.read_positions(games)]
+    fens, planes = [board.fen() for board in boards], np.stack(list(map(netconv.encode, boards)))
     batches = np.split(planes, range(BATCH_SIZE, len(planes), BATCH_SIZE))
-    session = onnxruntime.InferenceSession(model)
+    session, loaded = onnxruntime.InferenceSession(model), netconv.Model(net)
 
     def evaluate(path: Path, option: str, name: str = "eval") -> None:
         command: list[str | Path] = [Path(sys.executable).with_name("netconv"), name, path]
@@ -51,6 +55,8 @@ def main(net: Path, folder: Path) -> None:
         "`eval NET --json`": partial(evaluate, net, "--json"),
         "`eval NET.onnx --json`": partial(evaluate, model, "--json"),
         "`score NET`": partial(evaluate, net, "--json", "score"),
+        "`Model.predict` on boards": partial(loaded.predict, boards),
+        "`Model.predict` on FENs": partial(loaded.predict, fens),
     }
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(RUNS):

@@ -105,8 +105,7 @@ def move_to_index(board: chess.Board | str, move: chess.Move | str, input_format
         raise OptionError(f"a move must be a chess.Move or text, not {type(move).__name__}")
     if move not in board.legal_moves:
         raise NetconvError(f"{move.uci()} is not legal in {board.fen()}")
-    turns = planes.orientation(board, encoding_of(input_format).number)
-    return planes.policy_index(board, move, planes.turned_squares(*turns))
+    return planes.policy_index(board, move, encoding_of(input_format).number)
 
 
 def index_to_move(board: chess.Board | str, index: int, input_format: int = 1) -> chess.Move:

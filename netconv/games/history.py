@@ -5,12 +5,18 @@ and taking its moves back, which is the only public way.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import chess
 
 Bitboard = int
 AnyBoard = TypeVar("AnyBoard", bound=chess.Board)
+
+# A position is part of the history of the next seven, so what is made of it is kept for a while.
+RECENT_POSITIONS = 64
+_kinds = attrgetter("pawns", "knights", "bishops", "rooks", "queens", "kings")
 
 
 class BoardState(NamedTuple):
@@ -42,23 +48,39 @@ def backwards(board: chess.Board) -> Iterator[tuple[BoardState, bool]]:
     """Gives the current position and then each earlier one, with whether it had occurred before."""
     states: list[Any] = [*board._stack, board]
     for ply in reversed(range(len(states))):
-        position, occupied = _position(board, states, ply), states[ply].occupied
-        since_capture = range(ply - 2, max(ply - position.fifty_move_count, 0) - 1, -2)
-        alike = [older for older in since_capture if states[older].occupied == occupied]
-        yield position, any(position.repeats(_position(board, states, older)) for older in alike)
+        position, occupied, is_repetition = _position(board, states, ply), states[ply].occupied, False
+        for older in range(ply - 2, max(ply - position.fifty_move_count, 0) - 1, -2):
+            if states[older].occupied == occupied and position.repeats(_position(board, states, older)):
+                is_repetition = True
+                break
+        yield position, is_repetition
 
 
 def _position(board: chess.Board, states: list[Any], ply: int) -> BoardState:
     state = states[ply]
-    sides = tuple(board.occupied_co) if state is board else (state.occupied_b, state.occupied_w)
-    kinds = (state.pawns, state.knights, state.bishops, state.rooks, state.queens, state.kings)
-    rooks, skipped = state.castling_rights, state.ep_square
-    if ply == 0:  # The FEN counts as written, except for castling rights without a rook.
-        rooks = board.root().clean_castling_rights()
-    elif skipped is not None:  # After a move, the flag needs a pawn that attacks the square, pinned or not.
+    if ply > 0:
+        return _after_move(state, *board.occupied_co) if state is board else _earlier_position(state)
+    # The FEN counts as written, except for castling rights without a rook.
+    root = board if state is board else board.root()
+    black, white = root.occupied_co
+    castling_rooks = root.clean_castling_rights()
+    return BoardState(
+        (black, white), _kinds(root), root.turn, castling_rooks, root.ep_square, root.halfmove_clock
+    )
+
+
+@lru_cache(RECENT_POSITIONS)
+def _earlier_position(state: Any) -> BoardState:
+    """A state on the stack never changes, and all later boards of its game share it."""
+    return _after_move(state, state.occupied_b, state.occupied_w)
+
+
+def _after_move(state: Any, black: Bitboard, white: Bitboard) -> BoardState:
+    sides, skipped = (black, white), state.ep_square
+    if skipped is not None:  # The flag needs a pawn that attacks the square, pinned or not.
         attackers = chess.BB_PAWN_ATTACKS[not state.turn][skipped] & state.pawns & sides[state.turn]
         skipped = skipped if attackers else None
-    return BoardState((sides[0], sides[1]), kinds, state.turn, rooks, skipped, state.halfmove_clock)
+    return BoardState(sides, _kinds(state), state.turn, state.castling_rights, skipped, state.halfmove_clock)
 
 
 def snapshot(board: AnyBoard) -> AnyBoard:

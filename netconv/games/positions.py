@@ -54,8 +54,10 @@ def as_boards(
             for game in read_games(list(items), on_fault, on_warning=on_warning, with_answers=False):
                 yield from game.positions()
             continue
-        for board in map(as_board, items):
-            require_legal(board)
+        for item in items:
+            board = as_board(item)
+            if board is item:  # A FEN was checked when it was read.
+                require_legal(board)
             yield board
 
 

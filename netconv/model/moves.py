@@ -45,11 +45,6 @@ def all_moves() -> tuple[Move, ...]:
 
 
 @cache
-def move_indices() -> dict[tuple[int, int, str], int]:
-    return {move: index for index, move in enumerate(all_moves())}
-
-
-@cache
 def convolution_table() -> Array:
     """Where each move's logit lies in the convolution head's (channel, square) output."""
 

@@ -64,7 +64,7 @@ class Runnable:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""
         count = len(planes)
         size = self._batch_size(count)
-        padded = np.resize(planes, (-(-count // size) * size, *planes.shape[1:]))
+        padded = np.resize(planes, (count + -count % size, *planes.shape[1:])) if count % size else planes
         results = self.compute(np.split(padded, len(padded) // size))
 
         def all_rows(name: str) -> Array:

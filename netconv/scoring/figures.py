@@ -119,6 +119,7 @@ class Tally:
 
     def _figures(self, sums: GameSums, column: int) -> dict[str, Any]:
         top_1, top_3 = column + len(self._entrants), column + 2 * len(self._entrants)
+        low, high = sums.interval({column: 1})
         return {
             "games": sums.games,
             "moves": sums.moves,
@@ -127,7 +128,7 @@ class Tally:
             "top_3": sums.mean(top_3),
             "top_3_interval": sums.share_interval(top_3),
             "mean_log_probability": sums.mean(column),
-            "mean_log_probability_interval": _if_finite(sums.interval({column: 1})),
+            "mean_log_probability_interval": _if_finite((low, min(high, 0))),
         }
 
 

@@ -53,10 +53,13 @@ def guess(
     entrants: Sequence[Entrant], positions: Iterable[Position]
 ) -> Iterator[tuple[Position, Sequence[Guess]]]:
     """Gives each position, which must have a legal move, with every entrant's guess."""
-    for chunk in in_chunks(positions, max(x.model.batch_size for x in entrants)):
+    size = max(x.model.batch_size for x in entrants)
+    for chunk in in_chunks(positions, size):
         batches: dict[tuple[Encoding, float | None], Batch] = {}
         columns = []
         for model, rating in entrants:
+            if len(chunk) == size:  # A file that fills a batch usually fills many.
+                model.speed_up()
             if (key := (model.encoding, rating)) not in batches:
                 batches[key] = model.encode(chunk, Ratings(rating, rating))
             columns.append(_guesses(model.run(batches[key]), chunk))

@@ -113,7 +113,7 @@ def _load(model: str | bytes, path: Path, interface: Interface | None, optimize:
 
     def compute(batches: list[Array]) -> list[Any]:
         with explained("ONNX Runtime cannot run the model"):
-            results = [session.run(outputs, {planes.name: batch.astype(dtype)}) for batch in batches]
+            results = [session.run(outputs, {planes.name: np.asarray(batch, dtype)}) for batch in batches]
         return [dict(zip(outputs, result, strict=True)) for result in results]
 
     metadata = Metadata.from_entries(session.get_modelmeta().custom_metadata_map)
