@@ -24,8 +24,9 @@ def write_launcher(output: Path, net: Place, flags: Sequence[str], force: bool) 
         script = (_batch_file if is_batch_file else _shell_script)(command, str(cache_folder()))
     with writing_file(output, [Path(net)], force) as new:
         new.write_bytes(os.fsencode(script))
-        mode = new.stat().st_mode
-        new.chmod(mode | (mode & 0o444) >> 2)  # Whoever may read it may run it.
+    with about(output):
+        mode = output.stat().st_mode
+        output.chmod(mode | (mode & 0o444) >> 2)  # Whoever may read it may run it.
 
 
 def _shell_script(command: list[str], cache: str) -> str:
