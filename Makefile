@@ -10,7 +10,7 @@ COREAI_VENV ?= .venv-coreai
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-quick test-repeats test-all-nets test-coreai test-swift test-legacy test-install
-.PHONY: test-web test-systems other-environments lint bench fuzz clean
+.PHONY: test-web test-uci test-systems other-environments lint bench fuzz clean
 
 demo: $(LIGHT_VENV)/.installed
 	@echo "Converting examples/untrained.pb.gz. Its weights are random, so it plays badly."
@@ -54,6 +54,10 @@ test-swift: $(VENV)/.installed
 # browsers that .ci/run installs.
 test-web: $(VENV)/.browser-installed
 	NETCONV_WEB=1 $(VENV)/bin/python -m pytest tests/web
+
+# Plays a match in a real chess GUI. It needs Debian's xboard, polyglot, xvfb and xauth.
+test-uci: $(VENV)/.installed
+	NETCONV_XBOARD=1 $(VENV)/bin/python -m pytest tests/uci/test_in_xboard.py
 
 # The trainers' stack: TensorFlow 2.15 with Keras 2, coremltools 7.1, NumPy 1.26 and protobuf 3.20.
 test-legacy: $(LEGACY_VENV)/.installed

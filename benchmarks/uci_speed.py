@@ -11,6 +11,7 @@ import chess
 
 import netconv
 from netconv.support import frameworks
+from netconv.support.cores import cores
 
 onnxruntime = frameworks.load("onnxruntime")  # Importing netconv first turns its telemetry off.
 GAMES, MOST_PLIES = 5, 120
@@ -41,8 +42,10 @@ def engine_seconds(net: Path) -> tuple[list[float], list[chess.Board]]:
 
 
 def model_seconds(net: Path, boards: list[chess.Board]) -> list[float]:
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = cores()
     with tempfile.TemporaryDirectory() as folder:
-        session = onnxruntime.InferenceSession(netconv.to_onnx(net, folder, verify=False).path)
+        session = onnxruntime.InferenceSession(netconv.to_onnx(net, folder, verify=False).path, settings)
     seconds, input_format = [], netconv.load(net).input_format
     for planes in [netconv.encode(board, input_format)[None] for board in boards]:
         start = time.perf_counter()

@@ -8,6 +8,7 @@ import pytest
 from helpers import ROOT
 
 DEBIAN_PROGRAMS = ("chromium", "chromedriver", "firefox-esr", "WebKitWebDriver", "Xvfb")
+DEBIAN_PROGRAMS += ("xauth", "xboard", "polyglot")
 
 
 @pytest.fixture
@@ -57,5 +58,7 @@ def test_a_failed_install_fails_the_run(run_ci):
 def test_without_swift_it_says_so(run_ci):
     result = run_ci()
     assert result.returncode == 0 and "SKIPPED the Swift tests" in result.stdout
-    assert {"make test", "make test-repeats", "make test-web"} <= set(result.stdout.splitlines())
+    assert {"make test", "make test-repeats", "make test-web", "make test-uci"} <= set(
+        result.stdout.splitlines()
+    )
     assert "make test-swift" not in result.stdout

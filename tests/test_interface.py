@@ -76,6 +76,7 @@ FLAGS = {
     "score": f"--positions --player --from-ply --min-clock --rating --by --csv --plot --force {HEADS} "
     "--input-format",
     "nets": "",
+    "uci": f"--rating --temperature --launcher --force {HEADS} --input-format",
     "info": HEADS,
     "eval": f"--fen --moves --positions --rating --opponent-rating {HEADS} --input-format",
     "verify": f"{MEASURED} {HEADS} -q --quiet",
@@ -104,7 +105,11 @@ def test_an_unknown_keyword_is_refused(keyword, tmp_path):
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags_and_help(command):
     flags = {flag for parameter in cli.commands[command].params for flag in parameter.opts if flag[0] == "-"}
-    assert flags == {*FLAGS[command].split(), *([] if command == "vectors" else ["--json"]), "--debug"}
+    assert flags == {
+        *FLAGS[command].split(),
+        *([] if command in ("vectors", "uci") else ["--json"]),
+        "--debug",
+    }
     assert f"Examples:\n  netconv {command} " in call(command, "--help").stdout
 
 

@@ -7,7 +7,7 @@ from netconv.cli import common, terminal
 _KEYS = ("name", "family", "bytes", "license", "url", "sha256")
 
 
-@common.command("nets", "netconv nets\nnetconv coreml maia-1500")
+@common.command("nets", "netconv nets --json\nnetconv coreml maia-1500")
 @common.json_option("Print one line of JSON for each net, with its address and hash.")
 def nets(as_json: bool) -> None:
     """List the published nets that can be given by name.

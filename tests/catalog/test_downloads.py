@@ -110,9 +110,10 @@ def test_two_processes_that_want_one_net_download_it_once(server):
 
 
 @pytest.mark.parametrize("path", ["/net.pb.gz", "/get_network"])
+@pytest.mark.sample("*.gz")
 def test_secrets_in_an_address_are_sent_but_never_stored_or_shown(path, server, tmp_path):
     url = server.serve(path, NET).replace("://", "://ann:SECRET@") + "?signature=SECRET#SECRET"
-    results = [call(*line.split(), url) for line in ("onnx --json", "web -o kit", "info", "vectors")]
+    results = [call(*line.split(), url) for line in ("onnx --json", "web -o kit", "info", "uci --launcher a")]
     assert [result.exit_code for result in results] == [0] * 4
     [(_, asked, headers)] = server.requests
     assert asked.endswith("?signature=SECRET") and headers["Authorization"].startswith("Basic ")

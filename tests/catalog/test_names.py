@@ -52,6 +52,7 @@ def test_the_real_files_are_recognised(name):
         ("wrap NET -o out/", ["out"]),
         ("lc0 NET", ["demo-1500.lc0.pb.gz"]),
         ("info NET", []),
+        ("uci NET --launcher demo", ["demo"]),
         ("eval NET", []),
         ("verify NET NET", []),
         ("vectors NET -o vectors.json", ["vectors.json"]),
@@ -81,6 +82,12 @@ def test_the_library_takes_a_name(publish, server):
     assert len(server.downloads) == 1
     tuned = checked_destination(net.file.path, [], None, format_for(net, None), force=False)
     assert tuned == Path("demo-1500.tuned.pb.gz")
+
+
+def test_a_launcher_may_have_the_name_of_its_net(publish):
+    net = publish()
+    assert call("uci", "demo-1500", "--launcher", "demo-1500").exit_code == 0
+    assert Path("demo-1500").read_text().endswith(f" uci {net.url}\n")
 
 
 def test_a_file_of_that_name_wins(publish, server):

@@ -127,6 +127,7 @@ def test_the_example_makefile_converts_or_names_every_net(tmp_path):
     assert '"maia-1900 (1).pb.gz"' in result.stderr and not (tmp_path / "x").exists()
 
 
+@pytest.mark.repeat
 def test_the_example_makefile_takes_options_and_maia3(tmp_path):
     shutil.copy(SE, tmp_path / "a.pb.gz")
     shutil.copy(DATA / "maia3" / "pooled.pt", tmp_path / "b.pt")

@@ -18,7 +18,8 @@ def test_a_match(tmp_path):
     assert call("uci", MAIA3, "--temperature=0", "--launcher", tmp_path / "maia3").exit_code == 0
     assert call("uci", SE, "--launcher", tmp_path / "lc0").exit_code == 0
     command = """timeout 300 xvfb-run --auto-servernum xboard -matchGames 2 -timeControl 5
-        -fcp ./maia3 -fUCI -firstOptions Elo=900 -scp ./lc0 -sUCI -ponderNextMove true -animateMoving false
+        -fcp ./maia3 -fUCI -firstOptions Elo=900 -scp ./lc0 -sUCI -secondOptions Seed=1
+        -ponderNextMove true -animateMoving false
         -popupExitMessage false -saveSettingsOnExit false -soundMove "" -saveGameFile games.pgn"""
     environment = os.environ | {"HOME": str(tmp_path), "PATH": f"{os.environ['PATH']}:/usr/games"}
     subprocess.run(shlex.split(command), cwd=tmp_path, env=environment, check=True)
