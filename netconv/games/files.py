@@ -1,5 +1,6 @@
 """The one reader of games. A file's content tells whether it is a PGN, a table, or one position a line."""
 
+import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -48,14 +49,16 @@ def read_games(
     *,
     on_warning: Callable[[str], None] = warn,
     with_answers: bool = True,
+    fingerprints: dict[str, str] | None = None,
 ) -> Iterator[Game]:
     """Reads files as one. A fault costs only its game, or the rest of its file.
 
     Faults go to `on_fault`. Without it, or if there is no game to work on, they are raised at the end.
     `with_answers=False` skips the moves that an EPD's `bm` or a table's `move` names, and their faults.
+    `fingerprints` gets a checksum of each file's text by its name, the same if it is compressed or piped.
     """
     reading, has_game = Reading(on_warning, with_answers), False
-    for game in chain(_games_of_files(paths, reading), [None]):
+    for game in chain(_games_of_files(paths, reading, {} if fingerprints is None else fingerprints), [None]):
         has_game |= game is not None
         if on_fault and has_game:
             for fault in reading.faults:
@@ -69,7 +72,7 @@ def read_games(
         raise NetconvError("; ".join(causes) + more, faults[0].path)
 
 
-def _games_of_files(paths: Sequence[Path], reading: Reading) -> Iterator[Game]:
+def _games_of_files(paths: Sequence[Path], reading: Reading, fingerprints: dict[str, str]) -> Iterator[Game]:
     from netconv.games.lines import STANDARD_INPUT, texts_in  # The decompressors are slow to import.
 
     for path in paths:
@@ -81,14 +84,26 @@ def _games_of_files(paths: Sequence[Path], reading: Reading) -> Iterator[Game]:
         def on_progress(fraction: float, index: int = index) -> None:
             progress.report("positions", (index + fraction) / len(paths))
 
-        with reading.file(name := "standard input" if path == STANDARD_INPUT else str(path)):
+        name, digest = "standard input" if path == STANDARD_INPUT else str(path), hashlib.sha256()
+        with reading.file(name):
             for member, lines in texts_in(path, reading.warn, on_progress):
                 with reading.file(f"{name}: {member!r}" if member else name):
-                    earlier_faults, games = len(reading.faults), _games_of_text(lines, reading)
+                    earlier_faults, games = (
+                        len(reading.faults),
+                        _games_of_text(_passing(lines, digest.update), reading),
+                    )
                     if first := next(games, None):
                         yield from chain([first], games)
                     elif len(reading.faults) == earlier_faults:
                         raise NetconvError("the file holds no positions")
+        if digest.digest() != hashlib.sha256().digest():  # All empty files would look alike.
+            fingerprints[name] = digest.hexdigest()[:16]
+
+
+def _passing(lines: NumberedLines, receiver: Callable[[bytes], None]) -> NumberedLines:
+    for number, line in lines:
+        receiver(line.encode())
+        yield number, line
 
 
 def _games_of_text(lines: NumberedLines, reading: Reading) -> Iterator[Game]:

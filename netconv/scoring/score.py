@@ -50,8 +50,9 @@ def score(
     with ExitStack() as outputs:
         figure = outputs.enter_context(writing_plot(plot, inputs, force)) if plot else None
         add_row = outputs.enter_context(writing_rows(csv, entrants, inputs, force)) if csv else None
+        fingerprints: dict[str, str] = {}
         with about(", ".join(map(str, paths))):
-            are_puzzles, games = _of_one_kind(read_games(paths, on_fault))
+            are_puzzles, games = _of_one_kind(read_games(paths, on_fault, fingerprints=fingerprints))
             takes_ratings = any(model.takes_ratings for model in models)
             if not are_puzzles:
                 results = guess(entrants, selection.positions(games, takes_ratings))
@@ -64,7 +65,7 @@ def score(
                 scores = _score_puzzles(entrants, _written(results, add_row))
         if figure and grouping:
             draw_groups(figure, scores, grouping)
-    warn_of_training_files([model.source for model in models], paths)
+    warn_of_training_files([model.source for model in models], fingerprints)
     return scores
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def checked_destination(
         return destination
 
 
-def with_record(net: Net, base: NetFile, files: Sequence[str], games: int, top_1: Change) -> Net:
+def with_record(net: Net, base: NetFile, files: Iterable[str], games: int, top_1: Change) -> Net:
     """Adds the tuning's metadata. The files of an earlier tuning stay in it, since the net has seen them."""
     earlier = Metadata.from_entries(base.provenance).tuned_files
     record = replace(

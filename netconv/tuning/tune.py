@@ -13,7 +13,6 @@ from netconv.games.files import OnFault, read_games
 from netconv.games.selection import Selection
 from netconv.inference.model import Model
 from netconv.support import frameworks, progress
-from netconv.support.digest import fingerprints
 from netconv.tuning.examples import ExampleFile
 from netconv.tuning.held_out import Measurement, figures
 from netconv.tuning.learner import Learner
@@ -40,12 +39,12 @@ def tune(
         first = source.require_net()
     format = format_for(first, output)
     destination = checked_destination(source.path, paths, output, format, force)
-    base, learner, files = Model(first), Learner(first), list(fingerprints(paths).values())
+    base, learner, fingerprints = Model(first), Learner(first), dict[str, str]()
 
     with about(tempfile.gettempdir()), tempfile.TemporaryFile() as spool:
         progress.report("positions")
         file = ExampleFile(spool)
-        games = read_games(list(dict.fromkeys(paths)), on_fault)
+        games = read_games(list(dict.fromkeys(paths)), on_fault, fingerprints=fingerprints)
         with about(", ".join(map(str, paths))):
             positions = selection.positions(games, base.takes_ratings)
             file.fill(base.results(positions))
@@ -67,7 +66,7 @@ def tune(
 
     parts, training_games = figures(before, after), file.games - held_out_games
     if net is not first:
-        net = with_record(net, first.file, files, training_games, parts["all"].top_1)
+        net = with_record(net, first.file, fingerprints.values(), training_games, parts["all"].top_1)
     written = save(net, format, destination, force)
     is_clear = parts["all"].top_1.is_clear_gain or parts["all"].mean_log_probability.is_clear_gain
     return Tuning(

@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import io
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from netconv.formats.lc0.format import NATIVE
 from netconv.formats.opening import open_source
 from netconv.formats.tensorflow.format import KERAS
 from netconv.output.staging import Staging
-from netconv.support.digest import file_sha256, fingerprints
+from netconv.support.digest import file_sha256
 from netconv.tuning.result import Change
 from netconv.tuning.saving import save, with_record
 
@@ -28,7 +29,7 @@ def games(tmp_path):
 @pytest.fixture
 def net(games):
     return with_record(
-        netconv.load(SE), netconv.load(SE).file, [*fingerprints([games]).values()], 24, Change(0.5, 0.6, None)
+        netconv.load(SE), netconv.load(SE).file, [file_sha256(games)[:16]], 24, Change(0.5, 0.6, None)
     )
 
 
@@ -75,6 +76,13 @@ def test_info_and_score_know_a_tuned_net_and_its_models(convert, net, games, tmp
     renamed, other = shutil.copy(games, tmp_path / "renamed"), edge_games(tmp_path / "other.pgn", 1)
     warning = call("score", model, SE, "--positions", renamed, "--positions", other, "--from-ply=20").stderr
     assert f"{model}: was tuned on {renamed}, so" in warning and warning.count("was tuned") == 1
+
+
+def test_score_knows_the_training_games_when_they_are_compressed_and_piped(net, games, monkeypatch):
+    packed = gzip.compress(games.read_bytes().replace(b"\n", b"\r\n"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(packed)))
+    with pytest.warns(netconv.NetconvWarning, match="was tuned on standard input"):
+        netconv.score(net, "-", from_ply=20)
 
 
 @pytest.mark.sample("lc0")
