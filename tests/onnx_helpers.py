@@ -5,10 +5,14 @@ import onnx
 import onnxruntime
 
 
-def predict(model, planes):
+def start_session(model):
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1  # the tests run in parallel
-    session = onnxruntime.InferenceSession(model if isinstance(model, bytes) else str(model), settings)
+    return onnxruntime.InferenceSession(model if isinstance(model, bytes) else str(model), settings)
+
+
+def predict(model, planes):
+    session = start_session(model)
     [given] = session.get_inputs()
     results = session.run(None, {given.name: planes.astype(np.float16 if "16" in given.type else np.float32)})
     return {output.name: result for output, result in zip(session.get_outputs(), results, strict=True)}

@@ -16,7 +16,7 @@ def make_plan(format: Format, source: Source, options: Options) -> Plan[Any]:
     if format.unwraps and isinstance(source, WrappedSource):
         route, metadata = "extract", Metadata(input_format=str(source.wrapped.input_format))
     else:
-        metadata = source.metadata_for(options)
+        metadata = replace(source.metadata_for(options), interface=options.recorded_interface)
         route = "direct" if source.net and options.via == "direct" else "tensorflow"
     encoding = settle_encoding(metadata, None, source.name)
     if format.is_for_the_engine:

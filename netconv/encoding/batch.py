@@ -24,6 +24,7 @@ class Batch:
     boards: Sequence[chess.Board]
     planes: Array
     legal_moves: list[dict[chess.Move, int]]  # Each move has its index among the 1858 logits.
+    ratings: Sequence[Ratings]
 
     @staticmethod
     def of(
@@ -34,10 +35,18 @@ class Batch:
         if encoding.takes_ratings:
             each = list(map(ratings_of, boards, each))
         planes = np.stack(list(map(encoding.planes, boards, each)))
-        return Batch(boards, planes, list(map(encoding.policy_indices, boards)))
+        return Batch(boards, planes, list(map(encoding.policy_indices, boards)), each)
 
     def first(self, count: int) -> "Batch":
-        return Batch(self.boards[:count], self.planes[:count], self.legal_moves[:count])
+        return Batch(self.boards[:count], self.planes[:count], self.legal_moves[:count], self.ratings[:count])
+
+    def __add__(self, other: "Batch") -> "Batch":
+        return Batch(
+            [*self.boards, *other.boards],
+            np.concatenate([self.planes, other.planes]),
+            self.legal_moves + other.legal_moves,
+            [*self.ratings, *other.ratings],
+        )
 
     @cached_property
     def is_move(self) -> Array:

@@ -20,11 +20,15 @@ class Encoding:
 
     number: int  # Nets and models store this as their input format.
     name: str
+    has_history: bool = True  # Without it, a model sees each position as if it came from a FEN.
     takes_ratings: ClassVar[bool] = False
     is_playable_by_lc0: ClassVar[bool] = True
 
     def planes(self, board: chess.Board, ratings: Ratings, history_fill: str = "fen_only") -> Array:
-        return planes.lc0_planes(board, self.number, history_fill)
+        return planes.lc0_planes(self._as_seen(board), self.number, history_fill)
+
+    def _as_seen(self, board: chess.Board) -> chess.Board:
+        return board if self.has_history else board.copy(stack=False)
 
     def policy_indices(self, board: chess.Board) -> dict[chess.Move, int]:
         """Each legal move, with its index among the 1858 logits."""
@@ -51,7 +55,7 @@ class _Maia3(Encoding):
     is_playable_by_lc0 = False
 
     def planes(self, board: chess.Board, ratings: Ratings, history_fill: str = "fen_only") -> Array:
-        return planes.maia3_planes(board, ratings)
+        return planes.maia3_planes(self._as_seen(board), ratings)
 
     @property
     def used_planes(self) -> list[int]:

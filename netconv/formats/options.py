@@ -149,6 +149,11 @@ class Options:
         """Whether the model will give win/draw/loss as probabilities."""
         return False
 
+    @property
+    def recorded_interface(self) -> str:
+        """The metadata names the interface of a model that does not take planes."""
+        return ""
+
 
 @dataclass(frozen=True, kw_only=True)
 class MeasuredOptions(Options):

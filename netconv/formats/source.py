@@ -116,4 +116,4 @@ def settle_encoding(metadata: Metadata, input_format: int | None, name: object) 
         raise NetconvError(f"has the input format {recorded.number}, not {named.number}")
     if not recorded and not named:
         warn(f"{name}: does not record its input format; assuming 1, the usual one (see --input-format)")
-    return recorded or named or CLASSICAL
+    return replace(recorded or named or CLASSICAL, has_history=metadata.takes_history)

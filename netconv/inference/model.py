@@ -92,7 +92,7 @@ class Model:
             self.speed_up()
         self._positions_run += len(batch.boards)
         with about(self.name):
-            return BatchResult.checked(batch, self._runnable.run(batch.planes))
+            return BatchResult.checked(batch, self._runnable.run(batch))
 
     def speed_up(self) -> None:
         """Changes to a runtime that is slower to start and faster to run, if there is one."""

@@ -87,7 +87,10 @@ CONTRACT = Interface(
     "input_planes", "output_policy", "output_value", "output_value", "output_moves_left", softmaxed=False
 )
 LC0 = Interface("/input/planes", "/output/policy", "/output/wdl", "/output/value", "/output/mlh", True)
-INTERFACES = {"netconv": CONTRACT, "lc0": LC0}
+# These two are for ONNX alone. They take no planes, and the first name is that of their main input.
+FEN = Interface("fens", "probabilities", "wdl", "value", "moves_left", softmaxed=True)
+MAIA3_SIMPLIFIED = Interface("tokens", "logits_move", "logits_value", "logits_value", "", softmaxed=False)
+INTERFACES = {"netconv": CONTRACT, "lc0": LC0, "fen": FEN, "maia3": MAIA3_SIMPLIFIED}
 
 METADATA_PREFIX = "netconv."
 BUILT_IN_GAMES = "built-in games"
@@ -112,6 +115,7 @@ class Metadata:
     value: str = ""
     precision: str = ""
     version: str = ""
+    interface: str = ""  # This is set if the model does not take planes.
     rescaled: str = ""  # the layers that were scaled to fit fp16, with commas between them
     winograd: str = ""  # This is "true" if an ONNX model computes its convolutions by that method.
     # Set if netconv quantized the net. The cost is against the original, on positions from games.
@@ -187,6 +191,10 @@ class Metadata:
         as the source only after Keras has saved it again."""
         from_keras = not self.source_sha256 or self.source.endswith(".keras")
         return bool(self.tuned_from or (self.version and from_keras))
+
+    @property
+    def takes_history(self) -> bool:
+        return INTERFACES.get(self.interface) is not MAIA3_SIMPLIFIED
 
     @property
     def softmaxed(self) -> bool | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from netconv.encoding.batch import Batch
 from netconv.errors import NetconvError
 from netconv.model.contract import CONTRACT, POLICY_SIZE, Interface, Metadata, Outputs
 from netconv.model.net import Net, NetFile
@@ -54,14 +55,25 @@ class Runnable:
     find_weights: FindWeights | None = None
     wdl_reader: WdlReader | None = None  # None means that win/draw/loss is certain to be logits.
     quirks: Quirks = Quirks()
+    # A model that knows the rules is run by this. It gives logits only for the legal moves, and only up to a
+    # constant. At the end of a game it gives the result, and not the net's value.
+    play: Callable[[Batch], Outputs[Array]] | None = None
     # This gives the same model in a runtime that is slower to start and faster to run.
     for_long_run: "Callable[[], Runnable] | None" = None
     # This gives the model with its runtime's default settings, if netconv runs it with others.
     as_in_an_app: "Callable[[], Runnable] | None" = None
     find_needs: Callable[[], Needs] = Needs
 
-    def run(self, planes: Array) -> Outputs[Array]:
+    @property
+    def takes_planes(self) -> bool:
+        """Whether it can be given any planes, and not only those of positions."""
+        return not self.metadata.interface
+
+    def run(self, given: Batch | Array) -> Outputs[Array]:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""
+        if isinstance(given, Batch) and self.play:
+            return self.play(given)
+        planes = _planes_of(given)
         count = len(planes)
         size = self._batch_size(count)
         padded = np.resize(planes, (count + -count % size, *planes.shape[1:])) if count % size else planes
@@ -88,15 +100,20 @@ class Runnable:
                 value = softmax(value)
         return Outputs(policy, value, moves_left)
 
-    def run_at_every_size(self, planes: Array) -> Outputs[Array]:
+    def run_at_every_size(self, given: Batch | Array) -> Outputs[Array]:
         """Spreads the positions over all batch sizes, since Core ML compiles each size by itself."""
-        shares = zip(self.batches, np.array_split(planes, max(len(self.batches), 1)), strict=False)
-        parts = [replace(self, batches=(size,)).run(share) for size, share in shares if len(share)]
-        return joined(parts) if parts else self.run(planes)
+        if len(self.batches) < 2:
+            return self.run(given)
+        shares = zip(self.batches, np.array_split(_planes_of(given), len(self.batches)), strict=True)
+        return joined([replace(self, batches=(size,)).run(share) for size, share in shares if len(share)])
 
     def _batch_size(self, count: int) -> int:
         """The size that computes the fewest rows of padding, and of those the largest."""
         return min(self.batches or [count], key=lambda size: (-count % size, -size))
+
+
+def _planes_of(given: Batch | Array) -> Array:
+    return given.planes if isinstance(given, Batch) else given
 
 
 def joined(parts: Sequence[Outputs[Array]]) -> Outputs[Array]:

@@ -8,7 +8,7 @@ from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
 from netconv.model.thresholds import ANOTHER_NET, Thresholds
-from netconv.runtime.differences import Differences, largest_in_rows
+from netconv.runtime.differences import Differences, largest_in_rows, where_played
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.runnable import Runnable
 from netconv.verification.report import Error, Report, Verdict
@@ -34,8 +34,9 @@ class _Tally:
 class Comparison:
     """It keeps only sums, so that a long file of positions needs no more memory than a short one."""
 
-    def __init__(self, thresholds: Thresholds) -> None:
-        self.thresholds = thresholds
+    def __init__(self, thresholds: Thresholds, is_played: bool = False) -> None:
+        """`is_played` tells that either side's results are as limited as those of `Runnable.play`."""
+        self.thresholds, self.is_played = thresholds, is_played
         self.kl, self.value, self.moves_left = _Tally(), _Tally(), _Tally()
         self.legal_logit, self.any_logit = _Tally(), _Tally()
         self.relative = _Tally()  # The error over all 1858 logits, as a share of their spread.
@@ -52,6 +53,8 @@ class Comparison:
             if outputs is not None and not (is_finite := np.isfinite(outputs).all(axis=1)).all():
                 self.fen_not_finite = self.fen_not_finite or batch.boards[int(is_finite.argmin())].fen()
         self.largest_logit = max(self.largest_logit, peak(expected.policy))
+        if self.is_played:
+            actual = where_played(batch, expected, actual)
 
         differences, with_moves = Differences.of(batch, expected, actual), int(batch.is_move[:, 0].sum())
         self.kl.add(differences.kl, batch, with_moves)

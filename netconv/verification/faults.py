@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from netconv.encoding.batch import Batch
 from netconv.errors import warn
 from netconv.model.contract import Outputs
 from netconv.model.tensor import Array
@@ -32,26 +33,30 @@ class Findings:
             self.breaks.append(f"the stored {wrong[0]} is not the net's{others}")
 
 
-def run_for_verification(model: Runnable, planes: Array) -> Outputs[Array]:
+def run_for_verification(model: Runnable, given: Batch | Array) -> Outputs[Array]:
     # In the simulator every batch size is the same program, and padding to a large one would only cost time.
-    return model.run(planes) if model.simulated else model.run_at_every_size(planes)
+    return model.run(given) if model.simulated else model.run_at_every_size(given)
 
 
 def find_faults(reference: Reference, model: Runnable, thresholds: Thresholds) -> Findings:
     reference, model = cut_to_afford(reference, model)
-    expected, actual = reference.outputs, run_for_verification(model, reference.planes)
+    if not model.takes_planes:
+        reference = reference.without_probes()
+    given = reference.planes if model.takes_planes else reference.rare + reference.games
+    expected, actual = reference.outputs, run_for_verification(model, given)
+    is_played = reference.is_played or bool(model.play)
     rare_rows, game_rows, probe_rows = reference.rows
     rare, games = (
-        Comparison(thresholds).add(batch, rows_of(expected, rows), rows_of(actual, rows))
+        Comparison(thresholds, is_played).add(batch, rows_of(expected, rows), rows_of(actual, rows))
         for batch, rows in ((reference.rare, rare_rows), (reference.games, game_rows))
     )
     factor = LOSSY_FACTOR_OUTSIDE_GAMES if thresholds.is_lossy else 1
     breaks, drifts = rare.breaks() or games.breaks(), games.drifts() or rare.drifts(factor)
-    if not breaks and not drifts:
+    if not breaks and not drifts and len(probe_rows):
         drifts = _probe_drifts(expected.policy[probe_rows], actual.policy[probe_rows], thresholds, factor)
 
     is_finite = np.isfinite(actual.policy).all() and np.isfinite(expected.policy).all()
-    if is_finite and (misplaced := misplaced_moves(expected.policy, actual.policy)):
+    if is_finite and not is_played and (misplaced := misplaced_moves(expected.policy, actual.policy)):
         breaks.append("the move table is wrong: index {} has the logit of index {}".format(*misplaced[0]))
     if model.wdl_reader and model.wdl_reader.has_warned and model.metadata.value:
         breaks.append("a program that trusts its metadata would misread win/draw/loss")

@@ -64,6 +64,7 @@ class Reference:
     outputs: Outputs[Array]
     peaks: dict[str, float]  # Each layer's largest magnitude is taken on the rare positions.
     samples: dict[tuple[str, str], Array]  # Each tensor's first numbers are kept, so the net can be freed.
+    is_played: bool = False  # The original is run by `Runnable.play`.
 
     @staticmethod
     def measure(original: Original, rare_positions: int | None = None) -> "Reference":
@@ -73,6 +74,10 @@ class Reference:
         count = original.affordable(1, _FEWEST_INPUTS, _MOST_INPUTS) - probe_count
         rare = Batch.of(builtin_positions(rare_positions or count), original.encoding)
         games = Batch.of(measuring_positions(count // 2), original.encoding)
+        source = original.runnable
+        if not source.takes_planes:
+            outputs = source.run(rare + games)
+            return Reference(source.scheme, rare, games, rare.planes[:0], outputs, {}, {}, bool(source.play))
         strength = STRENGTH
         while True:
             probes = make_probes(rare.planes[0], original.encoding, probe_count, original.net, strength)
@@ -83,10 +88,9 @@ class Reference:
             if recorder.probes_are_in_range() or strength < STRENGTH / 100:
                 break
             strength /= 2
-        if original.net and original.runnable.runtime != NUMPY:
-            outputs = original.runnable.run(planes)
-        scheme = original.runnable.scheme
-        return Reference(scheme, rare, games, probes, outputs, recorder.peaks, recorder.samples)
+        if original.net and source.runtime != NUMPY:
+            outputs = source.run(planes)
+        return Reference(source.scheme, rare, games, probes, outputs, recorder.peaks, recorder.samples)
 
     @property
     def planes(self) -> Array:
@@ -97,6 +101,10 @@ class Reference:
         """The row numbers of the rare positions, of those from games, and of the probes."""
         ends = np.cumsum([len(self.rare.boards), len(self.games.boards)])
         return np.split(np.arange(len(self.outputs.policy)), ends)
+
+    def without_probes(self) -> "Reference":
+        positions = slice(len(self.outputs.policy) - len(self.probes))
+        return replace(self, probes=self.probes[:0], outputs=rows_of(self.outputs, positions))
 
     def with_positions(self, count: int) -> "Reference":
         """Keeps every probe, and about this many positions: at least one of each kind."""

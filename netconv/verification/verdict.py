@@ -147,15 +147,15 @@ def _play(
         announce(model, len(boards))
     advance = progress.counter("playing", len(boards)) if isinstance(boards, list) else lambda _: None
 
-    comparison = Comparison(thresholds)
+    comparison = Comparison(thresholds, is_played=bool(model.play or original.runnable.play))
     both_in_numpy = all(x.runtime == NUMPY or x.simulated for x in (model, original.runnable))
     for chunk in in_chunks(boards, batch_size_for(model.batches)):
         batch, done = Batch.of(chunk, original.encoding), comparison.value.count
         runs = [
             partial(rows_of, known, slice(done, done + len(chunk)))
             if known
-            else partial(original.runnable.run, batch.planes),
-            partial(run_for_verification, model, batch.planes),
+            else partial(original.runnable.run, batch),
+            partial(run_for_verification, model, batch),
         ]
         with progress.listening(lambda *_: None):
             comparison.add(batch, *(in_parallel(call, runs) if both_in_numpy else map(call, runs)))

@@ -54,6 +54,8 @@ def verify(
             raise NetconvError(
                 f"is for the input format {made.input_format}, but the net has {encoding.number}"
             )
+        if not made.takes_history:  # The model can be held only to what its net makes of the bare position.
+            encoding = replace(encoding, has_history=False)
         original = Original(
             source.runnable, encoding, None if is_of_a_model else source.net, source.parameters
         )

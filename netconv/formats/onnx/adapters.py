@@ -1,34 +1,23 @@
 """The interfaces of an ONNX model. Each adds a few operations before and after the same net."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
-
-import numpy as np
+from typing import Protocol
 
 from netconv.encoding.encoding import Encoding
-from netconv.formats.onnx.ops import OnnxOps, Value
+from netconv.formats.onnx.fen.adapter import FenAdapter
+from netconv.formats.onnx.maia3 import Maia3Adapter
+from netconv.formats.onnx.ops import OnnxOps
+from netconv.formats.onnx.ports import BATCH, FLOAT, AddNet, Port, Ports
 from netconv.formats.onnx.proto import tensor_type
-from netconv.model.contract import CONTRACT, LC0, PLANES_SHAPE, Interface, Outputs
-
-BATCH = "batch"  # This axis is free, unless the user has fixed the batch size.
-
-
-class Port(NamedTuple):
-    """An input or an output of the model. A name in the shape is a free axis."""
-
-    name: str
-    dtype: np.dtype[Any]
-    shape: tuple[int | str, ...]
+from netconv.model.contract import CONTRACT, LC0, PLANES_SHAPE, Interface
 
 
 class Adapter(Protocol):
     def require_fit(self, encoding: Encoding) -> None:
         """Raises if a net with this encoding cannot have the interface."""
 
-    def add_inputs(self, ops: OnnxOps, encoding: Encoding) -> tuple[str, list[Port]]:
-        """Returns the name of the net's planes, and the inputs that they are made from."""
-
-    def add_outputs(self, ops: OnnxOps, outputs: Outputs[Value]) -> list[Port]: ...
+    def surround(self, ops: OnnxOps, encoding: Encoding, add_net: AddNet) -> Ports:
+        """Makes the planes from the model's inputs, adds the net, and makes the model's outputs."""
 
 
 @dataclass(frozen=True)
@@ -42,17 +31,12 @@ class PlanesAdapter:
         if self.is_for_the_engine:
             encoding.require_playable_by_lc0()
 
-    def add_inputs(self, ops: OnnxOps, encoding: Encoding) -> tuple[str, list[Port]]:
-        port = Port(self.names.planes, self._outer_type(ops), (BATCH, *PLANES_SHAPE))
-        if port.dtype == ops.dtype:
-            return port.name, [port]
-        return ops.node("Cast", [port.name], "planes", to=tensor_type(ops.dtype)), [port]
-
-    def add_outputs(self, ops: OnnxOps, outputs: Outputs[Value]) -> list[Port]:
-        named, outer_type = (
-            self.names.name_outputs(outputs, outputs.value.channels == 3),
-            self._outer_type(ops),
-        )
+    def surround(self, ops: OnnxOps, encoding: Encoding, add_net: AddNet) -> Ports:
+        planes, outer_type = self.names.planes, ops.dtype if self.is_for_the_engine else FLOAT
+        if outer_type != ops.dtype:
+            planes = ops.node("Cast", [planes], "planes", to=tensor_type(ops.dtype))
+        outputs = add_net(planes)
+        named = self.names.name_outputs(outputs, outputs.value.channels == 3)
         # Each last node has its output's name, since onnx2torch's users tell the outputs apart by that.
         for name, value in named.items():
             if name == self.names.wdl and self.names.softmaxed:
@@ -61,13 +45,15 @@ class PlanesAdapter:
                 ops.node("Cast", [value.name], name, to=tensor_type(outer_type))
             else:
                 ops.node("Identity", [value.name], name)
-        return [Port(name, outer_type, (BATCH, value.channels)) for name, value in named.items()]
-
-    def _outer_type(self, ops: OnnxOps) -> np.dtype[Any]:
-        return ops.dtype if self.is_for_the_engine else np.dtype("<f4")
+        return Ports(
+            [Port(self.names.planes, outer_type, (BATCH, *PLANES_SHAPE))],
+            [Port(name, outer_type, (BATCH, value.channels)) for name, value in named.items()],
+        )
 
 
 ADAPTERS: dict[str, Adapter] = {
     "netconv": PlanesAdapter(CONTRACT, is_for_the_engine=False),
     "lc0": PlanesAdapter(LC0, is_for_the_engine=True),
+    "fen": FenAdapter(),
+    "maia3": Maia3Adapter(),
 }

@@ -1,31 +1,47 @@
 """Loads and writes ONNX models."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from netconv.errors import NetconvError, warn
-from netconv.formats.onnx.adapters import ADAPTERS
+from netconv.formats.onnx.adapters import ADAPTERS, PlanesAdapter
 from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.format import ONNX
-from netconv.formats.onnx.load import load_onnx
+from netconv.formats.onnx.load import load_onnx, read_model
+from netconv.formats.onnx.maia3 import checkpoint_to_give
 from netconv.formats.onnx.options import GraphOptions, OnnxOptions
+from netconv.formats.onnx.stored import count_weights
 from netconv.formats.onnx.winograd import suits_winograd, transformable_weights
 from netconv.formats.onnx.write import OnnxModel, stamp
 from netconv.formats.plan import Job, Plan, Written
 from netconv.formats.source import Source, WrappedSource
 from netconv.formats.tensorflow.source import as_tensorflow
 from netconv.lc0.wrapped import WrappedNet
-from netconv.model.contract import INTERFACES
+from netconv.model.contract import INTERFACES, MAIA3_SIMPLIFIED
 from netconv.model.scheme import Arithmetic
 from netconv.support import frameworks
 
 
+class OnnxSource(Source):
+    def why_no_net(self) -> str:
+        with suppress(NetconvError):  # A model that cannot be loaded gets the usual answer.
+            if self.path and self.runnable.interface is MAIA3_SIMPLIFIED:
+                parameters = count_weights(read_model(self.path)).total()
+                advice = checkpoint_to_give(self.runnable.metadata.source, parameters)
+                return f"an ONNX export of Maia-3; {advice}"
+        return super().why_no_net()
+
+
 def load(path: Path) -> Source:
-    return Source(ONNX.name, ONNX.title, path, lambda: load_onnx(path))
+    return OnnxSource(ONNX.name, ONNX.title, path, lambda: load_onnx(path))
 
 
 def settings(plan: Plan[None], source: Source, options: OnnxOptions) -> OnnxSettings:
     adapter = ADAPTERS[options.interface]
+    if plan.route != "direct" and not isinstance(adapter, PlanesAdapter):
+        cause = "leave out --via keras" if source.net else source.why_no_net()
+        raise NetconvError(f"the {options.interface} interface needs a net's own layers: {cause}")
     if isinstance(source, WrappedSource):
         _warn_of_unused(options, source.wrapped)
     else:

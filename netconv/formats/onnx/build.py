@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from netconv.encoding.encoding import encoding_of
 from netconv.formats.onnx import winograd
-from netconv.formats.onnx.adapters import ADAPTERS, BATCH, Adapter, Port
+from netconv.formats.onnx.adapters import ADAPTERS, Adapter
 from netconv.formats.onnx.ops import OnnxOps, Value
 from netconv.formats.onnx.options import DEFAULT_OPSET
+from netconv.formats.onnx.ports import BATCH, Port
 from netconv.formats.onnx.proto import proto, tensor_type
 from netconv.formats.onnx.write import OnnxModel
 from netconv.model.contract import PLANES_SHAPE
@@ -26,8 +27,9 @@ class OnnxSettings:
 
 def build_model(net: Net, settings: OnnxSettings) -> OnnxModel:
     ops = OnnxOps(settings.floats, settings.opset)
-    planes, inputs = settings.adapter.add_inputs(ops, encoding_of(net.input_format))
-    outputs = settings.adapter.add_outputs(ops, forward(ops, net, Value(planes, PLANES_SHAPE[0])))
+    inputs, outputs = settings.adapter.surround(
+        ops, encoding_of(net.input_format), lambda planes: forward(ops, net, Value(planes, PLANES_SHAPE[0]))
+    )
     if settings.winograd:
         winograd.rewrite(ops, net)
         ops.compact([port.name for port in outputs])  # The added nodes must not make the file larger.
@@ -37,7 +39,10 @@ def build_model(net: Net, settings: OnnxSettings) -> OnnxModel:
         input=[_declare(port, settings.batch) for port in inputs],
         output=[_declare(port, settings.batch) for port in outputs],
     )
-    return OnnxModel(proto.ModelProto(graph=graph), ops.weights)
+    # An interface may leave a part of the net out, and ONNX Runtime warns of a constant that nothing reads.
+    read = {name for node in graph.node for name in node.input}
+    weights = {name: weight for name, weight in ops.weights.items() if name in read}
+    return OnnxModel(proto.ModelProto(graph=graph), weights)
 
 
 def _declare(port: Port, batch: int | None) -> proto.ValueInfoProto:

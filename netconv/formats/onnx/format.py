@@ -36,6 +36,7 @@ ONNX = Format(
     NET is an Lc0 net, a Maia-3, a .keras file or a SavedModel.
     From a net that wraps ONNX, the model is extracted.""",
     examples="""netconv onnx maia-1100.pb.gz
+        netconv onnx maia-1100.pb.gz --interface fen -o maia.onnx
         netconv onnx net.pb.gz --interface lc0 --precision fp16 -o net.onnx
         netconv onnx net.pb.gz --compress auto --positions games.pgn""",
     options=OnnxOptions,

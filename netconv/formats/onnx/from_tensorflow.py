@@ -8,9 +8,10 @@ import onnx
 from onnx import numpy_helper
 
 from netconv.errors import explained
-from netconv.formats.onnx.adapters import BATCH, PlanesAdapter
+from netconv.formats.onnx.adapters import PlanesAdapter
 from netconv.formats.onnx.build import OnnxSettings
 from netconv.formats.onnx.graph import Weight
+from netconv.formats.onnx.ports import BATCH
 from netconv.formats.onnx.write import OnnxModel
 from netconv.formats.tensorflow.graph import export_graph
 from netconv.formats.tensorflow.model import TensorFlowModel

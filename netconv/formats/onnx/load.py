@@ -1,27 +1,23 @@
 """Opens an ONNX model, or the one that a net wraps, in ONNX Runtime."""
 
 import io
-import math
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
-
 from netconv.errors import NetconvError, explained
-from netconv.formats.damage import require_planes
 from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.damage import raise_known_damage
-from netconv.formats.onnx.names import find_interface
+from netconv.formats.onnx.ends import find_ends
 from netconv.formats.onnx.needs import needs_of
 from netconv.formats.onnx.options import OnnxCompression
-from netconv.formats.onnx.stored import StoredWeights
+from netconv.formats.onnx.stored import StoredWeights, count_weights
 from netconv.formats.onnx.winograd import SMALLEST_FASTER_BATCH, suits_winograd
 from netconv.formats.onnx.write import stamp
 from netconv.lc0.container import is_gzipped, read_gzipped
 from netconv.lc0.wrapped import WrappedNet
-from netconv.model.contract import CONTRACT, LC0, Interface, Metadata, value_meaning
+from netconv.model.contract import CONTRACT, FEN, MAIA3, MAIA3_SIMPLIFIED, Interface, Metadata, value_meaning
 from netconv.model.net import Net
 from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
@@ -30,9 +26,16 @@ from netconv.runtime.wdl import WdlReader
 from netconv.support import frameworks, progress
 from netconv.support.cores import cores
 
+_WITHOUT_PLANES = (FEN, MAIA3_SIMPLIFIED)
+
+
+def read_model(path: Path) -> str | bytes:
+    """A path or the bytes, as ONNX Runtime takes them."""
+    return read_gzipped(path) if is_gzipped(path) else str(path)
+
 
 def load_onnx(path: Path) -> Runnable:
-    return _load(read_gzipped(path) if is_gzipped(path) else str(path), path, interface=None)
+    return _load(read_model(path), path, interface=None)
 
 
 def load_wrapped(net: WrappedNet) -> Runnable:
@@ -89,54 +92,37 @@ def _start_session(model: str | bytes, folder: Path, optimize: bool) -> Any:
         raise
 
 
-def _shape(tensor: Any) -> list[int | None]:
-    """Empty if the model declares none. A free size is None."""
-    return [size if isinstance(size, int) else None for size in tensor.shape]
-
-
-def _width(output: Any) -> int | None:
-    shape = _shape(output)
-    return (math.prod(size or 0 for size in shape[1:]) or None) if shape else None
-
-
 def _load(model: str | bytes, path: Path, interface: Interface | None, optimize: bool = False) -> Runnable:
     session = _start_session(model, path.absolute().parent, optimize)
-    inputs, outputs = [x.name for x in session.get_inputs()], [x.name for x in session.get_outputs()]
-    is_wrapped = interface is not None
-    interface = interface or find_interface(inputs, {x.name: _width(x) for x in session.get_outputs()})
-    has_known_names = is_wrapped or interface.wdl in (CONTRACT.wdl, LC0.wdl)
-    interface.require(inputs, outputs)
-    planes = session.get_inputs()[0]
-    if planes.shape:
-        require_planes(planes.name, _shape(planes))
-    dtype = np.float16 if planes.type == "tensor(float16)" else np.float32
-
-    def compute(batches: list[Array]) -> list[Any]:
-        with explained("ONNX Runtime cannot run the model"):
-            results = [session.run(outputs, {planes.name: np.asarray(batch, dtype)}) for batch in batches]
-        return [dict(zip(outputs, result, strict=True)) for result in results]
-
     metadata = Metadata.from_entries(session.get_modelmeta().custom_metadata_map)
+    ends = find_ends(session, interface)
+    if ends.interface is MAIA3_SIMPLIFIED:
+        # Others' exports record nothing, and keep float32 at both ends whatever their weights are.
+        stored = count_weights(model).most_common(1)
+        precision = metadata.precision or (stored[0][0] if stored else "")
+        metadata = replace(metadata, input_format=str(MAIA3), precision=precision)
+    metadata = replace(metadata, interface=ends.interface.name if ends.interface in _WITHOUT_PLANES else "")
     recorded = metadata.precision if metadata.precision in ("fp16", "int8") else "fp32"
-    precision = "fp16" if dtype is np.float16 else recorded
-    batches = tuple(size for size in _shape(planes)[:1] if size)
+    precision = "fp16" if ends.is_half else recorded
     compression = metadata.compression if metadata.compression in get_args(OnnxCompression) else None
     runnable = Runnable(
         "ONNX Runtime",
         Scheme.of(precision, compression),
         metadata,
-        interface,
-        tuple(outputs),
-        compute,
-        batches,
+        ends.interface,
+        tuple(x.name for x in session.get_outputs()),
+        ends.compute,
+        ends.batches,
         find_weights=StoredWeights(model),
-        wdl_reader=WdlReader.of(path, metadata, interface.softmaxed if has_known_names else None),
+        wdl_reader=WdlReader.of(path, metadata, ends.softmaxed),
+        play=ends.play,
         quirks=Quirks(widens_fp16=True),
         find_needs=partial(needs_of, model, path.parent),
     )
 
     def optimized() -> Runnable:
-        return replace(runnable, compute=_load(model, path, interface, optimize=True).compute)
+        faster = _load(model, path, interface, optimize=True)
+        return replace(runnable, compute=faster.compute, play=faster.play)
 
     # In other precisions, optimizing would change the rounding.
     return replace(runnable, as_in_an_app=optimized, for_long_run=optimized if precision == "fp32" else None)

@@ -17,7 +17,8 @@ from netconv.formats.options import (
 )
 from netconv.model.scheme import Arithmetic, Storage
 
-InterfaceName = Literal["netconv", "lc0"]
+PlanesInterfaceName = Literal["netconv", "lc0"]
+InterfaceName = Literal[PlanesInterfaceName, "fen", "maia3"]
 OnnxPrecision = Literal["fp32", "fp16", "int8"]
 OnnxCompression = Literal["fp16", "int8", "auto"]
 
@@ -60,7 +61,8 @@ class OnnxOptions(GraphOptions):
     interface: InterfaceName = option(
         "netconv",
         "--interface",
-        "lc0: the names and the softmaxed WDL of `lc0 leela2onnx`.",
+        "fen: FENs and moves as text, for apps in any language. maia3: the tensors of Maia's website. "
+        "lc0: those of `lc0 leela2onnx`.",
         get_args(InterfaceName),
     )
 
@@ -68,6 +70,8 @@ class OnnxOptions(GraphOptions):
         super().__post_init__()
         if len(self.batch) > 1:
             raise OptionError("an ONNX model has one batch size; leave the batch out to keep it free")
+        if self.batch and self.interface == "fen":
+            raise OptionError("the fen interface takes one position at a time, so leave out the batch")
         if self.via == "keras" and self.scheme.is_quantized:
             raise OptionError("an ONNX model can be quantized only on the direct way, not through Keras")
         if self.compress == self.precision:
@@ -81,7 +85,11 @@ class OnnxOptions(GraphOptions):
 
     @property
     def softmaxed(self) -> bool:
-        return self.interface == "lc0"
+        return self.interface in ("lc0", "fen")
+
+    @property
+    def recorded_interface(self) -> str:
+        return "" if self.interface in get_args(PlanesInterfaceName) else self.interface
 
 
 @dataclass(frozen=True, kw_only=True)

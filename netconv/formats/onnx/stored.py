@@ -1,7 +1,8 @@
 """Finds a layer's weights in a saved ONNX model, without reading the rest of it."""
 
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,7 @@ from netconv.support import wire
 _GRAPH, _INITIALIZER = 7, 5
 _DIMS, _DATA_TYPE, _NAME, _RAW_DATA = 1, 2, 8, 9
 _DTYPES = {1: "<f4", 2: "u1", 3: "i1", 10: "<f2"}
+_PRECISIONS = {1: "fp32", 2: "int8", 3: "int8", 10: "fp16"}
 
 
 class StoredWeights:
@@ -35,17 +37,30 @@ class StoredWeights:
 
     @cached_property
     def _initializers(self) -> dict[str, Array]:
-        data = self.model if isinstance(self.model, bytes) else np.memmap(self.model, np.uint8, "r").data
         found = {}
-        for graph in wire.Fields(memoryview(data)).delimited(_GRAPH):
-            for tensor in map(wire.Fields, wire.Fields(graph).delimited(_INITIALIZER)):
-                shape, types = tensor.numbers(_DIMS), tensor.numbers(_DATA_TYPE)
-                names, numbers = tensor.delimited(_NAME), tensor.delimited(_RAW_DATA)
-                if names and numbers and types and types[0] in _DTYPES:
-                    values = np.frombuffer(numbers[0], _DTYPES[types[0]])
-                    if values.size == math.prod(shape):
-                        found[bytes(names[0]).decode(errors="replace")] = values.reshape(shape)
+        for tensor in _tensors(self.model):
+            shape, types = tensor.numbers(_DIMS), tensor.numbers(_DATA_TYPE)
+            names, numbers = tensor.delimited(_NAME), tensor.delimited(_RAW_DATA)
+            if names and numbers and types and types[0] in _DTYPES:
+                values = np.frombuffer(numbers[0], _DTYPES[types[0]])
+                if values.size == math.prod(shape):
+                    found[bytes(names[0]).decode(errors="replace")] = values.reshape(shape)
         return found
+
+
+def count_weights(model: str | bytes) -> Counter[str]:
+    """How many numbers the model stores in each precision."""
+    counts: Counter[str] = Counter()
+    for tensor in _tensors(model):
+        for data_type in set(tensor.numbers(_DATA_TYPE)) & set(_PRECISIONS):
+            counts[_PRECISIONS[data_type]] += math.prod(tensor.numbers(_DIMS))
+    return counts
+
+
+def _tensors(model: str | bytes) -> Iterator[wire.Fields]:
+    data = model if isinstance(model, bytes) else np.memmap(model, np.uint8, "r").data
+    for graph in wire.Fields(memoryview(data)).delimited(_GRAPH):
+        yield from map(wire.Fields, wire.Fields(graph).delimited(_INITIALIZER))
 
 
 def _unpacked(part: Callable[[str], Array | None]) -> Array | None:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from netconv.formats.onnx.format import ONNX
-from netconv.formats.onnx.options import OnnxOptions
+from netconv.formats.onnx.options import OnnxOptions, PlanesInterfaceName
 from netconv.formats.options import option
 from netconv.kits.language import KitNet, Language
 from netconv.model.scheme import Scheme, Storage
@@ -14,6 +15,10 @@ from netconv.model.scheme import Scheme, Storage
 
 @dataclass(frozen=True, kw_only=True)
 class WebOptions(OnnxOptions):
+    # The library makes the planes itself.
+    interface: PlanesInterfaceName = option(
+        "netconv", "--interface", "lc0: the tensors of `lc0 leela2onnx`.", get_args(PlanesInterfaceName)
+    )
     winograd: bool | None = option(
         None,
         "--winograd/--no-winograd",

@@ -1,0 +1,51 @@
+"""Times a model with the fen interface beside the plain model, and prints a table row for each ply.
+
+Usage: python benchmarks/fen_interface.py LABEL PLAIN.onnx FEN.onnx
+"""
+
+import statistics
+import sys
+import time
+
+import numpy as np
+
+import netconv
+from netconv.formats.onnx.fen.feed import text_inputs
+from netconv.games.builtin import measuring_positions
+from netconv.model.contract import CONTRACT
+from netconv.support import frameworks
+
+onnxruntime = frameworks.load("onnxruntime")  # Importing netconv first turns its telemetry off.
+_ROUNDS, _CALLS_IN_A_ROW = 100, 10
+
+
+def main(label: str, *models: str) -> None:
+    options = onnxruntime.SessionOptions()
+    # Otherwise an idle model's threads spin on the cores that another one needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    sessions = [onnxruntime.InferenceSession(x, options, providers=["CPUExecutionProvider"]) for x in models]
+    game = next(board for board in measuring_positions() if len(board.move_stack) >= 80)
+    for ply in (0, 80):
+        board = game.root()
+        fens = [board.fen()]
+        for move in game.move_stack[:ply]:
+            board.push(move)
+            fens.append(board.fen())
+        feeds = [{CONTRACT.planes: netconv.encode(board)[None]}, text_inputs(fens, board.legal_moves)]
+        logits, probabilities = (x.run(None, feed)[0] for x, feed in zip(sessions, feeds, strict=True))
+        weights = np.exp(logits[0, [netconv.move_to_index(board, move) for move in board.legal_moves]])
+        np.testing.assert_allclose(probabilities, weights / weights.sum(), atol=1e-4)
+
+        times: list[list[float]] = [[], []]
+        for _ in range(_ROUNDS):
+            for session, feed, record in zip(sessions, feeds, times, strict=True):
+                for _ in range(_CALLS_IN_A_ROW):
+                    start = time.perf_counter()
+                    session.run(None, feed)
+                    record.append(time.perf_counter() - start)
+        plain, with_text = (1000 * statistics.median(record) for record in times)
+        print(f"| {label} | {ply} | {plain:.2f} | {with_text:.2f} | {with_text / plain:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

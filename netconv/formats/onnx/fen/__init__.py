@@ -1,0 +1,5 @@
+"""The `fen` interface: a model that reads a game's FENs and its legal moves as text.
+
+It has no loops and no branches. Look-up tables give each byte its meaning, and running sums its place.
+Bad text is computed like any other, so every index must stay in range whatever the bytes are.
+"""
