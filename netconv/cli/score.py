@@ -102,7 +102,7 @@ def _print_puzzles(scores: "list[Score]") -> None:
 
 
 def _print_groups(scores: "list[Score]", grouping: "Grouping") -> None:
-    rows = [(grouping.title, "games", "moves", *_FIGURES, "95% interval", "model")]
+    rows: list[tuple[str, ...]] = [(grouping.title, "games", "moves", *_FIGURES, "95% interval", "model")]
     for groups in zip(*(x.groups or () for x in scores), strict=True):
         start = groups[0].from_
         band = "unrated" if start is None else f"{start} to {start + grouping.width - 1}"

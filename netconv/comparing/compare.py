@@ -88,7 +88,7 @@ class _Table:
         return replace(row, model=variant.name, command=variant.command(str(self.source.name))), call
 
     def measure(self, path: PathLike, name: str = "") -> tuple[ComparedModel, Call | None]:
-        row, call = ComparedModel(str(locate(path)), "broken"), None
+        row = ComparedModel(str(locate(path)), "broken")
         other_net: tuple[str, ...] = ()
         try:
             with progress.within(name or row.model), about(path):
@@ -96,8 +96,6 @@ class _Table:
                 needs, other_net = model.runnable.find_needs(), self._other_net(model)
                 row = replace(row, bytes=_size(Path(locate(path)), needs.files), needs=needs.system)
                 report = verify(self.net, model, self.positions, None, None, **self.heads)
-                if report.verdict != "broken":
-                    call = call_to_time(model, self.source.runnable.metadata, self.batch)
         except OptionError:
             raise
         except NetconvError as error:
@@ -111,7 +109,14 @@ class _Table:
             mean_value_error=report.value_error.mean,
             same_top_move=report.same_top_move,
         )
-        return row, call
+        return row, None if row.verdict == "broken" else self._call_to_time(model)
+
+    def _call_to_time(self, model: Source) -> Call | None:
+        try:
+            return call_to_time(model, self.source.runnable.metadata, self.batch)
+        except NetconvError as error:  # The verdict stands, since `verify` does not try this batch.
+            warn(f"{model.name}: cannot be timed: {error.cause}")
+            return None
 
     def _other_net(self, model: Source) -> tuple[str, ...]:
         """The likely cause, should the model fail."""

@@ -34,7 +34,7 @@ class Variant:
         return shlex.join(["netconv", self.format.command, path, *self._flags(self.own | self.shared)])
 
     def _flags(self, options: dict[str, Any]) -> list[str]:
-        words = []
+        words: list[str] = []
         for name, value in options.items():
             [([flag, _], _)] = self.format.options.flags(name)
             text = ",".join(map(str, value)) if isinstance(value, tuple) else value

@@ -36,7 +36,7 @@ def _draw(axes: "Axes", groups: list[list[Group]], figure: str, grouping: Groupi
 
     lines = []
     for number, own in enumerate(groups):
-        look = look_of(number) | {"markersize": 4}
+        look: dict[str, Any] = look_of(number) | {"markersize": 4}
         large, small = ([x for x in own if (x.games >= _FEWEST_GAMES) == wanted] for wanted in (True, False))
         lines += axes.plot(middles(large), [getattr(x, figure) for x in large], **look)
         axes.plot(middles(small), [getattr(x, figure) for x in small], linestyle="none", alpha=0.35, **look)

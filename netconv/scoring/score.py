@@ -43,6 +43,8 @@ def score(
         raise OptionError("scoring needs at least one net and one file")
     if csv and plot and os.path.realpath(csv) == os.path.realpath(plot):
         raise OptionError("--csv and --plot name the same file")
+    if any(rating is None for rating in ratings):
+        raise OptionError("each of several ratings must be a number, not None")
     for rating in ratings:  # The selection checks each, and then knows that no game needs a rating.
         selection = replace(selection, rating=rating)
     entrants, grouping = _entrants(models, ratings), grouping_for(by, plot)

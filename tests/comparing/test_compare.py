@@ -1,6 +1,7 @@
 """`netconv compare`"""
 
 import json
+import os
 import shlex
 import sys
 import time
@@ -10,7 +11,7 @@ import onnx
 import pytest
 
 import netconv
-from helpers import PLAIN, SE, assert_refused, call, call_json, names_in
+from helpers import PLAIN, SE, assert_refused, call, call_json, names_in, run
 from netconv.comparing import timing
 from netconv.games.builtin import measuring_positions
 from netconv.verification.reference import Original
@@ -109,6 +110,13 @@ def test_the_plot_shows_names_as_text_and_replaces_only_a_plot(model, tmp_path, 
     assert {name, "missing (broken)", "mean KL"} <= set(ElementTree.parse(plot).getroot().itertext())
     plot.write_text("my drawing")
     assert_refused(call("compare", SE, name, "--plot", plot), "--force")
+
+
+def test_a_plot_leaves_nothing_in_the_home_folder(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    kept = {name: x for name, x in os.environ.items() if not name.startswith(("XDG_", "MPL"))}
+    result = run("compare", SE, "missing", "--plot", tmp_path / "a.png", env=kept | {"HOME": str(home)})
+    assert result.stderr == "" and names_in(tmp_path) == ["a.png", "home"] and names_in(home) == []
 
 
 def test_a_plot_that_cannot_be_drawn_is_refused_before_the_work(monkeypatch):
