@@ -21,7 +21,7 @@ class BatchResult:
 
     @staticmethod
     def checked(batch: Batch, outputs: Outputs[Array]) -> "BatchResult":
-        is_finite = np.logical_and.reduce([np.isfinite(x).all(axis=1) for x in outputs if x is not None])
+        is_finite = np.isfinite(np.concatenate([x for x in outputs if x is not None], axis=1)).all(axis=1)
         if not is_finite.all():
             board = batch.boards[int(is_finite.argmin())]
             raise NetconvError(f"gives numbers that are not finite in {board.fen()}")

@@ -77,7 +77,7 @@ class Runnable:
         count = len(planes)
         size = self._batch_size(count)
         padded = np.resize(planes, (count + -count % size, *planes.shape[1:])) if count % size else planes
-        results = self.compute(np.split(padded, len(padded) // size))
+        results = self.compute([padded[start : start + size] for start in range(0, len(padded), size)])
 
         def all_rows(name: str) -> Array:
             rows = np.concatenate([np.asarray(result[name], np.float32) for result in results])

@@ -27,13 +27,14 @@ class WdlReader:
         return WdlReader(name, by_names if metadata.softmaxed is None else metadata.softmaxed)
 
     def probabilities(self, numbers: Array, output: str) -> Array:
-        finite = numbers[np.isfinite(numbers).all(axis=1)]
-        if not len(finite):
-            return np.full_like(numbers, np.nan)
-        # Logits can resemble probabilities by chance, so only a close fit overrules their declaration.
-        tolerance = _rounding_error(finite) if self.softmaxed is False else _LOOSE_TOLERANCE
-        if finite.min() < -tolerance or np.abs(finite.sum(axis=1) - 1).max() > tolerance:
-            self.has_given_logits = True
+        if not self.has_given_logits:
+            finite = numbers[np.isfinite(numbers).all(axis=1)]
+            if not len(finite):
+                return np.full_like(numbers, np.nan)
+            # Logits can resemble probabilities by chance, so only a close fit overrules their declaration.
+            tolerance = _rounding_error(finite) if self.softmaxed is False else _LOOSE_TOLERANCE
+            if finite.min() < -tolerance or np.abs(finite.sum(axis=1) - 1).max() > tolerance:
+                self.has_given_logits = True
 
         if self.has_given_logits:
             if self.softmaxed:

@@ -1,11 +1,10 @@
 """Draws a move from a net's probabilities."""
 
+import math
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
-
-from netconv.model.tensor import Array
+from itertools import accumulate
 
 
 @dataclass
@@ -16,12 +15,14 @@ class Draw:
     floor: float = 0.03  # A move that is less likely is never played, unless it is the first choice.
     top_p: float = 1.0
 
-    def choose(self, probabilities: Array, generator: random.Random) -> int:
-        """Takes the moves' probabilities with the highest first, and returns the chosen move's rank."""
-        likely = probabilities[probabilities >= self.floor]
+    def choose(self, logits: Sequence[float], generator: random.Random) -> int:
+        """Takes the moves' logits with the highest first, and returns the chosen move's rank."""
+        weights = [math.exp(logit - logits[0]) for logit in logits]
+        least = self.floor * sum(weights)
+        likely = [weight for weight in weights if weight >= least]
         if not self.temperature or len(likely) < 2:
             return 0
-        totals = np.cumsum((likely / likely[0]) ** (1 / self.temperature))
+        totals = list(accumulate(weight ** (1 / self.temperature) for weight in likely))
         # As in Maia-3's engine, the move that would take the total beyond `top_p` is left out.
-        kept = totals[: max(np.count_nonzero(totals <= self.top_p * totals[-1]), 1)].tolist()
+        kept = [total for total in totals if total <= self.top_p * totals[-1]] or totals[:1]
         return generator.choices(range(len(kept)), cum_weights=kept)[0]

@@ -4,13 +4,11 @@ import math
 from collections.abc import Collection, Sequence
 
 import chess
-import numpy as np
 
 from netconv.games.history import snapshot
 from netconv.games.ratings import Ratings
 from netconv.inference.model import Model
 from netconv.inference.prediction import BatchResult
-from netconv.model.tensor import Array
 from netconv.uci.options import Options
 
 
@@ -20,15 +18,20 @@ def think(
     """The position must have a legal move. If `among` is empty, any of them may be played."""
     ratings = options.ratings if model.takes_ratings else Ratings()
     result = model.run(model.encode([board], ratings))
-    legal, logits = list(result.batch.legal_moves[0]), result.log_policy[0]
-    columns = [x for x in np.argsort(-logits, kind="stable").tolist() if not among or legal[x] in among]
-    weights = np.exp(logits[columns] - logits[columns[0]])
-    chosen = legal[columns[options.draw.choose(weights / weights.sum(), options.generator) if draws else 0]]
+    # For one position, plain Python is faster than NumPy.
+    policy = result.outputs.policy[0]
+    legal = [
+        (policy.item(i), move)
+        for move, i in result.batch.legal_moves[0].items()
+        if not among or move in among
+    ]
+    logits, ranked = zip(*sorted(legal, key=lambda pair: -pair[0]), strict=True)
+    chosen = ranked[options.draw.choose(logits, options.generator) if draws else 0]
 
     if options.lines == 1:
         shown, scores = [chosen], [_score(result, 0, options.shows_wdl, side=1)]
     else:  # The net values positions and not moves, so each line is scored by the position after its move.
-        shown = [legal[column] for column in columns[: options.lines]]
+        shown = list(ranked[: options.lines])
         after = model.run(model.encode(_after_each(board, shown), Ratings(ratings.opponent, ratings.mover)))
         scores = [_score(after, row, options.shows_wdl, side=-1) for row in range(len(shown))]
 
@@ -50,18 +53,18 @@ def _after_each(board: chess.Board, moves: Sequence[chess.Move]) -> list[chess.B
 
 def _score(result: BatchResult, row: int, shows_wdl: bool, side: int) -> str:
     """`side` is 1 for the view of the position's side to move, and -1 for the other's."""
-    value = min(max(side * float(result.value[row]), -1), 1)
+    # Only where the game is over does the result differ from the model's own, which is faster to get.
+    is_over = not result.batch.legal_moves[row]
+    chances = (result.wdl_or_value if is_over else result.outputs.value)[row].tolist()
+    has_wdl = len(chances) == 3
+    value = min(max(side * (chances[0] - (chances[2] if has_wdl else 0)), -1), 1)
     score = f"cp {round(90 * math.tan(1.5637541897 * value))}"  # This is Lc0's scale, up to 12,780.
-    if not result.batch.legal_moves[row] and result.batch.boards[row].is_check():
+    if is_over and result.batch.boards[row].is_check():
         score = "mate 1"
-    return (
-        f"{score} wdl {_per_mille(result.wdl[row][::side])}"
-        if shows_wdl and result.wdl is not None
-        else score
-    )
+    return f"{score} wdl {_per_mille(chances[::side])}" if shows_wdl and has_wdl else score
 
 
-def _per_mille(wdl: Array) -> str:
+def _per_mille(wdl: list[float]) -> str:
     """The three numbers add up to 1000."""
-    win, not_lost = (min(round(1000 * float(x)), 1000) for x in (wdl[0], wdl[0] + wdl[1]))
+    win, not_lost = (min(round(1000 * x), 1000) for x in (wdl[0], wdl[0] + wdl[1]))
     return f"{win} {not_lost - win} {1000 - not_lost}"

@@ -129,8 +129,8 @@ def test_each_line_is_scored_by_the_position_after_its_move():
     ],
 )
 def test_the_draw(draw, weights):
-    generator, probabilities = random.Random(0), np.array([0.6, 0.3, 0.08, 0.02])
-    counts = Counter(draw.choose(probabilities, generator) for _ in range(4000))
+    generator, logits = random.Random(0), np.log([0.6, 0.3, 0.08, 0.02])
+    counts = Counter(draw.choose(logits, generator) for _ in range(4000))
     assert set(counts) == set(np.flatnonzero(weights))
     assert [counts[rank] / 4000 for rank in range(4)] == pytest.approx(weights / np.sum(weights), abs=0.02)
 
