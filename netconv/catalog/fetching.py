@@ -59,7 +59,7 @@ def _ask_hub(file: HubFile, sha256: str | None) -> _Request:
     tag = get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS).etag or ""
     # The tag of a small file is Git's own hash, and that of a large one its SHA-256.
     sha256 = sha256 or (tag if re.fullmatch(r"[0-9a-f]{64}", tag) else None)
-    return _Request(url, sha256, utils.build_hf_headers())
+    return _Request(url, sha256, utils.build_hf_headers())  # type: ignore[attr-defined]
 
 
 def _retrieve(download: Download, request: _Request, require_readable: Callable[[Path], None]) -> None:
