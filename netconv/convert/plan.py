@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from netconv.encoding.encoding import settle_encoding
 from netconv.formats.format import Format
 from netconv.formats.options import Options
 from netconv.formats.plan import Plan, Route
-from netconv.formats.source import NetSource, Source, WrappedSource, settle_encoding
+from netconv.formats.source import NetSource, Source, WrappedSource
 from netconv.model.contract import Metadata
 
 
@@ -18,7 +19,8 @@ def make_plan(format: Format, source: Source, options: Options) -> Plan[Any]:
     else:
         metadata = replace(source.metadata_for(options), interface=options.recorded_interface)
         route = "direct" if source.net and options.via == "direct" else "tensorflow"
-    encoding = settle_encoding(metadata, None, source.name)
+    encoding = settle_encoding(metadata, options.input_format, source.name)
+    metadata = replace(metadata, input_format=str(encoding.number))
     if format.is_for_the_engine:
         encoding.require_playable_by_lc0()
     if options.has_own_budget:  # `verify` must judge the model by the budget that it was made for.

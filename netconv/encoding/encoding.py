@@ -1,15 +1,15 @@
 """The ways in which nets read a position. Code that depends on a net's family asks its `Encoding`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import chess
 
 from netconv.encoding import planes
-from netconv.errors import NetconvError, OptionError, require_choice
+from netconv.errors import NetconvError, OptionError, require_choice, warn
 from netconv.games.notation import as_board, parse_move, plain
 from netconv.games.ratings import NEEDS_MAIA3, Ratings
-from netconv.model.contract import LC0_INPUT_FORMATS, MAIA3, PLANES_SHAPE, RATING_PLANES
+from netconv.model.contract import INPUT_FORMAT_NAMES, MAIA3, PLANES_SHAPE, RATING_PLANES, Metadata
 from netconv.model.forward import PIECE_PLANES
 from netconv.model.tensor import Array
 
@@ -63,8 +63,7 @@ class _Maia3(Encoding):
         return [*(x for x in history if x % planes.PLANES_PER_SLOT < PIECE_PLANES), *RATING_PLANES]
 
 
-ENCODINGS = {number: Encoding(number, name) for number, name in LC0_INPUT_FORMATS.items()}
-ENCODINGS[MAIA3] = _Maia3(MAIA3, "Maia-3")
+ENCODINGS = {n: (_Maia3 if n == MAIA3 else Encoding)(n, name) for n, name in INPUT_FORMAT_NAMES.items()}
 CLASSICAL = ENCODINGS[1]
 
 
@@ -79,6 +78,17 @@ def recorded_encoding(stored: str) -> Encoding | None:
     if stored and stored not in known:
         raise NetconvError(f"records the unknown input format {stored}")
     return known.get(stored)
+
+
+def settle_encoding(metadata: Metadata, input_format: int | None, name: object) -> Encoding:
+    """The encoding that a model records, or the one that the user named if it records none."""
+    named = None if input_format is None else encoding_of(input_format)
+    recorded = recorded_encoding(metadata.input_format)
+    if recorded and named and recorded != named:
+        raise NetconvError(f"has the input format {recorded.number}, not {named.number}")
+    if not recorded and not named:
+        warn(f"{name}: does not record its input format; assuming 1, the usual one (see --input-format)")
+    return replace(recorded or named or CLASSICAL, has_history=metadata.takes_history)
 
 
 def encode(

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from netconv.encoding.encoding import CLASSICAL, Encoding, encoding_of, recorded_encoding
-from netconv.errors import NetconvError, about, warn
+from netconv.errors import NetconvError, about
 from netconv.formats.options import Options
 from netconv.lc0.wrapped import WrappedNet
 from netconv.model.contract import Metadata
@@ -72,9 +71,7 @@ class Source:
 
     def metadata_for(self, options: Options) -> Metadata:
         """The metadata of a model that is made from it. Raises if none can be."""
-        metadata = Metadata.of(self.require_net(), options.precision, options.softmaxed)
-        settle_encoding(metadata, options.input_format, self.name)
-        return metadata
+        return Metadata.of(self.require_net(), options.precision, options.softmaxed)
 
 
 @dataclass(frozen=True)
@@ -106,14 +103,3 @@ class WrappedSource(Source):
 
     def why_no_net(self) -> str:
         return self.wrapped.lack_of_weights().cause
-
-
-def settle_encoding(metadata: Metadata, input_format: int | None, name: object) -> Encoding:
-    """The encoding that a model records, or the one that the user named if it records none."""
-    named = None if input_format is None else encoding_of(input_format)
-    recorded = recorded_encoding(metadata.input_format)
-    if recorded and named and recorded != named:
-        raise NetconvError(f"has the input format {recorded.number}, not {named.number}")
-    if not recorded and not named:
-        warn(f"{name}: does not record its input format; assuming 1, the usual one (see --input-format)")
-    return replace(recorded or named or CLASSICAL, has_history=metadata.takes_history)

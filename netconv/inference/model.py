@@ -8,9 +8,10 @@ import chess
 import numpy as np
 
 from netconv.encoding.batch import NO_RATINGS, Batch, batch_size_for, in_chunks
+from netconv.encoding.encoding import settle_encoding
 from netconv.errors import OptionError, about
 from netconv.formats.opening import SourceLike, open_source
-from netconv.formats.source import Source, settle_encoding
+from netconv.formats.source import Source
 from netconv.games.positions import Positions, as_boards
 from netconv.games.ratings import Ratings
 from netconv.inference.prediction import BatchResult, Prediction

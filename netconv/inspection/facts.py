@@ -3,10 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from netconv.encoding.encoding import ENCODINGS
 from netconv.formats.source import NetSource, Source, WrappedSource
 from netconv.model import describe as parts
-from netconv.model.contract import Metadata
+from netconv.model.contract import INPUT_FORMAT_NAMES, Metadata
 from netconv.model.layers import AttentionPolicy
 from netconv.model.net import Net, NetFile
 
@@ -42,8 +41,7 @@ def describe(source: Source) -> Facts:
     if "license" in facts:
         facts["license"] = facts["license"] or origin["license"]
     number = int(model.metadata.input_format) if model.metadata.input_format.isdecimal() else None
-    name = ENCODINGS[number].name if number in ENCODINGS else None
-    return facts | {"input_format": number, "input_format_name": name}
+    return facts | {"input_format": number, "input_format_name": INPUT_FORMAT_NAMES.get(number or 0)}
 
 
 def describe_tuning(source: Source) -> str | None:

@@ -29,6 +29,7 @@ LC0_INPUT_FORMATS = {
     132: "canonical, hectoplies, Armageddon",
     133: "canonical v2, Armageddon",
 }
+INPUT_FORMAT_NAMES = LC0_INPUT_FORMATS | {MAIA3: "Maia-3"}
 
 
 class Outputs(NamedTuple, Generic[T]):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netconv.encoding.batch import Batch
 from netconv.errors import NetconvError
 from netconv.model.contract import CONTRACT, POLICY_SIZE, Interface, Metadata, Outputs
 from netconv.model.net import Net, NetFile
@@ -16,6 +16,9 @@ from netconv.model.tensor import Array, Stored
 from netconv.runtime.numpy_math import softmax
 from netconv.runtime.numpy_ops import NumpyOps, run_net
 from netconv.runtime.wdl import WdlReader
+
+if TYPE_CHECKING:  # It needs python-chess, which `info` should not wait for.
+    from netconv.encoding.batch import Batch
 
 NUMPY = "NumPy"  # the name of the reference's runtime
 
@@ -57,7 +60,7 @@ class Runnable:
     quirks: Quirks = Quirks()
     # A model that knows the rules is run by this. It gives logits only for the legal moves, and only up to a
     # constant. At the end of a game it gives the result, and not the net's value.
-    play: Callable[[Batch], Outputs[Array]] | None = None
+    play: Callable[["Batch"], Outputs[Array]] | None = None
     # This gives the same model in a runtime that is slower to start and faster to run.
     for_long_run: "Callable[[], Runnable] | None" = None
     # This gives the model with its runtime's default settings, if netconv runs it with others.
@@ -69,9 +72,9 @@ class Runnable:
         """Whether it can be given any planes, and not only those of positions."""
         return not self.metadata.interface
 
-    def run(self, given: Batch | Array) -> Outputs[Array]:
+    def run(self, given: "Batch | Array") -> Outputs[Array]:
         """Policy logits, win/draw/loss *probabilities* or the value, and moves left, for any batch."""
-        if isinstance(given, Batch) and self.play:
+        if self.play and not isinstance(given, np.ndarray):
             return self.play(given)
         planes = _planes_of(given)
         count = len(planes)
@@ -100,7 +103,7 @@ class Runnable:
                 value = softmax(value)
         return Outputs(policy, value, moves_left)
 
-    def run_at_every_size(self, given: Batch | Array) -> Outputs[Array]:
+    def run_at_every_size(self, given: "Batch | Array") -> Outputs[Array]:
         """Spreads the positions over all batch sizes, since Core ML compiles each size by itself."""
         if len(self.batches) < 2:
             return self.run(given)
@@ -112,8 +115,8 @@ class Runnable:
         return min(self.batches or [count], key=lambda size: (-count % size, -size))
 
 
-def _planes_of(given: Batch | Array) -> Array:
-    return given.planes if isinstance(given, Batch) else given
+def _planes_of(given: "Batch | Array") -> Array:
+    return given if isinstance(given, np.ndarray) else given.planes
 
 
 def joined(parts: Sequence[Outputs[Array]]) -> Outputs[Array]:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import chess
 
+from netconv.encoding.encoding import settle_encoding
 from netconv.errors import NetconvError, OptionError, about, warn
 from netconv.formats.opening import SourceLike, open_source
-from netconv.formats.source import NetSource, Source, WrappedSource, settle_encoding
+from netconv.formats.source import NetSource, Source, WrappedSource
 from netconv.model.budget import Budget
 from netconv.model.net import Net
 from netconv.verification.reference import Original

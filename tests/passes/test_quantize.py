@@ -21,7 +21,7 @@ from netconv.passes.quantize.grids import fit_grid
 from netconv.passes.quantize.rounding import round_weights
 from netconv.runtime.runnable import runnable_net
 
-KINDS = [Storage.INT8, "integer", "palette8", "palette6", "palette4", "palette2"]
+KINDS = [kind for kind in Storage if kind.startswith(("int", "palette"))]
 
 
 def correlated_layer():

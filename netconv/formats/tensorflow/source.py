@@ -7,7 +7,7 @@ from typing import Any
 from netconv.errors import NetconvError, warn
 from netconv.formats.options import Options
 from netconv.formats.plan import Job
-from netconv.formats.source import Source, settle_encoding
+from netconv.formats.source import Source
 from netconv.formats.tensorflow.format import KERAS
 from netconv.formats.tensorflow.model import GraphChanged, TensorFlowModel, build_keras, from_keras
 from netconv.model.contract import CONTRACT, Metadata, storable, value_meaning
@@ -82,7 +82,6 @@ class TensorFlowSource(Source):
             metadata = metadata.with_rescaled(_rescaled_layers(self.net))
         return replace(
             metadata,
-            input_format=str(settle_encoding(metadata, options.input_format, path or metadata.source).number),
             value=value_meaning(model.has_wdl, options.softmaxed or is_softmaxed),
             precision=options.precision,
             version=VERSION,
