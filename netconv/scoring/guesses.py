@@ -1,12 +1,13 @@
 """Runs several models on the same positions, in one pass over them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import chess
 import numpy as np
 
-from netconv.encoding.batch import Batch, in_chunks
+from netconv.encoding.batch import Batch
 from netconv.encoding.encoding import Encoding
 from netconv.formats.opening import SourceLike, open_source
 from netconv.games.game import Position
@@ -50,11 +51,11 @@ def open_model(
 
 
 def guess(
-    entrants: Sequence[Entrant], positions: Iterable[Position]
+    entrants: Sequence[Entrant], positions: Iterator[Position]
 ) -> Iterator[tuple[Position, Sequence[Guess]]]:
     """Gives each position, which must have a legal move, with every entrant's guess."""
     size = max(x.model.batch_size for x in entrants)
-    for chunk in in_chunks(positions, size):
+    while chunk := list(islice(positions, size)):
         batches: dict[tuple[Encoding, float | None], Batch] = {}
         columns = []
         for model, rating in entrants:

@@ -11,7 +11,7 @@ import onnx
 import pytest
 
 import netconv
-from helpers import PLAIN, SE, assert_refused, call, call_json, names_in, run
+from helpers import DATA, PLAIN, SE, assert_refused, call, call_json, names_in, run
 from netconv.comparing import timing
 from netconv.games.builtin import measuring_positions
 from netconv.verification.reference import Original
@@ -54,6 +54,14 @@ def test_each_row_has_the_figures_of_verify(model, tmp_path):
     needs = ["ONNX Runtime 1.13", "iOS 16 / macOS 13", "ONNX Runtime 1.16", "Lc0 0.28.0"]
     assert [row["needs"] for row in rows] == needs
     assert [bool(row["milliseconds"]) for row in rows] == [True, sys.platform == "darwin", True, True]
+
+
+@pytest.mark.parametrize(("net", "interface"), [(SE, "fen"), (DATA / "maia3" / "pooled.pt", "maia3")])
+def test_a_model_with_another_interface_is_verified_and_timed(net, interface, tmp_path):
+    model = netconv.to_onnx(net, tmp_path, interface=interface, verify=False).path
+    [row] = netconv.compare(net, model, batch=3)
+    assert row.verdict == "pass" and row.milliseconds > 0
+    assert row.needs == ("ONNX Runtime 1.15" if interface == "fen" else "ONNX Runtime 1.13")
 
 
 def test_a_bad_model_costs_only_its_row(model, tmp_path):

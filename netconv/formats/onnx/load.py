@@ -117,7 +117,7 @@ def _load(model: str | bytes, path: Path, interface: Interface | None, optimize:
         wdl_reader=WdlReader.of(path, metadata, ends.softmaxed),
         play=ends.play,
         quirks=Quirks(widens_fp16=True),
-        find_needs=partial(needs_of, model, path.parent),
+        find_needs=partial(needs_of, model, path.parent, reads_fens=bool(ends.play)),
     )
 
     def optimized() -> Runnable:
