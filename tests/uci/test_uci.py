@@ -80,6 +80,18 @@ def test_a_model_offers_and_plays_what_its_net_does(command, tmp_path):
         assert moves_in(talk(model, "go")) == moves_in(talk(net, "go"))
 
 
+@pytest.mark.parametrize(
+    ("net", "flag"), [(SE, "--interface=fen"), (MAIA3, "--interface=fen"), (MAIA3, "--interface=maia3")]
+)
+@pytest.mark.sample("net1-*")
+def test_other_interfaces(net, flag, tmp_path):
+    model = tmp_path / "model.onnx"
+    assert call("onnx", net, flag, "-o", model, "--no-verify").exit_code == 0
+    commands = ["MultiPV=3", "position fen r3k2r/8/8/8/8/8/8/R3K2R b KQkq - 0 1", "go"]
+    assert offered(model) == offered(net)
+    assert moves_in(talk(model, *commands)) == moves_in(talk(net, *commands))
+
+
 def test_it_answers_uci_before_it_loads_the_net(tmp_path):
     (tmp_path / "cut").write_bytes(gzip.decompress(SE.read_bytes())[:5000])
     result = CliRunner().invoke(cli, ["uci", str(tmp_path / "cut")], input="uci\nisready\ngo\n")
