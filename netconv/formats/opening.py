@@ -13,7 +13,6 @@ from netconv.catalog.published import nearest_name
 from netconv.errors import NetconvError, NetconvWarning, OptionError, about, os_error_cause
 from netconv.formats.registry import FORMATS, model_format_of
 from netconv.formats.source import UNSAVED_MODEL, NetSource, Source
-from netconv.formats.tensorflow.source import open_keras_model
 from netconv.lc0.container import refuse_checkpoint
 from netconv.lc0.reader import read_net
 from netconv.maia3.reader import is_checkpoint, read_maia3
@@ -51,6 +50,8 @@ def open_source(given: SourceLike, policy_head: str | None = None, value_head: s
         return _source_of(given)
     if not isinstance(given, str | os.PathLike):
         path_of(given)  # This refuses anything but a Keras model.
+        from netconv.formats.tensorflow.source import open_keras_model
+
         with about(UNSAVED_MODEL):
             return open_keras_model(given)
     place = locate(given)
@@ -82,9 +83,8 @@ def _require_existing(path: Path) -> None:
 
 
 def _require_readable(path: Path) -> None:
-    with warnings.catch_warnings(
-        action="ignore", category=NetconvWarning
-    ):  # They come again when it is used.
+    # The warnings come again when the file is used.
+    with warnings.catch_warnings(action="ignore", category=NetconvWarning):
         _open_file(path).load()
 
 
