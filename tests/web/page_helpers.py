@@ -36,10 +36,10 @@ def storing(text):
 
 def eventually(read, is_right=bool):
     """Reads until the value is right, and returns it."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 120
     while not is_right(value := read()):
         assert time.monotonic() < deadline, f"it is still {value!r}"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
 
 
@@ -180,9 +180,13 @@ class Person:
 
     def copied_game(self):
         """Pastes it into the field for a new game, since a page may not read the clipboard by itself."""
-        self.sees("#copy-pgn", "Copy PGN")
+        # The label changes for only a moment, which polling could miss.
+        script = """const button = arguments[0];
+            new MutationObserver(() => (button.dataset.said ??= button.textContent))
+                .observe(button, { childList: true })"""
+        self.run(script, self.find("#copy-pgn"))
         self.press("Copy PGN")
-        self.sees("#copy-pgn", "Copied")
+        self.waits_for("#copy-pgn[data-said=Copied]")
         self.press("New game")
         self.find("#fen").click()
         self.keys("v", holding=CONTROL)

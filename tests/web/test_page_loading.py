@@ -68,7 +68,7 @@ def test_so_is_a_wrong_file_of_the_page_itself(visit, files, way):
     person.host.broken = {}
     person.press("Try again")
     person.waits_for_turn()
-    person.host.faults.clear()
+    person.host.faults.clear()  # The cut-off script has a syntax error.
 
 
 @in_every_browser
@@ -137,6 +137,7 @@ def test_an_old_browser_is_told_what_it_needs(visit, script):
     person = visit(script)
     person.sees("[role=alert]", "The page needs Safari 16.5")
     assert not downloads(person.host, ".wasm")
+    person.host.faults.clear()  # The page's script stops, since the message has replaced its elements.
 
 
 @in_every_browser

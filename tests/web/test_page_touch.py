@@ -3,8 +3,8 @@
 import pytest
 from page_helpers import CASTLE_AND_PROMOTE, NO_NET, eventually, in_every_browser
 
-# For each window, the least width of the board.
-SCREENS = {(320, 568): 290, (568, 320): 290, (667, 375): 340, (768, 1024): 720, (1280, 720): 500}
+# For each window, the least width of the board, beside a scroll bar.
+SCREENS = {(320, 568): 275, (568, 320): 290, (667, 375): 340, (768, 1024): 720, (1280, 720): 500}
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 // A phone kills a tab whose net needs too much memory, and then reloads it. This keeps that from repeating.
-const KEY = "netconv.tab-in-use";
+const KEY = `netconv.tab-in-use:${location.pathname}`;
 
 /** Returns whether this tab's last page died while it was on show. Call it once, when the page starts. */
 export function watchForCrash(): boolean {
