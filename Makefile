@@ -10,7 +10,7 @@ COREAI_VENV ?= .venv-coreai
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-quick test-repeats test-all-nets test-coreai test-swift test-legacy test-install
-.PHONY: test-web test-uci test-systems other-environments lint bench fuzz clean
+.PHONY: test-web test-uci test-languages test-systems other-environments lint bench fuzz clean
 
 demo: $(LIGHT_VENV)/.installed
 	@echo "Converting examples/untrained.pb.gz. Its weights are random, so it plays badly."
@@ -54,6 +54,10 @@ test-swift: $(VENV)/.installed
 # browsers that .ci/run installs.
 test-web: $(VENV)/.browser-installed
 	NETCONV_WEB=1 $(VENV)/bin/python -m pytest tests/web
+
+# Runs the examples of docs/languages.md, and fen models in ONNX Runtime 1.15. It needs Java 17, Maven and Node.
+test-languages: $(VENV)/.litert-installed
+	NETCONV_LANGUAGES=1 $(VENV)/bin/python -m pytest tests/languages
 
 # Plays a match in a real chess GUI. It needs Debian's xboard, polyglot, xvfb and xauth.
 test-uci: $(VENV)/.installed
@@ -112,8 +116,8 @@ endef
 $(VENV)/.installed: requirements/dev.txt pyproject.toml
 	$(call make_venv,$(VENV),13 12 11,the tests write Core ML and coremltools has no build for a newer one)
 
-$(VENV)/.browser-installed: requirements/browser.txt $(VENV)/.installed
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r requirements/browser.txt
+$(VENV)/.%-installed: requirements/%.txt $(VENV)/.installed
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
 $(LIGHT_VENV)/.installed: requirements/light.txt pyproject.toml

@@ -122,6 +122,16 @@ class Benchmark:
         header("Run", "Seconds", "Ratio")
         subprocess.run([sys.executable, HERE / "scoring.py", self.maia or self.net("64x6")], check=True)
 
+    def fen(self) -> None:
+        header("Net", "Ply", "Plain, ms", "`--interface fen`, ms", "Ratio")
+        self.scratch.mkdir(exist_ok=True)
+        net, models = self.maia or self.net("64x6"), [self.scratch / "netconv.onnx", self.scratch / "fen.onnx"]
+        for model in models:
+            command = self.netconv("onnx", net, f"--interface={model.stem}", *UNCHECKED, output=model)
+            subprocess.run(command, check=True, capture_output=True)
+        label = net.name.removesuffix(".pb.gz")
+        subprocess.run([sys.executable, HERE / "fen_interface.py", label, *models], check=True)
+
     def uci(self) -> None:
         header("Net", "Model alone, ms", "A move, ms", "Ratio")
         nets = [self.maia or self.net("64x6"), self.checkpoint("5m")]
@@ -238,7 +248,7 @@ def header(*columns: str) -> None:
 
 def main() -> None:
     tables = ["convert", "startup", "inference", "scoring", "compression", "tensorflow", "swift", "depth"]
-    tables += ["engine", "maia3", "pytorch", "uci"]
+    tables += ["engine", "maia3", "pytorch", "uci", "fen"]
     parser = argparse.ArgumentParser(description="Time netconv as whole processes.")
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of {', '.join(tables)}")
     parser.add_argument("--lc0", type=Path, help="the engine, whose converter is the peer")

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT
 
 DEBIAN_PROGRAMS = ("chromium", "chromedriver", "firefox-esr", "WebKitWebDriver", "Xvfb")
-DEBIAN_PROGRAMS += ("xauth", "xboard", "polyglot")
+DEBIAN_PROGRAMS += ("xauth", "xboard", "polyglot", "javac", "mvn")
 
 
 @pytest.fixture
