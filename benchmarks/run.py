@@ -125,7 +125,10 @@ class Benchmark:
     def fen(self) -> None:
         header("Net", "Ply", "Plain, ms", "`--interface fen`, ms", "Ratio")
         self.scratch.mkdir(exist_ok=True)
-        net, models = self.maia or self.net("64x6"), [self.scratch / "netconv.onnx", self.scratch / "fen.onnx"]
+        net, models = (
+            self.maia or self.net("64x6"),
+            [self.scratch / "netconv.onnx", self.scratch / "fen.onnx"],
+        )
         for model in models:
             command = self.netconv("onnx", net, f"--interface={model.stem}", *UNCHECKED, output=model)
             subprocess.run(command, check=True, capture_output=True)

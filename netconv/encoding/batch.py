@@ -9,6 +9,7 @@ import chess
 import numpy as np
 
 from netconv.encoding.encoding import Encoding
+from netconv.encoding.planes import SLOTS
 from netconv.errors import NetconvError
 from netconv.games.game import Position
 from netconv.games.history import AnyBoard, snapshot
@@ -62,10 +63,26 @@ class Batch:
         indices[self.is_move] = list(chain.from_iterable(moves.values() for moves in self.legal_moves))
         return indices
 
+    @cached_property
+    def recent_fens(self) -> list[list[str]]:
+        """Each position's FEN, after as many earlier ones of its game as its planes depend on."""
+        return list(map(_recent_fens, self.boards))
+
     def legal_logits(self, policy: Array) -> Array:
         """The legal moves' logits, in the layout of `is_move`. The padding is minus infinity."""
         logits = np.take_along_axis(policy, self.indices, axis=1).astype(float)
         return np.where(self.is_move, logits, -np.inf)
+
+
+def _recent_fens(board: chess.Board) -> list[str]:
+    """Goes back to the move that no position in the planes can have occurred before."""
+    board, fens = snapshot(board), [board.fen(en_passant="fen")]
+    is_enough = False
+    while board.move_stack and not is_enough:
+        is_enough = len(fens) >= SLOTS and not board.halfmove_clock
+        board.pop()
+        fens.append(board.fen(en_passant="fen"))
+    return fens[::-1]
 
 
 def ratings_of(board: chess.Board, given: Ratings = NO_RATINGS) -> Ratings:

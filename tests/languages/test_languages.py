@@ -22,7 +22,6 @@ pytestmark = pytest.mark.skipif(not os.environ.get("NETCONV_LANGUAGES"), reason=
 
 HERE, NET = Path(__file__).parent, ROOT / "examples" / "untrained.pb.gz"
 OLDEST, NEWEST = "1.15.0", "1.29.0"
-JAVA_CHESS = "io.github.wolfraam:chessgame:2.3"
 # The web kit pins the same two libraries.
 NPM = json.loads((ROOT / "netconv/kits/web/package/package.json").read_text())["dependencies"]
 
@@ -50,20 +49,15 @@ def run(folder, *command):
 
 
 @cache
-def jar(folder, artifact):
-    run(folder, "mvn", "-q", "-B", "dependency:copy", f"-Dartifact={artifact}", "-DoutputDirectory=.")
-    return "{1}-{2}.jar".format(*artifact.split(":"))
-
-
-@cache
 def program(folder, runtime):
     """The command that runs a source file with this ONNX Runtime."""
     if runtime == "web":
         (folder / "package.json").write_text(json.dumps({"dependencies": NPM}))
         run(folder, "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund")
         return ["node"]
-    jars = [jar(folder, x) for x in (f"com.microsoft.onnxruntime:onnxruntime:{runtime}", JAVA_CHESS)]
-    return ["java", "-cp", os.pathsep.join(jars)]
+    artifact = f"com.microsoft.onnxruntime:onnxruntime:{runtime}"
+    run(folder, "mvn", "-q", "-B", "dependency:copy", f"-Dartifact={artifact}", "-DoutputDirectory=.")
+    return ["java", "-cp", f"onnxruntime-{runtime}.jar"]
 
 
 @pytest.mark.parametrize("runtime", [OLDEST, NEWEST, "web"])
@@ -71,7 +65,8 @@ def test_the_examples_give_what_eval_does(runtime, folder):
     name, language = ("play.mjs", "js") if runtime == "web" else ("Play.java", "java")
     (folder / name).write_text(printed(language))
     lines = map(str.split, run(folder, *program(folder, runtime), name))
-    [expected] = netconv.evaluate(NET, ["startpos moves e4 e5"])
+    game = "startpos moves e4 e5" if runtime == "web" else "4k3/8/8/8/8/8/4P3/4K3 w - - 0 1 moves e4"
+    [expected] = netconv.evaluate(NET, [game])
     assert {move: float(number) for move, number in lines} == pytest.approx(
         {move.uci: move.probability for move in expected.moves}, abs=1e-6
     )

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from netconv.formats.onnx.graph import Graph
+from netconv.formats.onnx.ops import FIRST_OPSET_WITH_AXES_AS_INPUT
 from netconv.formats.onnx.ports import FLOAT, Port
 from netconv.formats.onnx.proto import tensor_type
 
-_FIRST_OPSET_WITH_AXES_AS_INPUT = 18
 _END = 2**31 - 1
 
 
@@ -74,7 +74,7 @@ class Expression:
     __truediv__, __floordiv__, __mod__ = _operator("Div"), _operator("Div"), _operator("Mod")
     __lt__, __le__ = _operator("Less"), _operator("LessOrEqual")
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
-    __and__, __or__, __matmul__ = _operator("And"), _operator("Or"), _operator("MatMul")
+    __and__, __matmul__ = _operator("And"), _operator("MatMul")
     equals, at_least, at_most = _operator("Equal"), _operator("Max"), _operator("Min")
 
     def __getitem__(self, key: "slice | tuple[slice, slice] | Operand") -> "Expression":
@@ -98,10 +98,13 @@ class Expression:
         """The table's row for each of these numbers."""
         return self.arrays.of(table)[self]
 
-    def look_up_many(self, table: ArrayLike, columns: int) -> "Expression":
-        """The flattened table's entry for each number. On thousands of them, this is ten times as fast."""
-        entries = self.arrays.node("GatherElements", np.ravel(table), self.reshape(-1))
-        return entries.reshape(-1, columns)
+    def look_up_many(self, table: ArrayLike) -> "Expression":
+        """As `look_up`, but both arrays must be flat. On thousands of numbers it is ten times as fast."""
+        return self.arrays.node("GatherElements", table, self)
+
+    def shifted(self) -> "Expression":
+        """Gives each number of a flat array the one before it, and the first a 0."""
+        return self.apply("Pad", self.arrays.sizes(1, -1))
 
     def where(self, if_true: "Operand", if_false: "Operand") -> "Expression":
         return self.apply("Where", if_true, if_false)
@@ -115,13 +118,10 @@ class Expression:
     def size(self) -> "Expression":
         return self.apply("Size").cast()
 
-    def sum(self, axis: int = -1, keepdims: bool = False) -> "Expression":
-        return self.apply("ReduceSum", self.arrays.sizes(axis), keepdims=int(keepdims))
-
-    def max(self, axis: int = -1, keepdims: bool = False) -> "Expression":
-        if self.arrays.graph.opset >= _FIRST_OPSET_WITH_AXES_AS_INPUT:
-            return self.apply("ReduceMax", self.arrays.sizes(axis), keepdims=int(keepdims))
-        return self.apply("ReduceMax", axes=[axis], keepdims=int(keepdims))
+    def reduce(self, kind: str, axis: int = -1, keepdims: bool = False) -> "Expression":
+        if kind == "Sum" or self.arrays.graph.opset >= FIRST_OPSET_WITH_AXES_AS_INPUT:
+            return self.apply(f"Reduce{kind}", self.arrays.sizes(axis), keepdims=int(keepdims))
+        return self.apply(f"Reduce{kind}", axes=[axis], keepdims=int(keepdims))
 
     def running_sum(self, **attributes: int) -> "Expression":
         """Sums along the last axis."""

@@ -239,7 +239,9 @@ def test_verify_tells_another_net(model_of):
 @pytest.mark.parametrize("fault", ["promotions", "history"])
 def test_a_conversion_runs_the_graph_that_reads_the_text(fault, monkeypatch, tmp_path):
     if fault == "promotions":
-        monkeypatch.setattr(fen_moves, "_PROMOTIONS", "rqbn")
+        right_indices = fen_moves._indices()
+        swapped = np.select([right_indices == x for x in (1792, 1793)], [1793, 1792], right_indices)
+        monkeypatch.setattr(fen_moves, "_indices", lambda: swapped)
     else:
         right = fen_planes.PLANES_OF[1]
 

@@ -33,7 +33,7 @@ class FenAdapter:
             reader.require(rating.apply("Abs") < np.inf)
         fens = read_fens(reader, reader.named(FENS.name))
         game = read_game(reader, fens)
-        position = read_position(reader, game.boards[:1], fens.castling[-1])
+        position = read_position(reader, fens)
         indices = read_moves(reader, reader.named(MOVES.name), position)
 
         planes = PLANES_OF[encoding.number](reader, game, position, ratings)
@@ -41,12 +41,12 @@ class FenAdapter:
         policy, value, *moves_left = (reader.named(x.name).cast(FLOAT).reshape(-1) for x in net if x)
 
         # No net has been trained on mate or stalemate, so there the rules give the value.
-        is_over, is_mate = indices.size().equals(0), is_check(reader, position)
+        is_over, is_mate = indices.size().equals(0), is_check(position)
         if net.value.channels == 3:
             name, value, by_rules = FEN.wdl, value.apply("Softmax"), [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
         else:
             name, by_rules = FEN.value, [[0.0], [-1.0]]
-        fault = reader.is_wrong().where(np.nan, 0.0)
+        fault = reader.is_right().look_up([np.nan, 0.0])
         outputs = [
             (policy[indices].apply("Softmax") + fault).output(FEN.policy, MOVES.shape[0]),
             (is_over.where(is_mate.look_up(by_rules), value) + fault).output(name, net.value.channels),

@@ -6,10 +6,8 @@ import chess
 import numpy as np
 
 from netconv.encoding.batch import Batch
-from netconv.encoding.planes import SLOTS
 from netconv.formats.onnx.fen.adapter import FENS, MOVES, RATINGS
 from netconv.formats.onnx.fen.text import FEN_BYTES, MOVE_BYTES
-from netconv.games.history import snapshot
 from netconv.model.contract import FEN, POLICY_SIZE, Outputs
 from netconv.model.tensor import Array
 
@@ -21,9 +19,9 @@ def has_fen_inputs(inputs: Collection[str]) -> bool:
 def play(run: Callable[[dict[str, Array]], Mapping[str, Array]], batch: Batch) -> Outputs[Array]:
     """The legal moves' log-probabilities stand in for their logits, and the other moves get 0."""
     results = []
-    for board, moves, ratings in zip(batch.boards, batch.legal_moves, batch.ratings, strict=True):
+    for fens, moves, ratings in zip(batch.recent_fens, batch.legal_moves, batch.ratings, strict=True):
         numbers = {x.name: np.array([own]) for x, own in zip(RATINGS, ratings.settled(), strict=True)}
-        results.append(FEN.find_outputs(run(text_inputs(_recent_fens(board), moves) | numbers)))
+        results.append(FEN.find_outputs(run(text_inputs(fens, moves) | numbers)))
     probabilities, values, moves_left = zip(*results, strict=True)
 
     policy = np.zeros((len(results), POLICY_SIZE), np.float32)
@@ -34,17 +32,6 @@ def play(run: Callable[[dict[str, Array]], Mapping[str, Array]], batch: Batch) -
 
 def text_inputs(fens: Iterable[str], moves: Iterable[chess.Move]) -> dict[str, Array]:
     return {FENS.name: _rows(fens, FEN_BYTES), MOVES.name: _rows((x.uci() for x in moves), MOVE_BYTES)}
-
-
-def _recent_fens(board: chess.Board) -> list[str]:
-    """Writing a FEN is slow, so these go back only as far as a position that the net sees could repeat."""
-    board, fens = snapshot(board), [board.fen(en_passant="fen")]
-    is_enough = False
-    while board.move_stack and not is_enough:
-        is_enough = len(fens) >= SLOTS and not board.halfmove_clock
-        board.pop()
-        fens.append(board.fen(en_passant="fen"))
-    return fens[::-1]
 
 
 def _rows(texts: Iterable[str], width: int) -> Array:

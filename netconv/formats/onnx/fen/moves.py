@@ -4,7 +4,7 @@ import chess
 import numpy as np
 
 from netconv.formats.onnx.arrays import Expression
-from netconv.formats.onnx.fen.position import Position
+from netconv.formats.onnx.fen.position import CASTLING_ROOK, Position
 from netconv.formats.onnx.fen.text import (
     CODES,
     EMPTY,
@@ -12,6 +12,7 @@ from netconv.formats.onnx.fen.text import (
     MOVE_BYTES,
     PADDING,
     Reader,
+    by_turn,
     byte_table,
     numbered,
 )
@@ -19,56 +20,51 @@ from netconv.model.contract import POLICY_SIZE
 from netconv.model.moves import all_moves
 from netconv.model.tensor import Array
 
-_PROMOTIONS = "qrbn"  # The policy has the first three in this order, and the last is the plain move.
-_CASTLING_ROOK = CODES - 1
+_PAIRS = 64 * 64  # A pair of squares is `64 * origin + destination`.
+# A promotion's letter moves its pair from the seventh rank to a rank of its own, beyond the board.
+_LETTERS = numbered("qrbn", first=2 * 8 * 64, step=8 * 64)
 # What a move may do is a set of these bits. A promotion's bits are the first two, moved up.
 _STEP, _CAPTURE, _CASTLE, _PROMOTING, _NEVER = 1, 2, 4, 8, 256
 
 
 def read_moves(reader: Reader, moves: Expression, position: Position) -> Expression:
     """Returns each move's index among the 1858 logits."""
-    keys = moves.cast() + 256 * np.arange(MOVE_BYTES)
-    parts = position.is_black.look_up(_meanings())[keys]
-    reader.require(parts >= 0)
+    places = 256 * np.arange(2 * MOVE_BYTES).reshape(2, -1)
+    parts = (moves.cast() + position.turn.look_up(by_turn(*places))).look_up(_meanings())
+    reader.require(parts.reshape(-1) >= 0)
     parts = parts.at_least(0)
-    origin, destination = parts.column(0) + parts.column(1), parts.column(2) + parts.column(3)
-    promotion = parts.column(4)
+    pair, letter = parts @ [64, 64, 1, 1, 0], parts.column(4)
+    piece = position.squares[pair // 64]
 
-    is_castling_rook = reader.join(position.castling_rooks, np.zeros(56, int)) > 0
-    piece, targets = position.squares[origin], is_castling_rook.where(_CASTLING_ROOK, position.squares)
     # The policy has castling as the king's move onto its rook.
-    is_kings_step = piece.equals(chess.KING) & origin.equals(chess.E1) & targets[destination].equals(EMPTY)
-    to_rook = [{chess.C1: chess.A1, chess.G1: chess.H1}.get(square, square) for square in chess.SQUARES]
-    destination = is_kings_step.where(destination.look_up(to_rook), destination)
-    pair = origin * 64 + destination
+    onto_rook = np.arange(_PAIRS).reshape(64, 64)
+    onto_rook[chess.E1, [chess.C1, chess.G1]] = onto_rook[chess.E1, [chess.A1, chess.H1]]
+    is_kings_step = piece.equals(chess.KING) & position.squares[pair % 64].equals(EMPTY)
+    pair = is_kings_step.where(pair.look_up(onto_rook.ravel()), pair)
 
-    our_piece = (piece > KINDS).where(EMPTY, piece)
-    action = targets[destination].look_up(_actions()) * (promotion > 0).where(_PROMOTING, 1)
-    reader.require((our_piece * 64**2 + pair).look_up(_abilities().ravel()) // action % 2 > 0)
-
-    plain, to_queen = _indices()
-    has_own_index = (promotion > 0) & (promotion < len(_PROMOTIONS))
-    indices = has_own_index.where(pair.look_up(to_queen) + promotion - 1, pair.look_up(plain))
+    first_pairs = [code * _PAIRS if code <= KINDS else 0 for code in range(CODES)]
+    abilities = (piece.look_up(first_pairs) + pair).look_up(_abilities().ravel())
+    action = (letter.at_most(CODES) + position.targets[pair % 64]).look_up(_actions())
+    is_able, indices = abilities // action % 2, (pair + letter).look_up(_indices())
     # A move that is there twice, perhaps as e1g1 and e1h1, would get two shares of the probability.
-    is_named = reader.node("ScatterElements", np.zeros(POLICY_SIZE, int), indices, indices * 0 + 1)
-    reader.require(is_named.sum().equals(indices.size()))
+    is_named = reader.node("ScatterElements", np.zeros(POLICY_SIZE, int), indices, is_able)
+    reader.require(is_named.reduce("Sum", keepdims=True).equals(indices.size()))
     return indices
 
 
 def _meanings() -> Array:
     """For White and for Black, what each byte means in each of a move's places, or else -1."""
-    files = byte_table(numbered("abcdefgh"), -1)
-    letters = byte_table(numbered(_PROMOTIONS, 1) | {PADDING: 0}, -1)
+    files, letters = byte_table(numbered("abcdefgh"), -1), byte_table(_LETTERS | {PADDING: 0}, -1)
     ranks = [byte_table(numbered(digits, step=8), -1) for digits in ("12345678", "87654321")]
-    return np.array([np.concatenate([files, own, files, own, letters]) for own in ranks])
+    return np.concatenate([table for own in ranks for table in (files, own, files, own, letters)])
 
 
 def _actions() -> Array:
-    """What it is to move onto a square that holds each code."""
+    """What it is to move onto a square that holds each code, without a promotion and then with one."""
     actions = np.full(CODES, _NEVER)
     actions[KINDS + chess.PAWN : KINDS + chess.KING] = _CAPTURE
-    actions[[EMPTY, _CASTLING_ROOK]] = _STEP, _CASTLE
-    return actions
+    actions[[EMPTY, CASTLING_ROOK]] = _STEP, _CASTLE
+    return np.concatenate([actions, actions * _PROMOTING])
 
 
 def _abilities() -> Array:
@@ -90,10 +86,11 @@ def _abilities() -> Array:
     return table
 
 
-def _indices() -> tuple[Array, Array]:
-    """For each pair of squares, the index of the plain move and that of the promotion to a queen."""
-    tables = {letter: np.zeros(64**2, int) for letter in ("", "q")}
-    for index, move in enumerate(all_moves()):
-        if move.promotion in tables:
-            tables[move.promotion][64 * move.origin + move.destination] = index
-    return tables[""], tables["q"]
+def _indices() -> Array:
+    table = np.zeros(_PAIRS + max(_LETTERS.values()), int)
+    for index, (origin, destination, letter) in enumerate(all_moves()):
+        pair = 64 * origin + destination
+        table[pair + _LETTERS.get(letter, 0)] = index
+        if not letter and origin in range(chess.A7, chess.A8):  # The plain move promotes to a knight.
+            table[pair + _LETTERS["n"]] = index
+    return table

@@ -4,36 +4,43 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from netconv.encoding.planes import SLOTS
+from netconv.encoding.planes import PLANES_PER_SLOT, SLOTS
 from netconv.formats.onnx.arrays import Arrays, Expression
 from netconv.formats.onnx.fen.game import Game
-from netconv.formats.onnx.fen.position import Position, is_black_in, seen_by
-from netconv.formats.onnx.fen.text import EMPTY
+from netconv.formats.onnx.fen.position import SEEN_PIECES, SEEN_SLOTS, Position
+from netconv.formats.onnx.fen.text import TURN_SLOT, by_turn
 from netconv.formats.onnx.maia3 import rating_share
-from netconv.model.contract import MAIA3, PLANES_SHAPE
-from netconv.model.forward import PIECE_PLANES
+from netconv.model.contract import MAIA3, PLANES_SHAPE, RATING_PLANES
+
+_HISTORY_PLANES = SLOTS * PLANES_PER_SLOT
+_NO_PIECE = -100
 
 
 def _classical(arrays: Arrays, game: Game, position: Position, ratings: Sequence[Expression]) -> Expression:
-    filler = game.is_from_the_start.where(EMPTY, game.before_first)
-    boards = game.is_known.reshape(-1, 1).where(game.boards, filler)
-    squares = seen_by(position.is_black + np.zeros(SLOTS, int), boards)
-    numbers = [position.rights, position.is_black.reshape(1), game.fifty_move_count.reshape(1), [0, 1]]
-    return _stack(arrays, squares, game.is_repetition, arrays.join(*numbers).cast(np.float32))
+    is_black = position.turn.look_up(by_turn([0], [1]))
+    numbers = arrays.join(game.is_repetition, position.rights, is_black, game.fifty_move_count, [0, 1])
+    planes = [*range(PLANES_PER_SLOT - 1, _HISTORY_PLANES, PLANES_PER_SLOT), *range(_HISTORY_PLANES, 112)]
+    viewers = position.turn + np.zeros(SLOTS, int)
+    return _stack(arrays, game.filled_as_by_lc0, viewers, numbers.cast(np.float32), planes)
 
 
 def _maia3(arrays: Arrays, game: Game, position: Position, ratings: Sequence[Expression]) -> Expression:
-    squares = seen_by(is_black_in(game.boards), game.boards)
-    numbers = arrays.join(rating_share(arrays.join(*ratings)), np.zeros(6))
-    return _stack(arrays, squares, arrays.of([0] * SLOTS), numbers)
+    boards = game.repeating_the_first
+    return _stack(
+        arrays, boards, boards.column(TURN_SLOT), rating_share(arrays.join(*ratings)), RATING_PLANES
+    )
 
 
-def _stack(arrays: Arrays, squares: Expression, is_repetition: Expression, numbers: Expression) -> Expression:
-    """`numbers` has one for each of the last eight planes."""
-    pieces = squares.reshape(SLOTS, 1, 64).equals(np.arange(1, PIECE_PLANES + 1)[:, None]).cast(np.float32)
-    repetitions = is_repetition.cast(np.float32).reshape(SLOTS, 1, 1) * np.ones(64)
-    history = arrays.join(pieces, repetitions, axis=1).reshape(-1, 64)
-    return arrays.join(history, numbers.reshape(-1, 1) * np.ones(64)).reshape(1, *PLANES_SHAPE)
+def _stack(
+    arrays: Arrays, boards: Expression, viewers: Expression, numbers: Expression, planes: Sequence[int]
+) -> Expression:
+    """Each board is seen by its viewer, and each of the `numbers` fills one of these `planes`."""
+    squares = boards.in_each_row(viewers.look_up(SEEN_SLOTS)).reshape(SLOTS, 1, 64)
+    pieces = viewers.look_up(np.pad(SEEN_PIECES, [(0, 0), (0, 1)], constant_values=_NO_PIECE)[..., None])
+    history = squares.equals(pieces).cast(np.float32).reshape(-1, 8, 8)
+    others = np.zeros((PLANES_SHAPE[0] - _HISTORY_PLANES, 8, 8))
+    filled = (numbers @ np.eye(PLANES_SHAPE[0])[list(planes)]).reshape(1, -1, 1, 1)
+    return arrays.join(history, others) + filled
 
 
 # The input formats that a model can make, by their numbers.

@@ -1,12 +1,12 @@
-"""Reads FENs in the graph, and checks their syntax.
+"""Reads FENs in the graph, and checks their spelling.
 
-A board keeps the layout of its FEN: eight ranks of nine slots, the last of which holds the slash. One more
-slot holds the side to move.
+A board keeps the layout of its FEN. After an unused slot come eight ranks of nine slots, the last of which
+holds the slash or the gap. Then comes the side to move, and a spare slot that takes all other bytes.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import IntEnum, auto
+from itertools import product
 from typing import NamedTuple
 
 import chess
@@ -16,30 +16,17 @@ from netconv.formats.onnx.arrays import Arrays, Expression
 from netconv.model.tensor import Array
 
 FEN_BYTES, MOVE_BYTES = 96, 5
-PADDING = " \0"
+PADDING, DIGITS, CASTLING_LETTERS = " \0", "0123456789", "KQABCDEFGHkqabcdefgh"
 
 # What a slot may hold. White's pawn to king are 1 to 6, and Black's are 7 to 12.
 EMPTY, KINDS, CODES = 0, 6, 16
-_DIGIT, _LAST_PIECE, SLASH, _END, _UNKNOWN = -1, 12, 13, 14, 15
-WHITE_TO_MOVE = 13  # Black is one more.
-RANK_SLOTS, TURN_SLOT, BOARD_SLOTS = 9, 72, 73
+WHITE_TO_MOVE, BLACK_TO_MOVE, SEPARATOR = 13, 14, 15
+RANK_SLOTS, TURN_SLOT, BOARD_SLOTS = 9, 73, 75
 
-# The fields after the pieces. Anything further is a fault.
-_SIDE, _CASTLING, _EN_PASSANT, _COUNT, _MOVE_NUMBER, _TOO_MANY = range(1, 7)
-_FIELD_BYTES = FEN_BYTES - TURN_SLOT
-CASTLING_LETTERS = "KQABCDEFGHkqabcdefgh"
-_DIGITS = "0123456789"
-
-
-class _Symbol(IntEnum):
-    WRONG = 0
-    GAP = auto()
-    SIDE = auto()
-    DASH = auto()
-    RIGHT = auto()
-    FILE = auto()
-    RANK = auto()
-    DIGIT = auto()
+# The fields of a FEN. Each includes the gap after it.
+_PIECES, _SIDE, CASTLING, _EN_PASSANT, COUNT, _MOVE_NUMBER, _TOO_MANY = range(1, 8)
+MISSPELT = 17  # This follows the numbers of the en passant squares.
+_EN_PASSANT_UNIT = 128  # One sum holds the number of castling rights, and above it that of the square.
 
 
 @dataclass
@@ -48,28 +35,39 @@ class Reader(Arrays):
 
     conditions: list[Expression] = field(default_factory=list)
 
-    def require(self, condition: Expression) -> None:
-        self.conditions.append(condition.reshape(-1))
+    def require(self, flat_condition: Expression) -> None:
+        self.conditions.append(flat_condition)
 
-    def is_wrong(self) -> Expression:
-        return self.join(*self.conditions).apply("Not").cast().sum() > 0
+    def is_right(self) -> Expression:
+        return self.join(*self.conditions).cast().reduce("Min")
 
 
 class Fens(NamedTuple):
     """Each array has a row for each FEN."""
 
+    characters: Expression  # Each byte has its place in a `field_table`.
     boards: Expression
-    castling: Expression  # Each byte of the fields has its place in CASTLING_LETTERS, from 1, or else 0.
-    en_passant: Expression  # This is 0 for none, and then 1 to 16 for a3 to h3 and a6 to h6.
-    count: Expression  # Each byte of the fields has its digit of the fifty-move count, or else -1.
+    rights: Expression  # This is the number of castling letters.
+    en_passant: Expression  # This is 0 for none, 1 to 16 for a3 to h3 and a6 to h6, or else MISSPELT.
+
+
+class _Symbol(NamedTuple):
+    field: int
+    characters: str
+    value: int = 0
 
 
 def slot_of(square: chess.Square) -> int:
-    return RANK_SLOTS * (7 - chess.square_rank(square)) + chess.square_file(square)
+    return 1 + RANK_SLOTS * (7 - chess.square_rank(square)) + chess.square_file(square)
 
 
 def code_of(kind: chess.PieceType, color: chess.Color) -> int:
     return kind if color == chess.WHITE else kind + KINDS
+
+
+def by_turn(for_white: object, for_black: object) -> Array:
+    """A table for whatever the slot of the side to move may hold."""
+    return np.array([for_black if code == BLACK_TO_MOVE else for_white for code in range(CODES)])
 
 
 def byte_table(meanings: Mapping[str, int], otherwise: int = 0) -> Array:
@@ -80,84 +78,81 @@ def byte_table(meanings: Mapping[str, int], otherwise: int = 0) -> Array:
     return table
 
 
+def field_table(meanings: Mapping[int, Mapping[str, int]], otherwise: int = 0) -> Array:
+    """Gives a character its meaning in each field."""
+    return np.concatenate([byte_table(meanings.get(x, {}), otherwise) for x in range(_TOO_MANY + 1)])
+
+
 def numbered(characters: str, first: int = 0, step: int = 1) -> dict[str, int]:
     return {character: first + step * index for index, character in enumerate(characters)}
 
 
 def read_fens(reader: Reader, fens: Expression) -> Fens:
     text = fens.cast()
-    pieces, length = _read_pieces(reader, text)
-    meaning = _read_fields(reader, text, length)
-    is_black = meaning({_SIDE: {"b": 1}}, 0)[:, :1]
-    en_passant = meaning({_EN_PASSANT: numbered("abcdefgh", 1) | {"6": 8}}, 0)
-    return Fens(
-        boards=reader.join(pieces, is_black + WHITE_TO_MOVE, axis=1),
-        castling=meaning({_CASTLING: numbered(CASTLING_LETTERS, 1)}, 0),
-        en_passant=en_passant.sum().at_most(16),
-        count=meaning({_COUNT: numbered(_DIGITS)}, -1),
+    reader.require(text.column(-1) <= ord(" "))  # A FEN that fills its row has been cut off.
+    is_text = (text.reshape(-1) > ord(" ")).cast()
+    fields = (is_text > is_text.shifted()).cast().reshape(-1, FEN_BYTES).running_sum()
+    characters = fields.at_most(_TOO_MANY) * 256 + text
+    flat = characters.reshape(-1)
+
+    # Each byte lands in the last slot that it covers.
+    letters = "PNBRQKpnbrqk"
+    widths = {_PIECES: numbered("12345678", 1) | {f"{letters}/{PADDING}": 1}, _SIDE: {f"wb{PADDING}": 1}}
+    codes = {_PIECES: numbered(letters, 1) | {f"/{PADDING}": SEPARATOR}, _SIDE: numbered("wb", WHITE_TO_MOVE)}
+    slots = flat.look_up_many(field_table(widths)).reshape(-1, FEN_BYTES).running_sum()
+    boards = (text[:, :BOARD_SLOTS] * EMPTY).apply(
+        "ScatterElements",
+        slots.at_most(BOARD_SLOTS - 1),
+        flat.look_up_many(field_table(codes)).reshape(-1, FEN_BYTES),
+        axis=1,
     )
 
-
-def _read_pieces(reader: Reader, text: Expression) -> tuple[Expression, Expression]:
-    """Returns the slots of the ranks, and how many bytes they take in each FEN."""
-    start = text[:, :TURN_SLOT]
-    codes = numbered("PNBRQKpnbrqk", 1) | {"12345678": _DIGIT, "/": SLASH, PADDING: _END}
-    widths = start.look_up_many(byte_table(numbered("12345678", 1), 1), TURN_SLOT)
-    # Each byte lands in the last slot that it covers, counted from 1. The later fields land in a spare one.
-    ends = widths.running_sum().at_most(TURN_SLOT + 1)
-    slots = (text[:, : TURN_SLOT + 2] * EMPTY).apply(
-        "ScatterElements", ends, start.look_up_many(byte_table(codes, _UNKNOWN), TURN_SLOT), axis=1
-    )[:, 1:-1]
-    pieces = slots.at_least(EMPTY)
-
-    layout = np.tile([*[_LAST_PIECE] * 8, SLASH], 8)
-    layout[-1] = _END
-    reader.require(pieces.at_least(_LAST_PIECE).equals(layout))
-    reader.require(slots[:, :-1] + pieces[:, 1:] >= EMPTY)  # No digit follows another.
-    return pieces, (ends < TURN_SLOT).cast().sum(keepdims=True)
+    symbol_numbers, pair_values = _grammar()
+    symbols = flat.look_up_many(symbol_numbers)
+    pairs = symbols.shifted() * len(pair_values) + symbols
+    sums = pairs.look_up_many(pair_values.ravel()).reshape(-1, FEN_BYTES).reduce("Sum")
+    return Fens(characters, boards, sums % _EN_PASSANT_UNIT, (sums // _EN_PASSANT_UNIT).at_most(MISSPELT))
 
 
-# Gives the meaning of each byte of the fields, from those of each field's characters and of all others.
-_Meaning = Callable[[Mapping[int, Mapping[str, int]], int], Expression]
-
-
-def _read_fields(reader: Reader, text: Expression, start: Expression) -> _Meaning:
-    is_text = text.look_up_many(byte_table({PADDING: 0}, 1), FEN_BYTES)
-    reader.require((is_text * np.arange(FEN_BYTES)).max(keepdims=True) < start + _FIELD_BYTES)
-
-    places = start + np.arange(_FIELD_BYTES + 1)  # They begin with the gap after the pieces.
-    is_text = is_text.in_each_row(places)
-    fields = (is_text[:, 1:] > is_text[:, :-1]).cast().running_sum().at_most(_TOO_MANY)
-    reader.require(fields.column(-1) >= _EN_PASSANT)
-    keys = fields * 256 + text.in_each_row(places)[:, 1:]
-
-    def meaning(by_field: Mapping[int, Mapping[str, int]], otherwise: int) -> Expression:
-        table = [byte_table(by_field.get(number, {}), otherwise) for number in range(_TOO_MANY + 1)]
-        return keys.look_up_many(table, _FIELD_BYTES)
-
-    _check_spelling(reader, meaning)
-    return meaning
-
-
-def _check_spelling(reader: Reader, meaning: _Meaning) -> None:
-    alphabets = {
-        _SIDE: {"wb": _Symbol.SIDE},
-        _CASTLING: {"-": _Symbol.DASH, CASTLING_LETTERS: _Symbol.RIGHT},
-        _EN_PASSANT: {"-": _Symbol.DASH, "abcdefgh": _Symbol.FILE, "36": _Symbol.RANK},
-        _COUNT: {_DIGITS: _Symbol.DIGIT},
-        _MOVE_NUMBER: {_DIGITS: _Symbol.DIGIT},
-    }
-    successors = {
-        _Symbol.GAP: [_Symbol.GAP, _Symbol.DASH, _Symbol.RIGHT, _Symbol.FILE, _Symbol.DIGIT],
-        _Symbol.SIDE: [_Symbol.GAP],
-        _Symbol.DASH: [_Symbol.GAP],
-        _Symbol.RIGHT: [_Symbol.GAP, _Symbol.RIGHT],
-        _Symbol.FILE: [_Symbol.RANK],
-        _Symbol.RANK: [_Symbol.GAP],
-        _Symbol.DIGIT: [_Symbol.GAP, _Symbol.DIGIT],
-    }
-    may_follow = [[after in successors.get(before, []) for after in _Symbol] for before in _Symbol]
-    with_gaps = {number: alphabet | {PADDING: _Symbol.GAP} for number, alphabet in alphabets.items()}
-    symbols = meaning(with_gaps, _Symbol.WRONG)
-    pairs = symbols[:, :-1] * len(_Symbol) + symbols[:, 1:]
-    reader.require(pairs.look_up_many(may_follow, _FIELD_BYTES - 1) > 0)
+def _grammar() -> tuple[Array, Array]:
+    """Returns each character's symbol, and the value of each symbol after each other one."""
+    gaps = {number: _Symbol(number, PADDING) for number in range(_PIECES, _TOO_MANY)}
+    piece, run, slash = (_Symbol(_PIECES, x) for x in ("PNBRQKpnbrqk", "12345678", "/"))
+    side, no_rights, right = (
+        _Symbol(_SIDE, "wb"),
+        _Symbol(CASTLING, "-"),
+        _Symbol(CASTLING, CASTLING_LETTERS, 1),
+    )
+    no_square, count, number = (
+        _Symbol(_EN_PASSANT, "-"),
+        _Symbol(COUNT, DIGITS),
+        _Symbol(_MOVE_NUMBER, DIGITS),
+    )
+    files = [_Symbol(_EN_PASSANT, x, n * _EN_PASSANT_UNIT) for x, n in numbered("abcdefgh", 1).items()]
+    ranks = [_Symbol(_EN_PASSANT, "3"), _Symbol(_EN_PASSANT, "6", 8 * _EN_PASSANT_UNIT)]
+    ends = [gaps[_EN_PASSANT], gaps[COUNT], gaps[_MOVE_NUMBER]]
+    # Any symbol on the left may be followed by any on the right. A FEN follows the end of the one before it.
+    rules = [
+        ([*ends, slash, piece], [piece, run]),
+        ([run], [piece]),
+        ([piece, run], [slash, gaps[_PIECES]]),
+        ([gaps[_PIECES]], [side]),
+        ([side], [gaps[_SIDE]]),
+        ([gaps[_SIDE]], [no_rights, right]),
+        ([right], [right]),
+        ([no_rights, right], [gaps[CASTLING]]),
+        ([gaps[CASTLING]], [no_square, *files]),
+        (files, ranks),
+        ([no_square, *ranks, gaps[_EN_PASSANT]], [gaps[_EN_PASSANT]]),
+        ([gaps[_EN_PASSANT], count], [count]),
+        ([count, gaps[COUNT]], [gaps[COUNT]]),
+        ([gaps[COUNT], number], [number]),
+        ([number, gaps[_MOVE_NUMBER]], [gaps[_MOVE_NUMBER]]),
+    ]
+    # An end comes first, since the number 0 stands before the first FEN. Unknown characters come last.
+    symbols = list(dict.fromkeys(symbol for before, _ in rules for symbol in before))
+    values = np.full((len(symbols) + 1, len(symbols) + 1), MISSPELT * _EN_PASSANT_UNIT)
+    for before, after in (pair for rule in rules for pair in product(*rule)):
+        values[symbols.index(before), symbols.index(after)] = after.value
+    meanings = {own: {x.characters: symbols.index(x) for x in symbols if x.field == own} for own in gaps}
+    return field_table(meanings, len(symbols)), values
