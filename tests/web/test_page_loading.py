@@ -84,7 +84,9 @@ def test_the_runtime_shows_its_progress_and_a_stall_times_out(visit, host):
     host.broken, host.worker_script = {}, ""
     person.press("Try again")
     person.waits_for_turn()
-    assert downloads(host, ".onnx") == 1
+    assert downloads(host, ".onnx") == (
+        2 if person.driver.name == "MiniBrowser" else 1
+    )  # WebKit, without a cache
 
 
 def test_a_stalled_worker_times_out(visit):

@@ -54,7 +54,8 @@ def test_a_finger_that_rests_on_a_target_moves_nothing_yet(person):
 def test_the_board_and_the_dialogs_fit_every_screen(visit):
     person = visit(broken=NO_NET)
     person.start("White", CASTLE_AND_PROMOTE.replace("P6p/1PP1P3", "P3P2p/1PP5"))
-    # A frame can be smaller than a browser lets its window be.
+    # A frame can be smaller than a window. The outer page has to end, or it would count as crashed.
+    person.run("dispatchEvent(new Event('pagehide'))")
     person.run("""document.body.innerHTML = '<iframe src="./" style="border: 0"></iframe>'""")
     frame = person.find("iframe")
     for (width, height), least in SCREENS.items():
@@ -62,7 +63,7 @@ def test_the_board_and_the_dialogs_fit_every_screen(visit):
         person.run("[arguments[0].width, arguments[0].height] = arguments[1]", frame, [width, height])
         person.driver.switch_to.frame(frame)
         eventually(lambda: person.run("return innerWidth"), lambda inner, width=width: inner == width)
-        person.sees("#failure", "Try again")
+        person.sees("#failure", "status 404")
 
         def fits(selector, width=width, height=height):
             box = person.box(selector)
