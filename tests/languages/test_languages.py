@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
 
 def run(folder, *command):
     result = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.returncode == 0, result.stdout[-1000:] + result.stderr
     return result.stdout.splitlines()
 
 

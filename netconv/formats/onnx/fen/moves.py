@@ -33,7 +33,8 @@ def read_moves(reader: Reader, moves: Expression, position: Position) -> Express
     parts = (moves.cast() + position.turn.look_up(by_turn(*places))).look_up(_meanings())
     reader.require(parts.reshape(-1) >= 0)
     parts = parts.at_least(0)
-    pair, letter = parts @ [64, 64, 1, 1, 0], parts.column(4)
+    # Older runtimes cannot multiply an empty matrix by a vector, so the factors are a matrix too.
+    pair, letter = (parts @ [[64], [64], [1], [1], [0]]).reshape(-1), parts.column(4)
     piece = position.squares[pair // 64]
 
     # The policy has castling as the king's move onto its rook.
