@@ -12,6 +12,7 @@ from page_helpers import HOSTILE_NAME, MAIA, NO_NET, STORED, Person, eventually,
 
 from helpers import SE
 
+WITH_CACHE = ("chromium", "firefox")  # Under WebDriver, WebKit has no cache on disk.
 # Time-outs take three seconds, and not thirty.
 IMPATIENT = """const later = setTimeout;
     globalThis.setTimeout = (f, ms) => later(f, ms === 30000 && !globalThis.isPatient ? 3000 : ms);"""
@@ -29,9 +30,9 @@ def downloads(host, suffix):
     return len([file for file in host.asked if file.suffix == suffix])
 
 
-@pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
+@pytest.mark.parametrize("browser", WITH_CACHE, indirect=True)
 def test_a_second_visit_takes_the_net_and_the_runtime_from_the_cache(visit):
-    """Without a cache, the tests below would prove nothing. Under WebDriver, WebKit has none on disk."""
+    """Without a cache, the tests below would prove nothing."""
     person = visit()
     person.waits_for_turn()
     person.open()
@@ -42,9 +43,9 @@ def test_a_second_visit_takes_the_net_and_the_runtime_from_the_cache(visit):
 @pytest.mark.parametrize(
     ("browser", "files", "way", "cause"),
     [
-        *[(name, "*.onnx", "cut_off", "bytes, not") for name in ("chromium", "firefox", "webkit")],
-        *[(name, "*.wasm", "zeros", "runtime is damaged") for name in ("chromium", "firefox", "webkit")],
-        *[(name, "thread-*", "web_page", "worker") for name in ("chromium", "firefox", "webkit")],
+        *[(name, "*.onnx", "cut_off", "bytes, not") for name in WITH_CACHE],
+        *[(name, "*.wasm", "zeros", "runtime is damaged") for name in (*WITH_CACHE, "webkit")],
+        *[(name, "thread-*", "web_page", "worker") for name in WITH_CACHE],
         ("chromium", "*.onnx", "web_page", "the host sent a web page"),
         ("chromium", "*.onnx", "zeros", "is damaged"),
         ("chromium", "*.wasm", "missing", "the runtime could not be loaded"),
@@ -84,9 +85,7 @@ def test_the_runtime_shows_its_progress_and_a_stall_times_out(visit, host):
     host.broken, host.worker_script = {}, ""
     person.press("Try again")
     person.waits_for_turn()
-    assert downloads(host, ".onnx") == (
-        2 if person.driver.name == "MiniBrowser" else 1
-    )  # WebKit, without a cache
+    assert downloads(host, ".onnx") == (2 if person.driver.name == "MiniBrowser" else 1)  # That is WebKit.
 
 
 def test_a_stalled_worker_times_out(visit):
