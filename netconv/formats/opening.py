@@ -26,8 +26,8 @@ class KerasModel(Protocol):
     def get_layer(self, *arguments: Any, **keywords: Any) -> Any: ...
 
 
-# A larger net stays in NumPy, since ONNX Runtime would need several copies of its weights in memory.
-_MOST_PARAMETERS_FOR_ONNX = 50_000_000
+# This is enough for BT4. A larger net stays in NumPy, since ONNX Runtime loads several copies of the weights.
+_MOST_PARAMETERS_FOR_ONNX = 250_000_000
 
 PathLike = str | os.PathLike[str]
 SourceLike = Net | PathLike | KerasModel
