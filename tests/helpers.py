@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -191,8 +192,10 @@ def call_json(*arguments):
 
 
 def run(*arguments, **settings):
-    """Runs the installed command."""
-    return subprocess.run([NETCONV, *map(str, arguments)], capture_output=True, text=True, **settings)
+    """Runs the installed command. Progress lines are left out, since they come only on a slow machine."""
+    result = subprocess.run([NETCONV, *map(str, arguments)], capture_output=True, text=True, **settings)
+    result.stderr = re.sub(r"(?m)^\[\d+:\d\d\] .*\n", "", result.stderr)
+    return result
 
 
 def assert_refused(result, *words, code=1):
