@@ -231,7 +231,7 @@ def test_the_pgn_names_each_opponent_whose_moves_it_has(visit):
     play("Ra2")
     game = person.copied_game()
     assert game.headers["Black"] == f"{MAIA}, then {LC0_NET}" and "BlackElo" not in game.headers
-    assert {node.ply(): node.comment for node in game.mainline() if node.comment} == {
+    assert {node.ply(): node.comments[0] for node in game.mainline() if node.comments} == {
         1: f"{MAIA} at rating 1500 plays from here.",
         3: f"{MAIA} at rating 2000 plays from here.",
         5: f"{LC0_NET} plays from here.",
