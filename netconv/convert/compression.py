@@ -19,15 +19,15 @@ from netconv.model.tensor import Array
 from netconv.model.thresholds import thresholds_for
 from netconv.model.walk import layers_of, tensors_of
 from netconv.passes.quantize.candidates import Candidate, find_candidates, quantize
-from netconv.passes.quantize.choice import cheapest_first
-from netconv.passes.quantize.cost import ValidationSet, limits_of
+from netconv.passes.quantize.choice import choose
+from netconv.passes.quantize.cost import ValidationSet
+from netconv.runtime.numpy_batches import BatchOps
+from netconv.runtime.runnable import NUMPY, runnable_net
 from netconv.verification.comparison import Comparison
 from netconv.verification.reference import Original
 
 _INTEGER_TIME = 0.3  # A layer in integers takes this share of its time in float32.
 _BYTES_TO_UNPACK = 300  # The operations that unpack a tensor add this much to the model.
-# Spend only these shares of the KL and of the value error, so that the budget also holds on other games.
-_SPENT_SHARES = (0.8, 0.9)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,10 @@ def _compress(net: Net, original: Original, plan: Plan[Any]) -> tuple[Compressed
 
     def validation_set(boards: list[chess.Board]) -> ValidationSet:
         batch = Batch.of(boards, plan.encoding)
-        return ValidationSet(original.runnable, batch, game_numbers(boards), original.parameters)
+        source = original.runnable
+        if original.net and source.runtime == NUMPY:
+            source = runnable_net(original.net, BatchOps())
+        return ValidationSet(source, batch, game_numbers(boards), original.parameters)
 
     def measured(quantized: Net, outputs: Outputs[Array]) -> Compressed:
         cost = Comparison(thresholds_for(scheme)).add(measuring.batch, measuring.expected, outputs)
@@ -77,12 +80,8 @@ def _compress(net: Net, original: Original, plan: Plan[Any]) -> tuple[Compressed
 
     candidates = find_candidates(net, plan.storages, planes, math=plan.integer_math)
     choosing = validation_set(samples.choosing(original.affordable(20, 96, 512)))
-    for quantized in cheapest_first(net, candidates, price, choosing, plan.budget):
-        if _is_plain(quantized):
-            break
-        outputs = measuring.run(quantized)
-        if (measuring.upper_errors(outputs) <= limits_of(plan.budget.times(*_SPENT_SHARES))).all():
-            return measured(quantized, outputs), samples.notes
+    if chosen := choose(net, candidates, price, choosing, measuring, plan.budget):
+        return measured(*chosen), samples.notes
     better = "in integers" if scheme.in_integers else "smaller"
     return None, (f"nothing {better} keeps the budget, so the model is the plain one",)
 

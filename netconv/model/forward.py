@@ -33,13 +33,22 @@ PIECE_PLANES = 12
 
 
 def forward(ops: Ops[T], net: Net, planes: T) -> Outputs[T]:
+    return forward_heads(ops, net, forward_body(ops, net, planes), planes)
+
+
+def forward_body(ops: Ops[T], net: Net, planes: T) -> T:
     run = _Pass(ops, net.activation)
     x = planes
     if net.tower:
         x = run.tower(x, net.tower)
     if net.transformer:
         x = run.transformer(ops.to_tokens(x, "squares"), net.transformer)
+    return x
 
+
+def forward_heads(ops: Ops[T], net: Net, x: T, planes: T) -> Outputs[T]:
+    """`x` is the body's result."""
+    run = _Pass(ops, net.activation)
     value = run.readout(x, net.value) if isinstance(net.value, Readout) else run.pooled_value(x, net.value)
     moves_left = run.readout(x, net.moves_left) if net.moves_left else None
     if isinstance(net.policy, AttentionPolicy) and not net.transformer:

@@ -1,5 +1,6 @@
 """Weights in fewer bits, as the quantizing pass makes them and as each format stores them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -60,7 +61,7 @@ class Packed:
 
     def _stored_values(self) -> NDArray[Any]:
         if self.palette is not None:
-            return np.take(self.palette, self.codes)
+            return self.palette.take(self.codes, mode="wrap")  # This mode is the fastest.
         numbers = self.codes.astype(np.float32)
         if self.scales is not None and self.zeros is not None:
             by_output = (-1, *[1] * (numbers.ndim - 1))
@@ -75,13 +76,28 @@ class Packed:
 
     def bit_stream(self) -> NDArray[Any]:
         """A palette's codes as bytes, filled from the least significant bit on."""
-        bits = np.unpackbits(self.codes.reshape(-1, 1), axis=1, count=self.bits, bitorder="little")
-        return np.packbits(bits, bitorder="little")
+        codes, (count, size) = self.codes.ravel(), _word(self.bits)
+        digits = np.pad(codes, (0, -codes.size % count)).reshape(-1, count)
+        words = np.zeros(len(digits), "<u4")
+        for place in range(count):
+            words |= digits[:, place].astype(np.uint32) << place * self.bits
+        return words.view(np.uint8).reshape(-1, 4)[:, :size].ravel()[: -(-codes.size * self.bits // 8)]
 
 
 def unpack_bits(packed: NDArray[Any], bits: int, shape: tuple[int, ...]) -> NDArray[Any]:
     """The reverse of `Packed.bit_stream`."""
     if bits == 8:
         return packed.reshape(shape)
-    stream = np.unpackbits(packed, count=int(np.prod(shape)) * bits, bitorder="little")
-    return np.packbits(stream.reshape(-1, bits), axis=1, bitorder="little").reshape(shape)
+    count, size = _word(bits)
+    stream = np.pad(packed.ravel(), (0, -packed.size % size)).reshape(-1, size)
+    words = sum(stream[:, place].astype(np.uint32) << 8 * place for place in range(size))
+    digits = np.empty((len(stream), count), np.uint8)
+    for place in range(count):
+        digits[:, place] = (words >> place * bits) & (2**bits - 1)
+    return digits.ravel()[: math.prod(shape)].reshape(shape)
+
+
+def _word(bits: int) -> tuple[int, int]:
+    """The fewest codes that fill whole bytes, and how many bytes those are."""
+    word_bits = math.lcm(bits, 8)
+    return word_bits // bits, word_bits // 8

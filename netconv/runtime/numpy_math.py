@@ -1,7 +1,7 @@
 """Functions on arrays that both the NumPy reference and the Core ML simulator need."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,6 +9,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from netconv.model.tensor import Array
 
 _CACHED_NUMBERS = 2**15
+
+
+def _in_pieces(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """A function of many passes is faster on pieces that stay in the processor's cache."""
+
+    def whole(x: Array) -> Array:
+        numbers = np.array(x, order="K")
+        flat = numbers.ravel(order="K")
+        for start in range(0, flat.size, _CACHED_NUMBERS):
+            flat[start : start + _CACHED_NUMBERS] = function(flat[start : start + _CACHED_NUMBERS])
+        return numbers
+
+    return whole
 
 
 def sigmoid(x: Array) -> Array:
@@ -21,6 +34,7 @@ def softplus(x: Array) -> Array:
     return result
 
 
+@_in_pieces
 def mish(x: Array) -> Array:
     """`x * tanh(softplus(x))` with one exp: the tanh is `n / (n + 2)`, where `n = e * (e + 2)`."""
     n: Array = np.exp(np.minimum(x, 20))  # from there on the tanh is 1 in float32
@@ -42,14 +56,10 @@ def erf(x: Array) -> Array:
     return result
 
 
+@_in_pieces
 def gelu(x: Array) -> Array:
-    """Works in pieces that stay in the processor's cache, since erf takes many passes."""
-    numbers = np.array(x, order="K")
-    flat = numbers.ravel(order="K")
-    for start in range(0, flat.size, _CACHED_NUMBERS):
-        piece = flat[start : start + _CACHED_NUMBERS]
-        piece *= (1 + erf(piece * np.float32(0.5**0.5))) / 2
-    return numbers
+    result: Array = x * ((1 + erf(x * np.float32(0.5**0.5))) / 2)
+    return result
 
 
 def elu(x: Array, alpha: float) -> Array:

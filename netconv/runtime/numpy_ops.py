@@ -56,9 +56,12 @@ class NumpyOps:
         packed = layer.weight.packed
         if packed and packed.input_steps:
             board = packed.input_steps.round(board)
-        y = convolve(board, self.weights(layer, "weight"), [(layer.kernel_size // 2,) * 2] * 2)
+        y = self.convolve(board, layer)
         y += self.weights(layer, "bias")[:, None, None]
         return self.result(packed.round_result(y) if packed else y, layer.name)
+
+    def convolve(self, board: Array, layer: Conv) -> Array:
+        return convolve(board, self.weights(layer, "weight"), [(layer.kernel_size // 2,) * 2] * 2)
 
     def dense(self, x: Array, layer: Dense) -> Array:
         packed = layer.weight.packed

@@ -4,24 +4,27 @@ import numpy as np
 import pytest
 
 import netconv
-from helpers import SE, needs_reference, net_path
+from helpers import FEW_NETS, SE, cases, needs_reference, net_path
 from netconv.encoding.batch import Batch
 from netconv.encoding.encoding import CLASSICAL
 from netconv.games.builtin import calibration_positions, measuring_positions
 from netconv.games.samples import Samples, game_numbers, with_repetitions
 from netconv.model.budget import Budget
 from netconv.model.layers import Dense
-from netconv.model.scheme import Storage
+from netconv.model.packed import Packed, unpack_bits
+from netconv.model.scheme import PALETTE_BITS, Storage
 from netconv.model.tensor import Tensor
 from netconv.model.walk import layers_of
-from netconv.passes.quantize.calibration import describe_inputs
 from netconv.passes.quantize.candidates import find_candidates, quantize, with_packed
 from netconv.passes.quantize.cost import ValidationSet, upper_bound
-from netconv.passes.quantize.grids import fit_grid
-from netconv.passes.quantize.rounding import round_weights
+from netconv.passes.quantize.grids import fit_grids
+from netconv.passes.quantize.moments import _of_patches, describe_inputs
+from netconv.passes.quantize.rounding import Inputs, round_weights
+from netconv.runtime.numpy_batches import BatchOps
+from netconv.runtime.numpy_math import patches
 from netconv.runtime.runnable import runnable_net
 
-KINDS = [kind for kind in Storage if kind.startswith(("int", "palette"))]
+KINDS = [Storage.INT8, Storage.INTEGER, *PALETTE_BITS]
 
 
 def correlated_layer():
@@ -32,27 +35,74 @@ def correlated_layer():
     return weights, Dense("layer", Tensor.of("weight", weights), None), x + 1
 
 
+def rounded_to_the_nearest(weights, kind):
+    [grid] = fit_grids([kind], weights, np.ones(weights.shape[1]))
+    values = (grid.levels - grid.zeros[:, None]) * grid.scales[:, None]
+    return np.take_along_axis(values, np.abs(weights[:, :, None] - values[:, None]).argmin(axis=2), axis=1)
+
+
+def test_each_weight_gets_its_nearest_level_if_no_input_can_help_another():
+    weights = np.random.default_rng(0).standard_t(3, size=(600, 20)).astype(np.float32)
+    runs = [Inputs.of(np.eye(10), first) for first in (0, 10)]
+    for kind, (packed, loss) in zip(KINDS, round_weights(weights, KINDS, runs), strict=True):
+        least = np.square(rounded_to_the_nearest(weights, kind) - weights).sum()
+        assert loss == pytest.approx(np.square(packed.values() - weights).sum(), rel=1e-3)
+        assert loss == pytest.approx(least, rel=5e-3)
+
+
+def test_the_loss_is_what_the_correlations_say_across_all_blocks():
+    random = np.random.default_rng(0)
+    weights, x = random.normal(size=(8, 300)).astype(np.float32), random.normal(size=(400, 300)) + 1
+    for packed, loss in round_weights(weights, KINDS, [Inputs.of(x.T @ x, 0)]):
+        assert loss == pytest.approx(np.square(x @ (packed.values() - weights).T).sum(), rel=1e-3)
+
+
+def test_the_sums_for_a_convolution_are_those_of_its_patches():
+    board = np.random.default_rng(0).random((5, 4, 8, 8), np.float32)
+    rows, sums = patches(board, (3, 3), [(1, 1)] * 2)[0], _of_patches(board.transpose(2, 3, 0, 1), 3)
+    assert sums.count == rows.shape[1]
+    np.testing.assert_allclose(sums.inputs, rows.sum(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(sums.products, rows @ rows.T, rtol=1e-5)
+
+
+@pytest.mark.parametrize("case", cases(every_head=False))
+@pytest.mark.sample(*FEW_NETS)
+def test_the_operations_for_batches_match_lc0(case):
+    model = runnable_net(case.load(), BatchOps())
+    for count in (8, 1):  # The second run takes the weights that the first has kept.
+        case.assert_matches(model.run(case.planes[:count]))
+
+
+@pytest.mark.parametrize("bits", [1, 2, 3, 4, 6, 8])
+@pytest.mark.parametrize("count", [24, 29])
+def test_codes_fill_the_bytes_from_the_lowest_bit(bits, count):
+    codes = np.random.default_rng(0).integers(2**bits, size=count, dtype=np.uint8)
+    stream = Packed(Storage.PALETTE8, bits, codes).bit_stream()
+    number = sum(int(code) << bits * place for place, code in enumerate(codes))
+    assert stream.tobytes() == number.to_bytes(-(-count * bits // 8), "little")
+    assert unpack_bits(stream, bits, (count,)).tolist() == codes.tolist()
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_calibration_beats_rounding_to_the_nearest_on_other_inputs(kind):
     weights, layer, x = correlated_layer()
     inputs = describe_inputs(layer, x[:4000])
-    packed, loss = round_weights(weights, kind, inputs)
-    grid = fit_grid(kind, weights.T, np.ones(100))
-    nearest = np.stack([grid.nearest(column)[1] for column in weights.T], axis=1)
+    [(packed, loss)] = round_weights(weights, [kind], inputs)
+    nearest = rounded_to_the_nearest(weights, kind)
     ours, plain = (np.square(x[4000:] @ (w - weights).T).sum(1).mean() for w in (packed.values(), nearest))
     assert ours < 0.4 * plain and ours < 1.2 * loss
 
 
 def test_an_output_of_zeros_gets_a_scale_and_stays_zero():
     weights, layer, x = correlated_layer()
-    packed, _ = round_weights(weights, Storage.INT8, describe_inputs(layer, x))
+    [(packed, _)] = round_weights(weights, [Storage.INT8], describe_inputs(layer, x))
     assert (packed.scales.astype(np.float16) >= np.finfo(np.float16).smallest_normal).all()
     assert not packed.values()[3].any()
 
 
 def test_two_integer_products_fit_16_bits():
     weights, layer, x = correlated_layer()
-    packed, _ = round_weights(weights, Storage.INTEGER, describe_inputs(layer, x))
+    [(packed, _)] = round_weights(weights, [Storage.INTEGER], describe_inputs(layer, x))
     assert 2**14 < 2 * 255 * int(np.abs(packed.codes).max()) < 2**15 and not packed.zeros.any()
 
 
@@ -62,7 +112,7 @@ def test_a_layer_of_zeros_with_inputs_of_zeros(kind):
     inputs = describe_inputs(
         Dense("layer", Tensor.of("weight", weights), None), np.zeros((9, 16), np.float32)
     )
-    assert not round_weights(weights, kind, inputs)[0].values().any()
+    assert not round_weights(weights, [kind], inputs)[0][0].values().any()
 
 
 def test_a_named_kind_leaves_the_first_layer_and_small_ones():

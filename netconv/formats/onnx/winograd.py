@@ -1,7 +1,4 @@
-"""Rewrites the convolutions of a graph as matrix products, by Winograd's method F(4x4, 3x3).
-
-Four tiles of 4x4 squares cover the board. Each is transformed into 6x6 numbers, which are multiplied by the
-transformed weights and transformed back. For each pair of channels that takes 144 multiplications, not 576.
+"""Rewrites the convolutions of a graph as matrix products, by Winograd's method.
 
 The transforms are matrix products too if the squares are the first axis. So from the first convolution to
 the heads, a board is (64, batch, channels), and not (batch, channels, 8, 8).
@@ -18,11 +15,10 @@ from netconv.model.layers import Conv
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.model.walk import layers_of
+from netconv.model.winograd import BACK, FORTH, KERNEL
 
 SMALLEST_FASTER_BATCH = 8  # On a native CPU, ONNX Runtime's own convolution wins below this.
 
-# The method evaluates polynomials at these points and at infinity. They round less than the usual 1 and 2.
-_POINTS = np.array([0, 5 / 8, -5 / 8, 3 / 2, -3 / 2])
 _ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "Exp", "Erf", "Sigmoid", "Tanh"}
 # A runtime holds the transformed weights, which are four times as large: 400 MB for this many.
 _MOST_WEIGHTS_UNASKED = 25_000_000
@@ -47,7 +43,7 @@ def rewrite(graph: Graph, net: Net) -> None:
 
 
 def _convolutions(net: Net) -> dict[str, Conv]:
-    return {x.name: x for x in layers_of(net) if isinstance(x, Conv) and x.kernel_size in (1, 3)}
+    return {x.name: x for x in layers_of(net) if isinstance(x, Conv)}
 
 
 class _Board(NamedTuple):
@@ -123,30 +119,15 @@ class _Rewriter:
 
 
 def _matrices() -> dict[str, Array]:
-    """The transforms of a whole board, which are built from those of one line of a tile."""
-    others = [np.delete(_POINTS, index) for index in range(5)]
-    data = np.array([*(np.pad(np.poly(x)[::-1], (0, 1)) for x in others), np.poly(_POINTS)[::-1]])
-    divisors = [*(np.prod(point - x) for point, x in zip(_POINTS, others, strict=True)), 1]
-    kernel = _powers(3) / np.array(divisors)[:, None]
-
-    # Both have the axes (point, tile, square). The tiles overlap, and reach one square beyond the board.
-    forth = np.stack([data @ np.eye(6, 8, first) for first in (-1, 3)], axis=1)
-    back = np.stack([_powers(4) @ np.eye(4, 8, first) for first in (0, 4)], axis=1)
-
-    def for_both_halves(transform: Array) -> Array:
-        """Transforms the files, and moves the rank's tile behind the points, where the product needs it."""
-        return np.einsum("pts,hg->phtgs", transform, np.eye(2)).reshape(24, 16)
+    def for_both_halves(line: Array) -> Array:
+        """Transforms the files, and moves the ranks' tile behind the points, where the product needs it."""
+        return np.einsum("pts,hg->phtgs", line.reshape(6, 2, 8), np.eye(2)).reshape(24, 16)
 
     return {
-        "kernel": np.einsum("py,qx->pqyx", kernel, kernel).reshape(36, 3, 3),
-        "ranks": forth.reshape(12, 8),
-        "files": for_both_halves(forth),
-        "files_back": for_both_halves(back).T,
-        "ranks_back": back.reshape(12, 8).T,
+        "kernel": KERNEL.reshape(36, 3, 3),
+        "ranks": FORTH,
+        "files": for_both_halves(FORTH),
+        "files_back": for_both_halves(BACK.T).T,
+        "ranks_back": BACK,
         "mean": np.full((1, 64), 1 / 64),
     }
-
-
-def _powers(count: int) -> Array:
-    """Evaluates a polynomial of so many terms at each point. At infinity, only the highest counts."""
-    return np.vstack([np.vander(_POINTS, count, increasing=True), np.eye(count)[-1]])

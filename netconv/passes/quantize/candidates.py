@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -14,12 +13,12 @@ from netconv.model.packed import Packed
 from netconv.model.scheme import CPU_MATH, PALETTE_BITS, IntegerMath, Storage
 from netconv.model.tensor import Array, Tensor
 from netconv.model.walk import layers_of, with_tensors
-from netconv.passes.quantize.calibration import describe_inputs, even_scales, steps_for, visit_layers
+from netconv.passes.quantize.calibration import even_scales, steps_for, visit_layers
+from netconv.passes.quantize.moments import describe_inputs
 from netconv.passes.quantize.rounding import Inputs, round_weights
 from netconv.passes.rescale import FP16_MAX
 from netconv.runtime.numpy_math import peak
 from netconv.support import progress
-from netconv.support.cores import in_parallel
 
 # Smaller tensors save next to nothing, and stay as they are.
 SMALLEST, SMALLEST_FOR_A_PALETTE = 2048, 10_000
@@ -95,9 +94,8 @@ def find_candidates(
             else:
                 rounded = []
         if rounded and is_large and peak(x) < _LARGEST_INPUT:
-            round_to = partial(round_weights, weights, runs=described(layer, x), math=math)
-            for kind, (packed, loss) in zip(rounded, in_parallel(round_to, rounded), strict=True):
-                if kind is Storage.INTEGER:
+            for packed, loss in round_weights(weights, rounded, described(layer, x), math):
+                if packed.kind is Storage.INTEGER:
                     packed = _with_steps(packed, x, result if rounds_result else None, activation, math)
                 options.append(Candidate(replace(packed, plane_scales=plane_scales), loss, products))
         if options:

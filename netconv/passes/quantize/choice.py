@@ -5,29 +5,33 @@ is the cheapest, and each further one upgrades the layer that repays it best. Re
 find the first one that keeps the budget, so a poor estimate can cost size, but not accuracy.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from netconv.model.budget import Budget
+from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.packed import Packed
-from netconv.model.scheme import Storage
 from netconv.model.tensor import Array
 from netconv.passes.quantize.candidates import Candidate, with_packed
-from netconv.passes.quantize.cost import ValidationSet, limits_of
+from netconv.passes.quantize.cost import TINY, ValidationSet, limits_of
+from netconv.passes.quantize.trials import errors_per_loss
 
 # What a layer costs, in bytes or in time, when it is stored as the candidate (True) or left as it is (False).
 Price = Callable[[Candidate, bool], float]
 
-_TINY = 1e-30
-_MOST_TRIALS = 48  # a net with more layers has the like layers of all its blocks tried together
-_TRIAL_SHARE = 5  # a trial takes one in so many positions
-# The errors of these are well above noise, and small enough to add up over layers.
-_TRIAL_KINDS = (Storage.PALETTE6, Storage.INT8, Storage.INTEGER)
+# Spend only these shares of the KL and of the value error, so that the budget also holds on other games.
+_SPENT_SHARES = (0.8, 0.9)
+_LEAST_SAVING = 0.005  # A choice is not tried if it could save only this share of the price.
+_FIRST_MARGIN = 0.03  # After a miss, the next try aims so much lower. Each further miss doubles the margin.
+
+
+class Chosen(NamedTuple):
+    net: Net
+    outputs: Outputs[Array]  # on the positions for measuring
 
 
 @dataclass(frozen=True)
@@ -40,89 +44,102 @@ class _Option:
 @dataclass(frozen=True)
 class _Choice:
     chosen: dict[str, Packed | None]
+    price: float
     errors: Array
 
 
-def cheapest_first(
+@dataclass
+class _Test:
+    """Limits that a net must keep on some positions."""
+
+    validation: ValidationSet
+    limits: Array
+    stage: str
+
+    def run(self, net: Net) -> tuple[Chosen | None, Array]:
+        """Gives None if the net is beyond the limits, and in any case its errors."""
+        outputs = self.validation.run(net, self.stage)
+        errors = self.validation.upper_errors(outputs)
+        return Chosen(net, outputs) if (errors <= self.limits).all() else None, errors
+
+
+def choose(
     net: Net,
     candidates: Mapping[str, list[Candidate]],
     price: Price,
-    validation: ValidationSet,
+    choosing: ValidationSet,
+    measuring: ValidationSet,
     budget: Budget,
-) -> Iterator[Net]:
-    """The cheapest net that keeps the budget with a margin, and then ever more exact ones."""
-    # With one way to store each layer, all of them may fit, and one run then spares every trial.
+) -> Chosen | None:
+    """The cheapest net that keeps the budget on the first positions, and a tighter one on the second."""
+    first = _Test(choosing, limits_of(budget), "choosing")
+    second = _Test(measuring, limits_of(budget.times(*_SPENT_SHARES)), "measuring")
+    # With one way to store each layer, all of them may fit, and that spares every trial.
     if candidates and all(len(own) == 1 for own in candidates.values()):
         whole = with_packed(net, {name: only.packed for name, [only] in candidates.items()})
-        if (
-            validation.upper_errors(validation.run(whole, stage="trying all layers")) <= _limits(budget)
-        ).all():
-            yield whole
-    choices = _ever_more_exact(_options(net, candidates, price, validation), budget)
-    index, stride = _lowest_within_budget(net, choices, validation, budget), max(len(choices) // 32, 1)
-    while index < len(choices):
-        yield with_packed(net, choices[index].chosen)
-        index, stride = index + stride, 2 * stride
+        if first.run(whole)[0] and (chosen := second.run(whole)[0]):
+            return chosen
+    return _search(net, _ever_more_exact(_options(net, candidates, price, choosing), budget), first, second)
 
 
-def _lowest_within_budget(net: Net, choices: list[_Choice], validation: ValidationSet, budget: Budget) -> int:
-    """Each measurement corrects the estimates, which then tell the next choice to try."""
-    limits, correction = _limits(budget), np.ones(2)
-    lowest, highest = 0, len(choices)  # the answer is one of these, or between them
-    while lowest < highest:
-        hopeful = (i for i in range(lowest, highest) if (choices[i].errors * correction <= limits).all())
-        index = next(hopeful, highest - 1)
-        stage = f"choosing among {highest - lowest}"
-        errors = validation.upper_errors(validation.run(with_packed(net, choices[index].chosen), stage=stage))
-        correction = errors / np.maximum(choices[index].errors, _TINY)
-        lowest, highest = (lowest, index) if (errors <= limits).all() else (index + 1, highest)
-    return highest
+def _search(net: Net, choices: list[_Choice], first: _Test, second: _Test) -> Chosen | None:
+    """Runs take most of the time, so each corrects the estimates, which then tell what to run next."""
+    estimates = np.array([choice.errors for choice in choices])
+    # Each test has a row. The search starts low, since what passes the first test vouches for all above it.
+    corrections, margin = np.array([np.ones(2), np.zeros(2)]), _FIRST_MARGIN
+    best, has_measured = None, False
+    lowest = 0  # The choices before this one are beyond the limits.
+    passed_first = passed_both = len(choices)  # These are the cheapest choices that have done so.
 
+    def saves_little(index: int, known: int) -> bool:
+        return known < len(choices) and choices[index].price > (1 - _LEAST_SAVING) * choices[known].price
 
-def _limits(budget: Budget) -> Array:
-    return np.maximum(limits_of(budget), _TINY)
+    while lowest < passed_both:
+        is_hopeful = (estimates[:, None] * corrections <= [first.limits, second.limits]).all(axis=(1, 2))
+        index = next((i for i in range(lowest, passed_both) if is_hopeful[i]), len(choices) - 1)
+        if index >= passed_both or saves_little(index, passed_both):
+            break
+        if index < passed_first and saves_little(index, passed_first):
+            index = passed_first
+        is_first = index < passed_first
+        chosen, errors = (first if is_first else second).run(with_packed(net, choices[index].chosen))
+        correction = errors / np.maximum(estimates[index], TINY)
+        if not chosen:
+            lowest, correction, margin = index + 1, correction * (1 + margin), 2 * margin
+        elif is_first:
+            passed_first = index
+        else:
+            best, passed_both = chosen, index
+        corrections[0 if is_first else 1] = correction
+        has_measured = has_measured or not is_first
+        if not has_measured:  # So far, the first test is all that is known of the second.
+            corrections[1] = correction
+    return best
 
 
 def _options(
     net: Net, candidates: Mapping[str, list[Candidate]], price: Price, validation: ValidationSet
 ) -> dict[str, list[_Option]]:
     """Each layer's options, the cheapest first. The last leaves it as it is."""
-    tried = {
-        name: trial
-        for name, own in candidates.items()
-        if (trial := next((x for kind in _TRIAL_KINDS for x in own if x.packed.kind == kind), None))
-    }
-    groups = defaultdict(list)
-    for name in tried:
-        groups[name if len(tried) <= _MOST_TRIALS else re.sub(r"\d+", "", name, count=1)].append(name)
-    errors_per_loss: dict[str, Array] = defaultdict(lambda: np.zeros(2))
-    for done, names in enumerate(groups.values()):
-        trial_net = with_packed(net, {name: tried[name].packed for name in names})
-        outputs = validation.run(
-            trial_net, len(validation.games) // _TRIAL_SHARE, f"trial {done + 1} of {len(groups)}"
-        )
-        errors = validation.mean_errors(outputs) / len(names)
-        for name in names:
-            errors_per_loss[name] = errors / max(tried[name].loss, _TINY)
-
-    options = {}
+    effects, options = errors_per_loss(net, candidates, validation), {}
     for name, own in candidates.items():
-        plain = _Option(None, price(own[0], False), np.zeros(2))
-        packed = [_Option(x.packed, price(x, True), errors_per_loss[name] * x.loss) for x in own]
+        plain, effect = _Option(None, price(own[0], False), np.zeros(2)), effects.get(name, np.zeros(2))
+        packed = [_Option(x.packed, price(x, True), effect * x.loss) for x in own]
         options[name] = [*sorted((x for x in packed if x.price < plain.price), key=lambda x: x.price), plain]
     return options
 
 
 def _ever_more_exact(options: Mapping[str, list[_Option]], budget: Budget) -> list[_Choice]:
-    limits = _limits(budget)
+    limits = limits_of(budget)
     chosen = {name: own[0] for name, own in options.items()}
     choices = []
     while any(option.packed for option in chosen.values()):
         errors = np.sum([option.errors for option in chosen.values()], axis=0)
-        choices.append(_Choice({name: option.packed for name, option in chosen.items()}, errors))
+        price = sum(option.price for option in chosen.values())
+        choices.append(_Choice({name: option.packed for name, option in chosen.items()}, price, errors))
         # Of the two limits, the one that is overrun further counts far more.
         overrun = errors / limits
-        urgency = (overrun / max(overrun.max(), _TINY)) ** 4 / limits
+        urgency = (overrun / max(overrun.max(), TINY)) ** 4 / limits
         upgrades = [
             (float((now.errors - option.errors) @ urgency) / (option.price - now.price), name, option)
             for name, now in chosen.items()

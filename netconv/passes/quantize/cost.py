@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netconv.encoding.batch import BATCH_SIZE, Batch
+from netconv.encoding.batch import Batch
 from netconv.model.budget import Budget
 from netconv.model.contract import Outputs
 from netconv.model.net import Net
 from netconv.model.tensor import Array
 from netconv.runtime.differences import Differences
 from netconv.runtime.intervals import GameSums
+from netconv.runtime.numpy_batches import BatchOps
 from netconv.runtime.runnable import Runnable, joined, rows_of, runnable_net
 from netconv.support import progress
 from netconv.support.cores import in_parallel
 
+TINY = 1e-30
 _BROKEN = 1e9
+_TWO_PIECES = 96  # So many positions make two pieces, which still fit the processor's cache.
 _STANDARD_ERRORS = 2  # the true mean is higher still in about one sample of forty
 
 
@@ -28,14 +31,15 @@ class ValidationSet:
     def __init__(self, original: Runnable, batch: Batch, games: Sequence[int], parameters: int = 1) -> None:
         """`games` has the number of each position's game. `parameters` only serves to show progress."""
         self.batch, self.games, self.parameters = batch, games, parameters
-        self.expected = self._run(original, batch.planes, "running the source")
+        self.expected = self._run(original, "running the source")
 
-    def run(self, net: Net, positions: int | None = None, stage: str = "measuring") -> Outputs[Array]:
-        return self._run(runnable_net(net), self.batch.planes[:positions], stage)
+    def run(self, net: Net, stage: str = "measuring") -> Outputs[Array]:
+        return self._run(runnable_net(net, BatchOps()), stage)
 
-    def _run(self, model: Runnable, planes: Array, stage: str) -> Outputs[Array]:
+    def _run(self, model: Runnable, stage: str) -> Outputs[Array]:
         # The pieces do not depend on the cores, since a batch's size can change the last bits of its results.
-        pieces = min(max(-(-len(planes) // BATCH_SIZE), 2), len(planes))
+        planes = self.batch.planes
+        pieces = min(2 * -(-len(planes) // _TWO_PIECES), len(planes))
         with progress.counting(stage, pieces * max(self.parameters, 1)):
             return joined(in_parallel(model.run, np.array_split(planes, pieces)))
 
@@ -56,7 +60,7 @@ class ValidationSet:
 
 
 def limits_of(budget: Budget) -> Array:
-    return _as_pair(budget.max_kl, budget.max_value_error)
+    return np.maximum(_as_pair(budget.max_kl, budget.max_value_error), TINY)
 
 
 def upper_bound(errors: Array, games: Sequence[int]) -> float:

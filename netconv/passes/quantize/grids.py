@@ -1,7 +1,8 @@
 """The values that a quantized weight may take, fitted to one layer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cache
 
 import numpy as np
 
@@ -13,26 +14,44 @@ _FP16 = np.finfo(np.float16)
 _DENSITY_BINS, _LLOYD_ROUNDS = 48, 50
 
 
-class Grid(Protocol):
-    def nearest(self, column: Array) -> tuple[Array, Array]:
-        """The codes and the values that are nearest to one input's weights."""
+@dataclass(frozen=True)
+class Grid:
+    """A weight may be `(level - zero) * scale`, with any of the levels and its own output's two numbers."""
 
-    def pack(self, codes: Array) -> Packed: ...
+    kind: Storage
+    levels: Array  # They are sorted.
+    scales: Array
+    zeros: Array
+
+    def pack(self, choices: Array) -> Packed:
+        """Takes the index of each weight's level, as a byte."""
+        if self.kind in PALETTE_BITS:
+            return Packed(self.kind, PALETTE_BITS[self.kind], choices, palette=self.levels)
+        codes = choices.view(np.int8) + np.int8(self.levels[0])  # The sum wraps round, as the view does.
+        return Packed(self.kind, 8, codes, scales=self.scales, zeros=self.zeros.astype(np.int8))
 
 
-def fit_grid(kind: Storage, weights: Array, power: Array, math: IntegerMath = CPU_MATH) -> Grid:
-    """`weights` is (inputs, outputs), and `power` each input's mean square: how much its weights matter."""
-    if kind in PALETTE_BITS:
-        palette = _k_means(weights, np.sqrt(power), 2 ** PALETTE_BITS[kind])
-        return _Palette(kind, palette, (palette[1:] + palette[:-1]) / 2)
-    if kind is Storage.INTEGER:
-        scales = _scales(np.abs(weights).max(axis=0) / math.largest_weight)
-        return _Scales(kind, scales, np.zeros_like(scales), -math.largest_weight, math.largest_weight)
-    # A trained output's largest weights often have one sign, so its range need not be centred on zero.
-    lowest, highest = weights.min(axis=0, initial=0), weights.max(axis=0, initial=0)
-    scales = _scales((highest - lowest) / BYTE_LEVELS)
-    zeros = np.where(highest > lowest, np.rint(-128 - lowest / scales).clip(-128, 127), 0)
-    return _Scales(kind, scales, zeros, -128, 127)
+def fit_grids(
+    kinds: Sequence[Storage], weights: Array, power: Array, math: IntegerMath = CPU_MATH
+) -> list[Grid]:
+    """`weights` is (outputs, inputs), and `power` each input's mean square: how much its weights matter."""
+    counted = cache(lambda: _count_values(weights, np.sqrt(power)))
+    ones, zeros = np.ones(len(weights), np.float32), np.zeros(len(weights), np.float32)
+
+    def fit(kind: Storage) -> Grid:
+        if kind in PALETTE_BITS:
+            return Grid(kind, _k_means(*counted(), size=2 ** PALETTE_BITS[kind]), ones, zeros)
+        if kind is Storage.INTEGER:
+            largest = math.largest_weight
+            scales = _scales(np.abs(weights).max(axis=1) / largest)
+            return Grid(kind, np.arange(-largest, largest + 1), scales, zeros)
+        # A trained output's largest weights often have one sign, so its range need not be centred on zero.
+        lowest, highest = weights.min(axis=1, initial=0), weights.max(axis=1, initial=0)
+        scales = _scales((highest - lowest) / BYTE_LEVELS)
+        own_zeros = np.where(highest > lowest, np.rint(-128 - lowest / scales).clip(-128, 127), 0)
+        return Grid(kind, np.arange(-128, 128), scales, own_zeros)
+
+    return list(map(fit, kinds))
 
 
 def _scales(steps: Array) -> Array:
@@ -40,51 +59,22 @@ def _scales(steps: Array) -> Array:
     return _as_fp16(np.maximum(steps, _FP16.smallest_normal))
 
 
-@dataclass(frozen=True)
-class _Scales:
-    kind: Storage
-    scales: Array
-    zeros: Array
-    lowest: int
-    highest: int
-
-    def nearest(self, column: Array) -> tuple[Array, Array]:
-        codes = np.minimum(np.maximum(np.rint(column / self.scales) + self.zeros, self.lowest), self.highest)
-        return codes, (codes - self.zeros) * self.scales
-
-    def pack(self, codes: Array) -> Packed:
-        return Packed(
-            self.kind, 8, codes.astype(np.int8), scales=self.scales, zeros=self.zeros.astype(np.int8)
-        )
-
-
-@dataclass(frozen=True)
-class _Palette:
-    kind: Storage
-    palette: Array
-    borders: Array
-
-    def nearest(self, column: Array) -> tuple[Array, Array]:
-        codes = self.borders.searchsorted(column)
-        return codes, self.palette[codes]
-
-    def pack(self, codes: Array) -> Packed:
-        return Packed(self.kind, PALETTE_BITS[self.kind], codes.astype(np.uint8), palette=self.palette)
-
-
-def _k_means(weights: Array, importance: Array, size: int) -> Array:
-    """A sorted palette. It works on a count of the fp16 numbers, so a large tensor takes no longer."""
+def _count_values(weights: Array, importance: Array) -> tuple[Array, Array]:
+    """The fp16 numbers among the weights, sorted, and how much each matters. They are few in any tensor."""
     patterns = weights.clip(-_FP16.max, _FP16.max).astype(np.float16).view(np.uint16)
-    counts = np.bincount(patterns.ravel(), np.repeat(importance, weights.shape[1]))
+    counts = np.bincount(patterns.ravel(), np.tile(importance.astype(float), len(weights)))
     used = np.flatnonzero(counts)
     values = used.astype(np.uint16).view(np.float16).astype(float)
     order = values.argsort()
-    values, counts = values[order], counts[used][order]
+    # In trained nets, an error in one of the few large weights costs more than the same in a small one.
+    return values[order], (counts[used] * np.hypot(values, weights.std()))[order]
+
+
+def _k_means(values: Array, counts: Array, size: int) -> Array:
+    """Returns a sorted palette."""
     if len(values) <= size:
         return np.pad(values, (0, size - len(values)), "edge").astype(np.float32)
 
-    # In trained nets, an error in one of the few large weights costs more than the same in a small one.
-    counts *= np.hypot(values, weights.std())
     # The best palette has entries as dense as the cube root of the values' density. Lloyd's steps refine it.
     density, edges = np.histogram(values, _DENSITY_BINS, weights=counts)
     share = np.concatenate([[0], np.cumsum(np.cbrt(density + density[density > 0].min()))])
