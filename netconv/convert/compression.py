@@ -67,7 +67,7 @@ def _compress(net: Net, original: Original, plan: Plan[Any]) -> tuple[Compressed
     measuring = validation_set(samples.measuring(original.positions_for_a_cost))
     if scheme.storage and not scheme.is_chosen_by_budget:
         quantized = quantize(net, scheme.storage, planes)
-        if _is_plain(quantized):
+        if not any(x.packed for layer in layers_of(quantized) for x in tensors_of(layer).values()):
             return None, ()
         return measured(quantized, measuring.run(quantized)), samples.notes
 
@@ -84,10 +84,6 @@ def _compress(net: Net, original: Original, plan: Plan[Any]) -> tuple[Compressed
         return measured(*chosen), samples.notes
     better = "in integers" if scheme.in_integers else "smaller"
     return None, (f"nothing {better} keeps the budget, so the model is the plain one",)
-
-
-def _is_plain(net: Net) -> bool:
-    return not any(x.packed for layer in layers_of(net) for x in tensors_of(layer).values())
 
 
 def _bytes_of_a_float(plan: Plan[Any]) -> int:

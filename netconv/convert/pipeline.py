@@ -46,8 +46,9 @@ def convert(format: Format, given: SourceLike, output: PathLike | None, options:
             )
             del source, net  # Their weights must be freed before the model is loaded.
             report = None
-            # If nothing could be quantized, only a check can show that the budget holds.
-            if plan.verifies or (plan.quantizes and plan.must_keep_budget and not prepared.cost):
+            # A cost is measured on the quantized net, and so lacks the saved model's own rounding.
+            cost_says_enough = prepared.cost and not plan.budget.is_near_rounding
+            if plan.verifies or (plan.quantizes and plan.must_keep_budget and not cost_says_enough):
                 report = verify_saved(format, staging.path, plan, prepared, name, open_given)
             require_acceptable(report, prepared.cost, plan, name)
             progress.report("finishing")

@@ -27,6 +27,11 @@ class Budget:
             if mean > limit
         ]
 
+    @property
+    def is_near_rounding(self) -> bool:
+        """Whether the rounding of a model's own arithmetic, such as fp16, may use up much of it."""
+        return self.max_kl < 1e-4 or self.max_value_error < 2e-3
+
     def times(self, kl_share: float, value_share: float) -> "Budget":
         return Budget(kl_share * self.max_kl, value_share * self.max_value_error)
 
