@@ -31,8 +31,7 @@ def build_model(net: Net, settings: OnnxSettings) -> OnnxModel:
         ops, encoding_of(net.input_format), lambda planes: forward(ops, net, Value(planes, PLANES_SHAPE[0]))
     )
     if settings.winograd:
-        winograd.rewrite(ops, net)
-        ops.compact([port.name for port in outputs])  # The added nodes must not make the file larger.
+        winograd.rewrite(ops, net, [port.name for port in outputs])
     graph = proto.GraphProto(
         name="lc0",
         node=ops.nodes_for([port.name for port in outputs]),

@@ -46,15 +46,16 @@ class Graph:
                 needed.update(node.input)
         return [node for name, node in self.nodes.items() if name in needed]
 
-    def compact(self, outputs: Collection[str]) -> None:
-        """Drops what nothing reads, and numbers the inner values: names are most of a node's bytes."""
+    def shorten_names(self, outputs: Collection[str]) -> None:
+        """Names are most of a node's bytes, so this numbers all but the ends and the layers' weights."""
         nodes = self.nodes_for(outputs)
-        read = {name for node in nodes for name in node.input}
-        self.weights = {name: weight for name, weight in self.weights.items() if name in read}
-        numbers = {node.name: f"{index:x}" for index, node in enumerate(nodes) if node.name not in outputs}
+        shared = [name for name in self.weights if name.startswith(("integers_", "constant_"))]
+        inner = [node.name for node in nodes if node.name not in outputs]
+        numbers = {name: f"{index:x}" for index, name in enumerate([*shared, *inner])}
         for node in nodes:
             node.input[:] = [numbers.get(name, name) for name in node.input]
             if node.name in numbers:
                 node.output[0] = numbers[node.name]
                 node.ClearField("name")
         self.nodes = {node.output[0]: node for node in nodes}
+        self.weights = {numbers.get(name, name): weight for name, weight in self.weights.items()}

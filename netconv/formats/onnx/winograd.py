@@ -19,6 +19,7 @@ from netconv.model.winograd import BACK, FORTH, KERNEL
 
 SMALLEST_FASTER_BATCH = 8  # On a native CPU, ONNX Runtime's own convolution wins below this.
 
+_MOVE_TABLE = "policy_moves_table"
 _ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "Exp", "Erf", "Sigmoid", "Tanh"}
 # A runtime holds the transformed weights, which are four times as large: 400 MB for this many.
 _MOST_WEIGHTS_UNASKED = 25_000_000
@@ -34,12 +35,16 @@ def suits_winograd(net: Net) -> bool:
     return 0 < transformable_weights(net) <= _MOST_WEIGHTS_UNASKED
 
 
-def rewrite(graph: Graph, net: Net) -> None:
-    """Every value keeps its name and its meaning, and the stored weights stay as they are."""
+def rewrite(graph: Graph, net: Net, outputs: list[str]) -> None:
+    """The stored weights stay as they are."""
     old_nodes, graph.nodes = graph.nodes, {}
     rewriter = _Rewriter(graph, _convolutions(net))
     for node in old_nodes.values():
         rewriter.add(node)
+    # Short names, and the table of moves in 32 bits, make up for the bytes of the added nodes and matrices.
+    if table := graph.weights.get(_MOVE_TABLE):
+        graph.weights[_MOVE_TABLE] = table._replace(dtype=np.dtype("<i4"))
+    graph.shorten_names(outputs)
 
 
 def _convolutions(net: Net) -> dict[str, Conv]:
@@ -58,7 +63,7 @@ class _Rewriter:
         self.graph, self.layers = graph, layers
         self.boards: dict[str, _Board] = {}  # by the name of the value that each stands for
         self.matrices = {
-            name: graph.constant(f"winograd_{name}", matrix.astype(graph.dtype))
+            name: graph.constant(f"constant_{name}", matrix.astype(graph.dtype))
             for name, matrix in _matrices().items()
         }
 

@@ -44,7 +44,7 @@ def test_it_stores_the_same_weights_and_the_runtime_transforms_them_once(options
     done = netconv.to_onnx(SE, tmp_path / "winograd.onnx", winograd=True, **options)
     assert done.verification.passed
     assert done.verification.weights_compared == plain.verification.weights_compared > 30
-    assert done.path.stat().st_size <= 1.02 * plain.path.stat().st_size
+    assert done.path.stat().st_size <= plain.path.stat().st_size
 
     settings = onnxruntime.SessionOptions()
     settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
