@@ -169,8 +169,8 @@ class Benchmark:
             for model, options in zip(models, variants.values(), strict=True):
                 command = self.netconv("onnx", net, "--interface=lc0", *options, *UNCHECKED, output=model)
                 subprocess.run(command, check=True, capture_output=True)
-            arguments = [net.name.removesuffix(".pb.gz"), self.scratch / "peer.onnx", *models]
-            subprocess.run([sys.executable, HERE / "inference.py", *arguments], check=True)
+            label, peer = net.name.removesuffix(".pb.gz"), self.scratch / "peer.onnx"
+            subprocess.run([sys.executable, HERE / "inference.py", label, peer, *models], check=True)
 
     def engine(self) -> None:
         """The engine's own benchmark, on a net as it is and as netconv wraps it."""
@@ -232,7 +232,7 @@ class Benchmark:
         for net in [self.maia or self.net("64x6"), *(self.net(x) for x in self.sizes if x == "bt4")]:
             model, seconds = self.scratch / "auto.mlpackage", []
             for program in programs:
-                command = [program, "coreml", net, "-o", model, "--compress=auto"]
+                command: Command = [program, "coreml", net, "-o", model, "--compress=auto"]
                 cost = side_by_side({"": command}, self.scratch, runs=1)[""]
                 seconds.append(cost.seconds)
                 size = sum(file.stat().st_size for file in model.rglob("*") if file.is_file())

@@ -60,7 +60,7 @@ def test_the_loss_is_what_the_correlations_say_across_all_blocks():
 def test_the_sums_for_a_convolution_are_those_of_its_patches():
     board = np.random.default_rng(0).random((5, 4, 8, 8), np.float32)
     rows, sums = patches(board, (3, 3), [(1, 1)] * 2)[0], _of_patches(board.transpose(2, 3, 0, 1), 3)
-    assert sums.count == rows.shape[1]
+    assert sums.samples == rows.shape[1]
     np.testing.assert_allclose(sums.inputs, rows.sum(axis=1), rtol=1e-5)
     np.testing.assert_allclose(sums.products, rows @ rows.T, rtol=1e-5)
 

@@ -126,7 +126,7 @@ class _Rewriter:
 def _matrices() -> dict[str, Array]:
     def for_both_halves(line: Array) -> Array:
         """Transforms the files, and moves the ranks' tile behind the points, where the product needs it."""
-        return np.einsum("pts,hg->phtgs", line.reshape(6, 2, 8), np.eye(2)).reshape(24, 16)
+        return np.reshape(np.einsum("pts,hg->phtgs", line.reshape(6, 2, 8), np.eye(2)), (24, 16))
 
     return {
         "kernel": KERNEL.reshape(36, 3, 3),

@@ -16,7 +16,7 @@ _ROWS_IN_FLOAT32 = 4096  # A longer sum would round too much.
 
 
 class _Sums(NamedTuple):
-    count: int
+    samples: int
     inputs: Array
     products: Array  # for each pair of inputs
 
@@ -58,7 +58,7 @@ def _of_patches(squares: Array, size: int) -> _Sums:
         ranks, files = (slice(max(at - edge, 0), 8 + at - edge) for at in (y, x))
         return np.asarray(by_square[ranks, files].sum((0, 1)))
 
-    def fill(step: tuple[int, int]) -> None:
+    def fill(step: tuple[int, ...]) -> None:
         down, right = step
         files, other_files = (slice(max(-shift, 0), 8 - shift) for shift in (right, -right))
         pairs = np.zeros((8, 8, channels, channels), np.float32)
@@ -76,11 +76,11 @@ def _of_patches(squares: Array, size: int) -> _Sums:
 
 def _shrunk(sums: _Sums) -> Array:
     """The mean products, with weaker correlations the fewer samples there are: rounding would fit noise."""
-    mean, power = sums.inputs / sums.count, sums.products.diagonal() / sums.count
+    mean, power = sums.inputs / sums.samples, sums.products.diagonal() / sums.samples
     variance = (power - mean**2).clip(0)
-    shrinkage = min(0.5 * len(mean) / sums.count, 0.9)
+    shrinkage = min(0.5 * len(mean) / sums.samples, 0.9)
     floor = max(_DAMPING * variance.mean(), 1e-4 * power.mean()) or 1.0
-    moments: Array = sums.products * ((1 - shrinkage) / sums.count)
+    moments: Array = sums.products * ((1 - shrinkage) / sums.samples)
     moments += np.outer(shrinkage * mean, mean)
     moments[np.diag_indices(len(mean))] += shrinkage * variance + floor
     return moments

@@ -34,7 +34,8 @@ def errors_per_loss(
 
     @np.errstate(all="ignore")  # exp may overflow on its way to a right result.
     def measure(with_same_body: list[_Trial]) -> dict[str, Array]:
-        found, body = {}, None
+        found: dict[str, Array] = {}
+        body = None
         for trial in with_same_body:
             rounded, ops = with_packed(net, {name: x.packed for name, x in trial.items()}), BatchOps()
             body = forward_body(ops, rounded, planes) if body is None else body
