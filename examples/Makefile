@@ -14,7 +14,7 @@ PACKAGE ?= ChessNets
 # make goes by names, and cannot work with one that has a space or a bracket in it. Such files are named below.
 # The training server names a net after its hash.
 net_name := ^([A-Za-z0-9_][A-Za-z0-9_.+@-]*\.(pb|gz|pt|safetensors)|[0-9a-f]{32,})$$
-no_net := /$$|^Makefile$$|\.(py|md|onnx|onnx\.pb\.gz|keras)$$
+no_net := /$$|^Makefile$$|\.(py|md|pgn|onnx|onnx\.pb\.gz|keras)$$
 files := ls -p '$(NETS)' | grep -Ev '$(no_net)'
 nets := $(shell $(files) | LC_ALL=C grep -E '$(net_name)')
 left_out := $(shell $(files) | LC_ALL=C grep -Ev '$(net_name)' | LC_ALL=C tr '\001-\011\013-\037' '?' | sed 's/.*/"&"/')
