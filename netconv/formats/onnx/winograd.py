@@ -17,7 +17,7 @@ from netconv.model.tensor import Array
 from netconv.model.walk import layers_of
 from netconv.model.winograd import BACK, FORTH, KERNEL
 
-SMALLEST_FASTER_BATCH = 8  # On a native CPU, ONNX Runtime's own convolution wins below this.
+SMALLEST_FASTER_BATCH = 12  # On a native CPU, a narrow tower breaks even at a batch of about 8.
 
 _MOVE_TABLE = "policy_moves_table"
 _ELEMENTWISE = {"Add", "Sub", "Mul", "Div", "Relu", "Exp", "Erf", "Sigmoid", "Tanh"}
