@@ -1,4 +1,4 @@
-"""Times a model with the fen interface beside the plain model, and prints a table row for each ply.
+"""Times a model with the fen interface beside the plain model, and prints rows of a table.
 
 Usage: python benchmarks/fen_interface.py LABEL PLAIN.onnx FEN.onnx
 """
@@ -19,8 +19,9 @@ onnxruntime = frameworks.load("onnxruntime")  # Importing netconv first turns it
 _ROUNDS, _CALLS_IN_A_ROW = 100, 10
 
 
-def main(label: str, *models: str) -> None:
+def print_rows(label: str, models: list[str], threads: int) -> None:
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
     # Otherwise an idle model's threads spin on the cores that another one needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     sessions = [onnxruntime.InferenceSession(x, options, providers=["CPUExecutionProvider"]) for x in models]
@@ -44,8 +45,9 @@ def main(label: str, *models: str) -> None:
                     session.run(None, feed)
                     record.append(time.perf_counter() - start)
         plain, with_text = (1000 * statistics.median(record) for record in times)
-        print(f"| {label} | {ply} | {plain:.2f} | {with_text:.2f} | {with_text / plain:.2f} |", flush=True)
+        print(f"| {label} | {threads} | {ply} | {plain:.2f} | {with_text:.2f} | {with_text / plain:.2f} |")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    for count in (1, 2):
+        print_rows(sys.argv[1], sys.argv[2:], count)

@@ -123,7 +123,7 @@ class Benchmark:
         subprocess.run([sys.executable, HERE / "scoring.py", self.maia or self.net("64x6")], check=True)
 
     def fen(self) -> None:
-        header("Net", "Ply", "Plain, ms", "`--interface fen`, ms", "Ratio")
+        header("Net", "Threads", "Ply", "Plain, ms", "`--interface fen`, ms", "Ratio")
         self.scratch.mkdir(exist_ok=True)
         net, models = (
             self.maia or self.net("64x6"),

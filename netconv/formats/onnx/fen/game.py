@@ -54,14 +54,15 @@ def read_game(reader: Reader, fens: Fens) -> Game:
     flags = reader.join(first_square, steps.allows_en_passant[1:])
     # Castling rights are only ever lost, so their number tells them apart.
     positions = reader.join(boards, (flags * 5 + fens.rights).reshape(-1, 1), axis=1)
-    wanted = length - np.arange(1, SLOTS + 1)
-    shown = wanted.at_least(0)
+    shown = (length - np.arange(1, SLOTS + 1)).at_least(0)
 
     is_not_the_start = (positions[[0]] - _standard_start()).reduce("SumSquare").at_most(1)
     filler = (boards[[0]] + first_square.look_up(undone)) * is_not_the_start
+    recent = boards[shown]
+    rows = [[*range(known), *[SLOTS] * (SLOTS - known)] for known in range(SLOTS + 1)]
     return Game(
-        repeating_the_first=boards[shown],
-        filled_as_by_lc0=reader.join(boards, filler)[wanted.at_least(-1)],
+        repeating_the_first=recent,
+        filled_as_by_lc0=reader.join(recent, filler)[length.at_most(SLOTS).look_up(rows)],
         is_repetition=(_first_occurrence(positions, shown) < shown).cast(),
         fifty_move_count=_fifty_move_count(reader, fens.characters, steps.resets_count, plies),
     )

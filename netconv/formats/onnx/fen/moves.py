@@ -38,10 +38,10 @@ def read_moves(reader: Reader, moves: Expression, position: Position) -> Express
     piece = position.squares[pair // 64]
 
     # The policy has castling as the king's move onto its rook.
-    onto_rook = np.arange(_PAIRS).reshape(64, 64)
-    onto_rook[chess.E1, [chess.C1, chess.G1]] = onto_rook[chess.E1, [chess.A1, chess.H1]]
+    onto_rook = np.zeros((64, 64), int)
+    onto_rook[chess.E1, [chess.C1, chess.G1]] = chess.A1 - chess.C1, chess.H1 - chess.G1
     is_kings_step = piece.equals(chess.KING) & position.squares[pair % 64].equals(EMPTY)
-    pair = is_kings_step.where(pair.look_up(onto_rook.ravel()), pair)
+    pair += pair.look_up(onto_rook.ravel()) * is_kings_step.cast()
 
     first_pairs = [code * _PAIRS if code <= KINDS else 0 for code in range(CODES)]
     abilities = (piece.look_up(first_pairs) + pair).look_up(_abilities().ravel())

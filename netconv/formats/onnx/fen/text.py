@@ -17,6 +17,7 @@ from netconv.model.tensor import Array
 
 FEN_BYTES, MOVE_BYTES = 96, 5
 PADDING, DIGITS, CASTLING_LETTERS = " \0", "0123456789", "KQABCDEFGHkqabcdefgh"
+_LETTERS, _RUNS = "PNBRQKpnbrqk", "12345678"
 
 # What a slot may hold. White's pawn to king are 1 to 6, and Black's are 7 to 12.
 EMPTY, KINDS, CODES = 0, 6, 16
@@ -93,31 +94,30 @@ def read_fens(reader: Reader, fens: Expression) -> Fens:
     is_text = (text.reshape(-1) > ord(" ")).cast()
     fields = (is_text > is_text.shifted()).cast().reshape(-1, FEN_BYTES).running_sum()
     characters = fields.at_most(_TOO_MANY) * 256 + text
-    flat = characters.reshape(-1)
-
-    # Each byte lands in the last slot that it covers.
-    letters = "PNBRQKpnbrqk"
-    widths = {_PIECES: numbered("12345678", 1) | {f"{letters}/{PADDING}": 1}, _SIDE: {f"wb{PADDING}": 1}}
-    codes = {_PIECES: numbered(letters, 1) | {f"/{PADDING}": SEPARATOR}, _SIDE: numbered("wb", WHITE_TO_MOVE)}
-    slots = flat.look_up_many(field_table(widths)).reshape(-1, FEN_BYTES).running_sum()
-    boards = (text[:, :BOARD_SLOTS] * EMPTY).apply(
-        "ScatterElements",
-        slots.at_most(BOARD_SLOTS - 1),
-        flat.look_up_many(field_table(codes)).reshape(-1, FEN_BYTES),
-        axis=1,
-    )
 
     symbol_numbers, pair_values = _grammar()
-    symbols = flat.look_up_many(symbol_numbers)
+    symbols = characters.reshape(-1).look_up_many(symbol_numbers)
     pairs = symbols.shifted() * len(pair_values) + symbols
     sums = pairs.look_up_many(pair_values.ravel()).reshape(-1, FEN_BYTES).reduce("Sum")
-    return Fens(characters, boards, sums % _EN_PASSANT_UNIT, (sums // _EN_PASSANT_UNIT).at_most(MISSPELT))
+    en_passant = (sums // _EN_PASSANT_UNIT).at_most(MISSPELT)
+    return Fens(characters, _boards(characters[:, :BOARD_SLOTS]), sums % _EN_PASSANT_UNIT, en_passant)
+
+
+def _boards(characters: Expression) -> Expression:
+    """Each character lands in the last slot that it covers."""
+    separators = f"/{PADDING}"
+    widths = {_PIECES: numbered(_RUNS, 1) | {_LETTERS + separators: 1}, _SIDE: {f"wb{PADDING}": 1}}
+    codes = {_PIECES: numbered(_LETTERS, 1) | {separators: SEPARATOR}, _SIDE: numbered("wb", WHITE_TO_MOVE)}
+    flat = characters.reshape(-1)
+    steps, contents = (flat.look_up_many(field_table(x)).reshape(-1, BOARD_SLOTS) for x in (widths, codes))
+    slots = steps.running_sum().at_most(BOARD_SLOTS - 1)
+    return (contents * EMPTY).apply("ScatterElements", slots, contents, axis=1)
 
 
 def _grammar() -> tuple[Array, Array]:
     """Returns each character's symbol, and the value of each symbol after each other one."""
     gaps = {number: _Symbol(number, PADDING) for number in range(_PIECES, _TOO_MANY)}
-    piece, run, slash = (_Symbol(_PIECES, x) for x in ("PNBRQKpnbrqk", "12345678", "/"))
+    piece, run, slash = (_Symbol(_PIECES, x) for x in (_LETTERS, _RUNS, "/"))
     side, no_rights, right = (
         _Symbol(_SIDE, "wb"),
         _Symbol(CASTLING, "-"),
