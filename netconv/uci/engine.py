@@ -23,7 +23,7 @@ _COMMANDS = {"uci", "debug", "isready", "setoption", "register", "ucinewgame", "
 _COMMANDS |= {"stop", "ponderhit", "quit"}
 _GO_WORDS = {"ponder", "infinite", "wtime", "btime", "winc", "binc", "movestogo", "movetime"}
 _GO_WORDS |= {"depth", "nodes", "mate"}
-_SETOPTION = re.compile(r"name (.*?)(?: value(?: (.*))?)?")
+_SETOPTION = re.compile(r"name (.*?)(?: value(?: (.*))?)?", re.IGNORECASE)
 
 
 class Engine:
@@ -42,7 +42,8 @@ class Engine:
         """Gives the lines that answer each command. It raises if the net cannot be loaded or run."""
         for line in commands:
             # The protocol says to skip unknown words, and to read the rest of the line.
-            command, *words = list(dropwhile(lambda word: word not in _COMMANDS, line.split())) or [""]
+            first, *words = list(dropwhile(lambda word: word.lower() not in _COMMANDS, line.split())) or [""]
+            command = first.lower()  # If `Position` were dropped, `go` would answer for the position before.
             if command == "quit":
                 break
             try:
@@ -78,7 +79,7 @@ class Engine:
                     yield _remark(str(error))
             case "go":
                 yield from self._release()
-                yield from self._go(words)
+                yield from self._go([word.lower() for word in words])
             case "stop":
                 yield from self._release()
             case "ponderhit" if not self._is_infinite:

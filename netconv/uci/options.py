@@ -51,14 +51,18 @@ class Options:
         self.generator = random.Random()
         self.lines = 1
         self.shows_wdl = self.is_chess960 = self.is_analysing = self._limits_strength = False
-        self._own = self._opponent = self._uci_elo = float(DEFAULT_RATING if rating is None else rating)
+        self._default_elo = DEFAULT_RATING if rating is None else rating
+        self._elo = self._uci_elo = float(self._default_elo)
+        self._self_elo = self._oppo_elo = 0.0  # At 0, they follow the level.
         self._real_opponent: float | None = None
         self._offered = {option.name.lower(): option for option in self._options(abilities)}
 
     def _options(self, abilities: Abilities) -> Iterator[_Option]:
         if abilities.takes_ratings:
-            for name in ("Elo", "SelfElo", "OppoElo", "UCI_Elo"):
-                yield _Option(name, "spin", int(self._own), high=HIGHEST_RATING)
+            yield _Option("Elo", "spin", self._default_elo, high=HIGHEST_RATING)
+            yield _Option("SelfElo", "spin", 0, high=HIGHEST_RATING)
+            yield _Option("OppoElo", "spin", 0, high=HIGHEST_RATING)
+            yield _Option("UCI_Elo", "spin", self._default_elo, high=HIGHEST_RATING)
             yield _Option("UCI_LimitStrength", "check", "false")
             yield _Option("UCI_Opponent", "string", "<empty>")
         yield _Option("Temperature", "string", self.draw.temperature, high=_HIGHEST_TEMPERATURE)
@@ -77,7 +81,10 @@ class Options:
 
     @property
     def ratings(self) -> Ratings:
-        return Ratings(self._own, self._real_opponent or self._opponent)
+        """Some GUIs send every option, changed or not. So one at its default never undoes another."""
+        level = self._uci_elo if self._limits_strength or self._elo == self._default_elo else self._elo
+        own = level if self._limits_strength else self._self_elo or level
+        return Ratings(own, self._oppo_elo or self._real_opponent or level)
 
     def set(self, name: str, text: str) -> None:
         """Raises, and changes nothing, if the option is not offered or the value is wrong."""
@@ -86,20 +93,15 @@ class Options:
             raise NetconvError(f"this net has no option {name!r}")
         match option.name:
             case "Elo":
-                self._own = self._opponent = option.number(text)
+                self._elo = option.number(text)
             case "SelfElo":
-                self._own = option.number(text)
+                self._self_elo = option.number(text)
             case "OppoElo":
-                self._opponent, self._real_opponent = option.number(text), None
+                self._oppo_elo = option.number(text)
             case "UCI_Elo":
-                # Some GUIs send every option, changed or not. An unchanged one must not undo `Elo`.
-                before, self._uci_elo = self._uci_elo, option.number(text)
-                if self._limits_strength or self._uci_elo != before:
-                    self._own = self._opponent = self._uci_elo
+                self._uci_elo = option.number(text)
             case "UCI_LimitStrength":
                 self._limits_strength = option.truth(text)
-                if self._limits_strength:
-                    self._own = self._uci_elo
             case "UCI_Opponent":  # The value is a title, a rating, "human" or "computer", and a name.
                 self._real_opponent = parse_rating("".join(text.split()[1:2]))
             case "Temperature":

@@ -109,6 +109,9 @@ def test_it_answers_uci_before_it_loads_the_net(tmp_path):
         ("Elo=2400|UCI_Elo=1500|UCI_LimitStrength=false", 2400, 2400),
         ("elo=2400|SelfElo=800", 800, 2400),
         ("OppoElo=2400", 1500, 2400),
+        ("Elo=2400|SelfElo=1500", 1500, 2400),
+        ("Elo=2400|SelfElo=800|UCI_Elo=900|UCI_LimitStrength=true", 900, 900),
+        ("OppoElo=1200|UCI_Opponent=GM 2700 human Ann", 1500, 1200),
         ("UCI_Opponent=GM 2700 human Ann Example|UCI_Elo=900", 900, 2700),
         ("Elo=900|UCI_Opponent=GM 2700 human Ann|UCI_Opponent=none none computer 2000", 900, 900),
         ("Elo=900|Elo=high|Elo=-1|Elo=nan|Elo=", 900, 900),
@@ -119,6 +122,22 @@ def test_ratings(settings, own, opponent):
     expected = netconv.Model(MAIA3).predict("startpos moves e4", own, opponent)
     assert wdl_in(info) == pytest.approx(expected.wdl[0], abs=1.1e-3)
     assert info.endswith(expected.best_moves[0])
+
+
+@pytest.mark.parametrize("name", ["Elo", "UCI_Elo", "SelfElo", "OppoElo"])
+def test_a_gui_may_send_every_option_again_in_any_order(name):
+    declared = re.findall(r"name (\w+) type \w+ default (\S+)", "\n".join(talk(MAIA3, "uci")))
+    changed = {name: 900, "UCI_ShowWDL": "true"}
+    every = [f"{key}={x}" for key, x in (dict(declared) | changed).items()]
+    expected = talk(MAIA3, *(f"{key}={x}" for key, x in changed.items()), "go")
+    assert expected != talk(MAIA3, "UCI_ShowWDL=true", "go")
+    assert talk(MAIA3, *every, *every, "go") == talk(MAIA3, *every[::-1], "go") == expected
+
+
+def test_commands_may_be_in_any_case():
+    lines = ["SetOption NAME multipv VALUE 2", "Position StartPos Moves e2e4", "GO Infinite", "IsReady"]
+    answers = talk(SE, *lines)
+    assert answers == talk(SE, *map(str.lower, lines)) and answers[2] == "readyok"
 
 
 def test_each_line_is_scored_by_the_position_after_its_move():
