@@ -11,6 +11,8 @@ from netconv.catalog.published import PublishedNet, published_nets
 from netconv.errors import OptionError
 from netconv.support.digest import file_sha256
 
+KIT_MANIFEST = "netconv.json"
+_MODEL_NAME = re.compile(r".+\.(onnx|onnx\.pb\.gz|mlpackage|aimodel|savedmodel|keras)")
 _ADDRESS = re.compile(r"(?i)[a-z][a-z0-9+.-]+://")
 _CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
 _REPOSITORY = r"(?P<repository>[\w.-]+/[\w.-]+)"
@@ -67,12 +69,29 @@ def locate(given: str | os.PathLike[str]) -> Place:
     """Only text can be a name or an address, and a file of that name wins."""
     if isinstance(given, Download):
         return given
-    if not isinstance(given, str) or os.path.lexists(given):
+    if not isinstance(given, str) or (os.path.lexists(given) and not _is_earlier_output(given)):
         return Path(given)
     for net in published_nets().values():
         if given in (net.name, net.url):
             return download_of(net)
     return _download_at(given) if _ADDRESS.match(given) else Path(given)
+
+
+def _is_earlier_output(name: str) -> bool:
+    """Whether a kit, a launcher or a folder of models has the name of its net, as after `-o NAME`.
+
+    None of these is a net or holds one, so the name must go on meaning the published net."""
+    if name not in published_nets():
+        return False
+    path = Path(name)
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(2) == b"#!"
+        entries = [entry.name for entry in path.iterdir() if not entry.name.startswith(".")]
+    except OSError:
+        return False  # Whoever opens it will say why that fails.
+    return KIT_MANIFEST in entries or all(map(_MODEL_NAME.fullmatch, entries))
 
 
 def download_of(net: PublishedNet) -> Download:

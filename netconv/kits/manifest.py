@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
+from netconv.catalog.locating import KIT_MANIFEST
 from netconv.convert.replacing import describe_foreign
 from netconv.errors import about
 from netconv.output.replacing import is_placeholder, require_no_input, require_replaceable
@@ -14,7 +15,6 @@ from netconv.output.staging import Staging, added_entries
 from netconv.support.digest import file_sha256
 from netconv.version import VERSION
 
-_MANIFEST = "netconv.json"
 _MODEL = re.compile(r".*?\.(onnx|mlpackage)(?=/|$)")  # The paths of a model's files begin with this.
 _IN_THE_WAY = "was not written by netconv, and the new kit needs its place"
 
@@ -38,9 +38,11 @@ def require_replaceable_kit(
 def commit_kit(staging: Staging, folder: Path, inputs: Sequence[Path | None], force: bool) -> int:
     """Puts the new kit in place, with all that the user added to the old one. Returns its size in bytes."""
     files = digests(staging.path)
-    (staging.path / _MANIFEST).write_text(json.dumps({"version": VERSION, "files": files}, indent=2) + "\n")
+    (staging.path / KIT_MANIFEST).write_text(
+        json.dumps({"version": VERSION, "files": files}, indent=2) + "\n"
+    )
     require_replaceable_kit(folder, files, inputs, force)  # Minutes may have passed since the first check.
-    old = {*_written(folder), _MANIFEST}
+    old = {*_written(folder), KIT_MANIFEST}
     with about(folder):
         # The user may have put something where the new kit has a file or a folder.
         added = added_entries(folder, {*old, *files}) if folder.is_dir() else ()
@@ -55,7 +57,7 @@ def commit_kit(staging: Staging, folder: Path, inputs: Sequence[Path | None], fo
 def _written(folder: Path) -> dict[str, str]:
     """Gives the manifest's digests, or none if the folder is not a kit."""
     try:
-        return dict(json.loads((folder / _MANIFEST).read_bytes())["files"].items())
+        return dict(json.loads((folder / KIT_MANIFEST).read_bytes())["files"].items())
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
 

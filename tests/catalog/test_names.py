@@ -86,8 +86,26 @@ def test_the_library_takes_a_name(publish, server):
 
 def test_a_launcher_may_have_the_name_of_its_net(publish):
     net = publish()
-    assert call("uci", "demo-1500", "--launcher", "demo-1500").exit_code == 0
+    for _ in range(2):
+        assert call("uci", "demo-1500", "--launcher", "demo-1500").exit_code == 0
     assert Path("demo-1500").read_text().endswith(f" uci {net.url}\n")
+
+
+@pytest.mark.parametrize("line", ["web demo-1500 -o demo-1500", "onnx demo-1500 -o demo-1500/"])
+def test_an_output_folder_may_have_the_name_of_its_net(line, publish):
+    publish()
+    for _ in range(2):
+        assert call(*line.split(), "--no-verify").exit_code == 0
+    assert call_json("info", "demo-1500")["origin"]["name"] == "demo-1500"
+
+
+def test_a_folder_of_that_name_wins_if_it_holds_a_net(publish, server):
+    publish()
+    Path("demo-1500").mkdir()
+    shutil.copy(PLAIN, "demo-1500/demo-1500.pb.gz")
+    for _ in range(2):
+        assert call_json("onnx", "demo-1500", "--no-verify")["output"] == "demo-1500/demo-1500.pb.gz.onnx"
+    assert not server.requests
 
 
 def test_a_file_of_that_name_wins(publish, server):
