@@ -21,6 +21,7 @@ from netconv.formats.onnx import options as onnx
 from netconv.formats.onnx.format import ONNX, WRAPPED
 from netconv.formats.opening import PathLike, SourceLike, fetched, read_any_net
 from netconv.formats.options import Options, Via
+from netconv.formats.registry import format_of
 from netconv.formats.tensorflow.format import SAVED_MODEL
 from netconv.formats.tensorflow.model import build_keras
 from netconv.games.files import Paths, as_paths
@@ -88,7 +89,11 @@ class _OnnxKeywords(_WrapKeywords, total=False):
 
 def load(path: PathLike, policy_head: str | None = None, value_head: str | None = None) -> Net:
     """Reads and checks any Lc0 net or Maia-3. The default heads are `vanilla` and `winner`."""
-    return read_any_net(fetched(path), policy_head, value_head)
+    file = fetched(path)
+    if format_of(file, [ONNX]):
+        with about(file):  # The model says what to give instead, such as the checkpoint of a Maia-3.
+            return ONNX.backend.load(file).require_net()
+    return read_any_net(file, policy_head, value_head)
 
 
 def to_coreml(

@@ -84,7 +84,7 @@ def _model_rows(model: dict[str, Any], title: str) -> Rows:
         "Precision": ", ".join(filter(None, (model["precision"], model.get("compression")))),
         "Batch": ", ".join(map(str, model.get("batches", ()))) or "any",
         "Interface": model["interface"],
-        "Input": model["input"],
+        "Input": ", ".join(model.get("inputs") or [model["input"]]),
         "Outputs": ", ".join(model["outputs"]),
     }
 

@@ -26,6 +26,7 @@ class Batch:
     planes: Array
     legal_moves: list[dict[chess.Move, int]]  # Each move has its index among the 1858 logits.
     ratings: Sequence[Ratings]
+    has_history: bool = True
 
     @staticmethod
     def of(
@@ -36,10 +37,11 @@ class Batch:
         if encoding.takes_ratings:
             each = list(map(ratings_of, boards, each))
         planes = np.stack(list(map(encoding.planes, boards, each)))
-        return Batch(boards, planes, list(map(encoding.policy_indices, boards)), each)
+        return Batch(boards, planes, list(map(encoding.policy_indices, boards)), each, encoding.has_history)
 
     def first(self, count: int) -> "Batch":
-        return Batch(self.boards[:count], self.planes[:count], self.legal_moves[:count], self.ratings[:count])
+        boards, planes, moves = self.boards[:count], self.planes[:count], self.legal_moves[:count]
+        return Batch(boards, planes, moves, self.ratings[:count], self.has_history)
 
     def __add__(self, other: "Batch") -> "Batch":
         return Batch(
@@ -47,6 +49,7 @@ class Batch:
             np.concatenate([self.planes, other.planes]),
             self.legal_moves + other.legal_moves,
             [*self.ratings, *other.ratings],
+            self.has_history,
         )
 
     @cached_property
@@ -66,7 +69,7 @@ class Batch:
     @cached_property
     def recent_fens(self) -> list[list[str]]:
         """Each position's FEN, after as many earlier ones of its game as its planes depend on."""
-        return list(map(_recent_fens, self.boards))
+        return [_recent_fens(x if self.has_history else x.copy(stack=False)) for x in self.boards]
 
     def legal_logits(self, policy: Array) -> Array:
         """The legal moves' logits, in the layout of `is_move`. The padding is minus infinity."""

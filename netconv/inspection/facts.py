@@ -30,6 +30,7 @@ def describe(source: Source) -> Facts:
             "precision": model.scheme.precision,
             "interface": model.interface.name,
             "input": model.interface.planes,
+            "inputs": model.inputs or (model.interface.planes,),
             "outputs": model.outputs,
             "compression": model.scheme.compression,
             "batches": model.batches,

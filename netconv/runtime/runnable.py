@@ -55,6 +55,7 @@ class Runnable:
     compute: Compute
     batches: tuple[int, ...] = ()  # These are the sizes that it takes. It is empty if any size will do.
     simulated: bool = False
+    inputs: tuple[str, ...] = ()  # It may be empty if the planes are the only input.
     find_weights: FindWeights | None = None
     wdl_reader: WdlReader | None = None  # None means that win/draw/loss is certain to be logits.
     quirks: Quirks = Quirks()

@@ -113,6 +113,7 @@ def _load(model: str | bytes, path: Path, interface: Interface | None, optimize:
         tuple(x.name for x in session.get_outputs()),
         ends.compute,
         ends.batches,
+        inputs=tuple(x.name for x in session.get_inputs()),
         find_weights=StoredWeights(model),
         wdl_reader=WdlReader.of(path, metadata, ends.softmaxed),
         play=ends.play,

@@ -218,6 +218,7 @@ def test_the_commands_open_it(net, model_of, tmp_path):
     path = model_of(net)
     facts = call_json("info", path)
     assert (facts["interface"], facts["metadata"]["interface"], facts["input"]) == ("fen", "fen", "fens")
+    assert facts["inputs"][:2] == ["fens", "moves"]
     assert netconv.verify(net, path).passed
     assert netconv.verify(path, netconv.to_onnx(net, tmp_path).path, measuring_positions(8)).passed
 

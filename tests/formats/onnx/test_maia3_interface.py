@@ -89,6 +89,8 @@ def test_the_commands_hold_it_to_the_net_without_history(is_foreign, ours, tmp_p
     path = foreign(ours, tmp_path) if is_foreign else ours
     facts = call_json("info", path)
     assert (facts["interface"], facts["input"], facts["input_format"]) == ("maia3", "tokens", 1003)
+    assert facts["inputs"] == ["tokens", "elo_self", "elo_oppo"]
+    assert "tokens, elo_self, elo_oppo" in call("info", path).stdout
     verified = call("verify", POOLED, path)
     assert (verified.exit_code, verified.stderr) == (0, "")
     assert netconv.verify(TRAINED, path).verdict == "broken"
@@ -107,6 +109,12 @@ def test_the_commands_hold_it_to_the_net_without_history(is_foreign, ours, tmp_p
     ]
     (own, beside), (alone,) = ([json.loads(x)["mean_log_probability"] for x in part] for part in lines)
     assert own != beside == alone
+
+
+def test_a_model_that_reads_fens_is_compared_with_it_without_history(ours, tmp_path):
+    reads_fens = netconv.to_onnx(POOLED, tmp_path, interface="fen", verify=False).path
+    for pair in ((ours, reads_fens), (reads_fens, ours)):
+        assert netconv.verify(*pair, ["startpos moves e4 e5 Nf3"]).verdict == "pass"
 
 
 def test_another_export_in_fp16_with_a_fixed_batch_and_whole_ratings(tmp_path):
@@ -135,6 +143,8 @@ def test_the_converters_name_the_checkpoint(ours, tmp_path):
     for command in ("coreml", "onnx"):
         assert_refused(call(command, ours, "-o", tmp_path / "out"), "export of Maia-3", "pooled.pt")
     assert_refused(call("onnx", foreign(ours, tmp_path), "-o", tmp_path / "out"), "of Maia-3", "maia3-5m")
+    with pytest.raises(netconv.NetconvError, match=r"\.onnx: an ONNX export of Maia-3; .* pooled\.pt"):
+        netconv.load(ours)
     assert checkpoint_to_give("", 45_700_000 // 2).endswith("by its size is maia3-23m")
     assert checkpoint_to_give("", 316_000_000 // 4).endswith("by its size is maia3-79m")
 
