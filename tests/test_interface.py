@@ -129,7 +129,7 @@ def test_json_keys(tmp_path):
             "activation policy policy_encoders policy_heads value value_heads moves_left "
             f"parameters input_format input_format_name origin {file}",
         ),
-        (["info", package], f"{tensors} compression batches metadata"),
+        (["info", package], f"{tensors} inputs compression batches metadata"),
         (["info", wrapped], f"{tensors} value moves_left {file}"),
         (["eval", SE], "fen moves wdl moves_left"),
         (
