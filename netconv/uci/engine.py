@@ -39,7 +39,7 @@ class Engine:
         return self._load()
 
     def answers(self, commands: Iterable[str]) -> Iterator[list[str]]:
-        """Gives the lines that answer each command. It raises if the net cannot be loaded or run."""
+        """Gives the lines that answer each command. It raises if the net cannot be loaded."""
         for line in commands:
             # The protocol says to skip unknown words, and to read the rest of the line.
             first, *words = list(dropwhile(lambda word: word.lower() not in _COMMANDS, line.split())) or [""]
@@ -104,10 +104,14 @@ class Engine:
         elif not (among := set(_legal(board, named))) and named:
             yield _remark("none of the searchmoves is legal")
         else:
-            if options.ratings.mover != DEFAULT_RATING and not self._model.takes_ratings:
+            model = self._model
+            if options.ratings.mover != DEFAULT_RATING and not model.takes_ratings:
                 yield _remark("this net has one level, and ignores the rating")
             draws = not (self._is_infinite or options.is_analysing)
-            self._held_move, lines = think(self._model, board, among, options, draws)
+            try:
+                self._held_move, lines = think(model, board, among, options, draws)
+            except NetconvError as error:  # The net has loaded, so it may well answer for the next position.
+                lines = [_remark(f"there is no move: {error}")]
             yield from lines
         if not self._is_infinite and "ponder" not in words:
             yield from self._release()

@@ -222,6 +222,12 @@ def test_an_illegal_position_gets_no_move(position):
     assert all(line.isascii() and line.isprintable() for line in lines)
 
 
+def test_a_position_that_the_model_cannot_read_does_not_end_the_engine(tmp_path):
+    model = netconv.to_onnx(PLAIN, tmp_path, interface="fen", verify=False).path
+    lines = talk(model, "position fen 4k3/8/8/8/8/8/4P3/4K3 w - - 12000 1", "go", "position startpos", "go")
+    assert moves_in(lines) == ["0000", *moves_in(talk(PLAIN, "go"))] and "not finite" in lines[0]
+
+
 def test_a_move_can_be_taken_back():
     games = ["e2e4 e7e5 g1f3", "e2e4", "d2d4 d7d5", "d2d4 d7d5 c2c4"]
     lines = talk(PLAIN, *(x for game in games for x in (f"position startpos moves {game}", "go")))
