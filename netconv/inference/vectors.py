@@ -7,6 +7,7 @@ import chess
 import numpy as np
 
 from netconv.encoding.batch import ratings_of
+from netconv.errors import NetconvError
 from netconv.inference.model import Model
 from netconv.inference.prediction import BatchResult
 from netconv.model.contract import FIFTY_MOVE_PLANE
@@ -17,6 +18,9 @@ from netconv.runtime.numpy_math import peak
 
 def vector_lines(model: Model, boards: Iterable[chess.Board]) -> Iterator[str]:
     """One JSON object in pieces, with a line for each position."""
+    if interface := model.metadata.interface:  # Its logits or its history differ from those of its net.
+        cause = f"has the {interface} interface, which takes no planes; name the net that it was made from"
+        raise NetconvError(cause, str(model.name))
     names = ("source", "source_sha256", "policy_head", "value_head")
     head = {name: getattr(model.metadata, name) for name in names} | {"input_format": model.input_format}
     before, largest_logit = json.dumps(head).removesuffix("}") + ', "positions": [', 0.0

@@ -155,5 +155,6 @@ def test_refusals(ours, tmp_path):
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((96, 112), np.float32), "wide"))
         next(node for node in model.graph.node if node.input[0] == "tokens").input[1] = "wide"
 
+    assert_refused(call("vectors", ours), "takes no planes")
     assert_refused(call("onnx", SE, "--interface=maia3", "-o", tmp_path), "checkpoint of Maia-3")
     assert_refused(call("info", foreign(ours, tmp_path, with_history)), "export of Maia-3", "(batch, 64, 12)")
