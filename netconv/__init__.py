@@ -1,4 +1,4 @@
-"""Converts Leela Chess Zero networks to Core ML, ONNX and TensorFlow, and proves that they play the same.
+"""Converts Leela Chess Zero networks to Core ML, ONNX and TensorFlow, and checks that they play the same.
 
 The public interface is the functions of `netconv.api` and the classes named here. Every module may change.
 """

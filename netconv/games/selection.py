@@ -79,7 +79,9 @@ class Selection:
             if any(map(self.includes, names)):
                 yield game
         for name in (x for x in self.players if player_key(x) not in found):
-            cause = f"no game is of {name!r}, going by the White and Black tags{_likeliest(name, others)}"
+            cause = (
+                f"there is no game of {name!r}, going by the White and Black tags{_likeliest(name, others)}"
+            )
             if not found:
                 raise NetconvError(cause)
             warn(cause)

@@ -1,1 +1,1 @@
-"""The Lc0 file format: from any published file to the records of `netconv.model`."""
+"""The Lc0 file format: from any published file to the layers of `netconv.model`."""

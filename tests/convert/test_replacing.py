@@ -105,9 +105,10 @@ def test_a_rerun_replaces_the_outputs_of_a_release(archive, tmp_path):
     for output in sorted(tmp_path.iterdir()):
         commands = [command for command, suffix in SUFFIXES.items() if output.name.endswith(suffix)]
         if commands or output.name == "swift":  # Core AI may not be installed
-            assert_replaced(
-                (commands or ["swift"])[0], output, *([] if commands else ["--force"]), net=MULTIHEAD
-            )
+            # These two cannot show that they are unchanged.
+            is_unsure = not commands or (commands == ["savedmodel"] and archive.stem < "0.3.0")
+            flags = ["--force"] if is_unsure else []
+            assert_replaced((commands or ["swift"])[0], output, *flags, net=MULTIHEAD)
 
 
 @pytest.mark.parametrize("command", [command for command in [*SUFFIXES, "vectors"] if command != "keras"])

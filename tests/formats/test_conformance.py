@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import os
+import pickle
 import resource
 import stat
 import zipfile
@@ -53,6 +54,11 @@ def converted(format, net, folder, *flags):
     result = call(format.command, net, "-o", f"{folder}/", *flags)
     assert (result.exit_code, result.stderr) == (0, "")
     return folder / (net.name + format.suffix)
+
+
+@every_format
+def test_it_can_be_sent_to_a_worker(format):
+    assert pickle.loads(pickle.dumps(format)) == format
 
 
 @every_format

@@ -79,7 +79,7 @@ def test_several_accounts_of_one_player(save):
     assert (line["games"], line["moves"]) == (2, 3)
     assert netconv.score(PLAIN, path, player=["ANN_online", "example ann"])[0].moves == 3
     assert len(list(netconv.read_positions(path, player="example,  ann"))) == 1
-    with pytest.warns(netconv.NetconvWarning, match="no game is of 'anne'"):
+    with pytest.warns(netconv.NetconvWarning, match="no game of 'anne'"):
         assert count(path, "ann_online", "anne") == 2
 
 

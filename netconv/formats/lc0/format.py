@@ -20,6 +20,10 @@ def kind_of_net(path: Path) -> str | None:
     return net_kind(path)
 
 
+def _is_native(path: Path) -> bool:
+    return kind_of_net(path) == "net"
+
+
 def _is_own(path: Path) -> bool:
     from netconv.lc0.provenance import is_as_netconv_wrote_it
 
@@ -46,7 +50,7 @@ NATIVE = Format(
     options=NativeOptions,
     module="lc0.backend",
     libraries=(),
-    recognises=lambda path: kind_of_net(path) == "net",
+    recognises=_is_native,
     is_for_the_engine=True,
     is_own=_is_own,
     read_metadata=_read_metadata,

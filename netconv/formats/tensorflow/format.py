@@ -46,6 +46,12 @@ SAVED_MODEL = Format(
     fragment=_saved_model_fragment,
     folder_entries=marks.SAVED_MODEL_FILES,
 )
+
+
+def _is_own_keras_file(path: Path) -> bool:
+    return marks.zip_entries(path)[-1:] == [marks.KERAS_METADATA]
+
+
 KERAS = Format(
     name="keras",
     command="keras",
@@ -58,7 +64,7 @@ KERAS = Format(
     libraries=SAVED_MODEL.libraries,
     recognises=_is_keras,
     # Keras writes the archive anew at each save, without the entry that netconv adds last.
-    is_own=lambda path: marks.zip_entries(path)[-1:] == [marks.KERAS_METADATA],
+    is_own=_is_own_keras_file,
     read_metadata=marks.read_keras_metadata,
     needs_suffix="Keras",
 )

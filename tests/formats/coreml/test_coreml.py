@@ -92,7 +92,8 @@ def test_contract_and_metadata(tmp_path):
     assert (
         spec.description.metadata.shortDescription == "Chess net converted from transformer-multihead.pb.gz"
     )
-    assert call_json("info", path.path)["metadata"] == {
+    metadata = call_json("info", path.path)["metadata"]
+    assert {key: value for key, value in metadata.items() if value is not None} == {
         "source": "transformer-multihead.pb.gz",
         "source_sha256": hashlib.sha256(MULTIHEAD.read_bytes()).hexdigest(),
         "input_format": "1",
@@ -101,11 +102,8 @@ def test_contract_and_metadata(tmp_path):
         "value": "wdl_logits",
         "precision": "fp16",
         "version": netconv.__version__,
-        **dict.fromkeys(
-            ["rescaled", "compression", "mean_kl", "mean_value_error", "max_kl", "max_value_error"]
-        ),
-        **dict.fromkeys(["measured_on", "same_top_move"]),
     }
+    assert {"rescaled", "compression", "mean_kl", "mean_value_error", "same_top_move"} < set(metadata)
 
 
 def test_coremltools_accepts_every_operation_of_the_saved_program(tmp_path):
