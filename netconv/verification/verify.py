@@ -46,9 +46,8 @@ def verify(
 
     with about(model.name):
         made.require_heads(policy_head, value_head)
-        if not (
-            isinstance(model, NetSource) and is_of_a_model
-        ):  # A net takes a model's heads as its default.
+        # A net that was made from a model has that model's heads under the default names.
+        if not (isinstance(model, NetSource) and is_of_a_model):
             made.require_heads(own.policy_head, own.value_head)
         encoding = settle_encoding(own if own.input_format else made, None, source.name)
         if made.input_format not in ("", str(encoding.number)):

@@ -22,7 +22,7 @@ from helpers import (
     net_path,
     reference_positions,
 )
-from netconv.kits.swift.systems import declare_systems
+from netconv.kits.swift.language import declare_systems
 from netconv.output import staging
 
 MODELS, VECTORS = "Sources/Lc0Kit/Models", "Sources/Lc0Proof/Vectors"

@@ -1,12 +1,15 @@
 """Swift, as a language of kits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from netconv.formats.coreml.format import COREML
 from netconv.formats.coreml.options import CoreMLOptions
+from netconv.formats.coreml.systems import SYSTEMS_FOR_SPECIFICATION
 from netconv.kits.language import KitNet, Language
-from netconv.kits.swift.systems import declare_systems
+
+# The library's files name its own oldest systems. They are strings, since Swift 6.0 has no `.v26`.
+_DECLARATIONS = {"Package.swift": '.iOS("{}.0"), .macOS("{}.0")', "README.md": "iOS {} or macOS {} and later"}
 
 
 def _complete(root: Path, nets: Sequence[KitNet]) -> None:
@@ -22,6 +25,15 @@ def _complete(root: Path, nets: Sequence[KitNet]) -> None:
         f"// Written by netconv.\nextension BundledNet {{\n"
         f"    public static let all = [\n{entries}    ]\n}}\n"
     )
+
+
+def declare_systems(kit: Path, specification_versions: Iterable[int]) -> None:
+    """Makes a new kit declare the oldest systems that run all of its models."""
+    oldest = min(SYSTEMS_FOR_SPECIFICATION.values())
+    needed = SYSTEMS_FOR_SPECIFICATION[max(specification_versions)]
+    for name, words in _DECLARATIONS.items():
+        path = kit / name
+        path.write_text(path.read_text().replace(words.format(*oldest), words.format(*needed)))
 
 
 def _literal(text: str) -> str:

@@ -36,9 +36,8 @@ class Inputs:
         """From the mean products of the inputs that are numbered from `first` on."""
         order = np.argsort(-moments.diagonal(), kind="stable")
         backwards = order[::-1]
-        lower = np.linalg.cholesky(
-            moments.take(backwards, axis=0).take(backwards, axis=1).T
-        )  # in LAPACK's order
+        # The transpose changes nothing, but has the order in memory that LAPACK wants.
+        lower = np.linalg.cholesky(moments.take(backwards, axis=0).take(backwards, axis=1).T)
         steps = lower.diagonal()
         feedback = np.ascontiguousarray((lower / steps)[::-1, ::-1], np.float32)
         power = moments.diagonal()[order].astype(np.float32)

@@ -117,7 +117,8 @@ def test_a_slow_model_gets_few_inputs_and_says_so(tmp_path):
     with warnings.catch_warnings(record=True, action="always") as said:
         report = quick_check(reference, replace(model, quirks=Quirks(seconds_per_input=20)))
     assert (report.verdict, report.positions, report.probes) == ("pass", 1, len(reference.probes))
-    assert "batch of 64" in str(said[0].message) and "1.7 minutes" in str(said[1].message)
+    # A rare position, one from a game and four probes take 20 seconds each.
+    assert "batch of 64" in str(said[0].message) and "2.0 minutes" in str(said[1].message)
 
 
 @pytest.mark.parametrize("name", ["main.mlirb", "main.hash", "metadata.json"])
