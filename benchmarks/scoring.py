@@ -21,7 +21,7 @@ from netconv.encoding.batch import BATCH_SIZE
 from netconv.support import frameworks
 
 onnxruntime = frameworks.load("onnxruntime")  # Importing netconv first turns its telemetry off.
-POSITIONS, RUNS = 10_000, 3
+POSITIONS, RUNS = 10_000, 5
 
 
 def write_games(path: Path) -> None:
