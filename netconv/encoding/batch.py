@@ -13,11 +13,10 @@ from netconv.encoding.planes import SLOTS
 from netconv.errors import NetconvError
 from netconv.games.game import Position
 from netconv.games.history import AnyBoard, snapshot
-from netconv.games.ratings import Ratings
+from netconv.games.ratings import NO_RATINGS, Ratings
 from netconv.model.tensor import Array
 
 BATCH_SIZE = 64
-NO_RATINGS = Ratings()
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Batch:
         each = [ratings] * len(boards) if isinstance(ratings, Ratings) else ratings
         if encoding.takes_ratings:
             each = list(map(ratings_of, boards, each))
-        planes = np.stack(list(map(encoding.planes, boards, each)))
+        planes = np.array(list(map(encoding.planes, boards, each)))
         return Batch(boards, planes, list(map(encoding.policy_indices, boards)), each, encoding.has_history)
 
     def first(self, count: int) -> "Batch":

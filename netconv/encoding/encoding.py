@@ -8,7 +8,7 @@ import chess
 from netconv.encoding import planes
 from netconv.errors import NetconvError, OptionError, require_choice, warn
 from netconv.games.notation import as_board, parse_move, plain
-from netconv.games.ratings import NEEDS_MAIA3, Ratings
+from netconv.games.ratings import NEEDS_MAIA3, NO_RATINGS, Ratings
 from netconv.model.contract import INPUT_FORMAT_NAMES, MAIA3, PLANES_SHAPE, RATING_PLANES, Metadata
 from netconv.model.forward import PIECE_PLANES
 from netconv.model.tensor import Array
@@ -42,7 +42,7 @@ class Encoding:
         return [plane for plane in range(PLANES_SHAPE[0]) if plane not in unused]
 
     def require_use_for(self, ratings: Ratings) -> None:
-        if ratings != Ratings() and not self.takes_ratings:
+        if ratings != NO_RATINGS and not self.takes_ratings:
             raise OptionError(NEEDS_MAIA3)
 
     def require_playable_by_lc0(self) -> None:

@@ -4,7 +4,6 @@ import math
 import numbers
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from netconv.errors import OptionError
 
@@ -28,6 +27,10 @@ def parse_rating(text: str) -> float | None:
     return rating if _LOWEST_POSSIBLE <= rating <= HIGHEST_RATING else None
 
 
+def _is_number(given: object) -> bool:
+    return isinstance(given, numbers.Real) and not isinstance(given, bool) and math.isfinite(given)
+
+
 @dataclass(frozen=True)
 class Ratings:
     """None stands for a rating that is not known."""
@@ -37,8 +40,7 @@ class Ratings:
 
     def __post_init__(self) -> None:
         for rating in (self.mover, self.opponent):
-            given: Any = 0 if rating is None else rating
-            if isinstance(given, bool) or not isinstance(given, numbers.Real) or not math.isfinite(given):
+            if rating is not None and not _is_number(rating):
                 raise OptionError(f"a rating must be a number, such as {DEFAULT_RATING}, not {rating!r}")
 
     def over(self, tagged: "Ratings") -> "Ratings":
@@ -56,3 +58,6 @@ def sample_tags(number: int) -> dict[str, str]:
     """The rating tags of a built-in game or position. Any few of them are spread from 600 to 2800."""
     white = _LOWEST_SAMPLED + (900 + 1361 * number) % _SAMPLED_RANGE
     return {"whiteelo": str(white), "blackelo": str(white + (137 * number + 60) % 401 - 200)}
+
+
+NO_RATINGS = Ratings()

@@ -7,13 +7,13 @@ from typing import Any
 import chess
 import numpy as np
 
-from netconv.encoding.batch import NO_RATINGS, Batch, batch_size_for, in_chunks
+from netconv.encoding.batch import Batch, batch_size_for, in_chunks
 from netconv.encoding.encoding import settle_encoding
 from netconv.errors import OptionError, about
 from netconv.formats.opening import SourceLike, open_source
 from netconv.formats.source import Source
 from netconv.games.positions import Positions, as_boards
-from netconv.games.ratings import Ratings
+from netconv.games.ratings import NO_RATINGS, Ratings
 from netconv.inference.prediction import BatchResult, Prediction
 
 # Starting the faster runtime takes about as long as the slower one needs for this many positions.

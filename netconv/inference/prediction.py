@@ -21,9 +21,9 @@ class BatchResult:
 
     @staticmethod
     def checked(batch: Batch, outputs: Outputs[Array]) -> "BatchResult":
-        is_finite = np.isfinite(np.concatenate([x for x in outputs if x is not None], axis=1)).all(axis=1)
+        is_finite = np.isfinite(np.concatenate([x for x in outputs if x is not None], axis=1))
         if not is_finite.all():
-            board = batch.boards[int(is_finite.argmin())]
+            board = batch.boards[int(is_finite.all(axis=1).argmin())]
             raise NetconvError(f"gives numbers that are not finite in {board.fen()}")
         return BatchResult(batch, outputs)
 

@@ -84,7 +84,7 @@ class Runnable:
         results = self.compute([padded[start : start + size] for start in range(0, len(padded), size)])
 
         def all_rows(name: str) -> Array:
-            rows = np.concatenate([np.asarray(result[name], np.float32) for result in results])
+            rows = np.concatenate([result[name] for result in results], dtype=np.float32)
             if rows.size % len(padded):
                 raise NetconvError(f"{name} does not have one row for each position")
             return rows.reshape(len(padded), -1)[:count]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import chess
 
 from netconv.games.history import snapshot
-from netconv.games.ratings import Ratings
+from netconv.games.ratings import NO_RATINGS, Ratings
 from netconv.inference.model import Model
 from netconv.inference.prediction import BatchResult
 from netconv.uci.options import Options
@@ -16,7 +16,7 @@ def think(
     model: Model, board: chess.Board, among: Collection[chess.Move], options: Options, draws: bool
 ) -> tuple[str, list[str]]:
     """The position must have a legal move. If `among` is empty, any of them may be played."""
-    ratings = options.ratings if model.takes_ratings else Ratings()
+    ratings = options.ratings if model.takes_ratings else NO_RATINGS
     result = model.run(model.encode([board], ratings))
     # For one position, plain Python is faster than NumPy.
     policy = result.outputs.policy[0]
