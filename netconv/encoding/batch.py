@@ -35,7 +35,7 @@ class Batch:
         each = [ratings] * len(boards) if isinstance(ratings, Ratings) else ratings
         if encoding.takes_ratings:
             each = list(map(ratings_of, boards, each))
-        planes = np.array(list(map(encoding.planes, boards, each)))
+        planes = np.stack(list(map(encoding.planes, boards, each)))
         return Batch(boards, planes, list(map(encoding.policy_indices, boards)), each, encoding.has_history)
 
     def first(self, count: int) -> "Batch":

@@ -54,10 +54,10 @@ class Ratings:
         return mover, mover if self.opponent is None else self.opponent
 
 
+NO_RATINGS = Ratings()
+
+
 def sample_tags(number: int) -> dict[str, str]:
     """The rating tags of a built-in game or position. Any few of them are spread from 600 to 2800."""
     white = _LOWEST_SAMPLED + (900 + 1361 * number) % _SAMPLED_RANGE
     return {"whiteelo": str(white), "blackelo": str(white + (137 * number + 60) % 401 - 200)}
-
-
-NO_RATINGS = Ratings()
