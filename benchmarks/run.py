@@ -1,4 +1,4 @@
-"""The benchmark of docs/benchmarks.md. It prints that page's tables.
+"""The benchmark of docs/benchmarks.md. It prints that page's figures.
 
 A child's peak memory starts at its parent's, so this process imports nothing big and does no work itself.
 """
