@@ -21,8 +21,6 @@ from netconv.model.walk import layers_of, tensors_of
 from netconv.passes.quantize.candidates import Candidate, find_candidates, quantize
 from netconv.passes.quantize.choice import choose
 from netconv.passes.quantize.cost import ValidationSet
-from netconv.runtime.numpy_batches import BatchOps
-from netconv.runtime.runnable import NUMPY, runnable_net
 from netconv.verification.comparison import Comparison
 from netconv.verification.reference import Original
 
@@ -55,10 +53,7 @@ def _compress(net: Net, original: Original, plan: Plan[Any]) -> tuple[Compressed
 
     def validation_set(boards: list[chess.Board]) -> ValidationSet:
         batch = Batch.of(boards, plan.encoding)
-        source = original.runnable
-        if original.net and source.runtime == NUMPY:
-            source = runnable_net(original.net, BatchOps())
-        return ValidationSet(source, batch, game_numbers(boards), original.parameters)
+        return ValidationSet(original.for_many_positions, batch, game_numbers(boards), original.parameters)
 
     def measured(quantized: Net, outputs: Outputs[Array]) -> Compressed:
         cost = Comparison(thresholds_for(scheme)).add(measuring.batch, measuring.expected, outputs)

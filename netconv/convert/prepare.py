@@ -11,6 +11,7 @@ from netconv.formats.plan import Plan
 from netconv.formats.source import Source
 from netconv.model.contract import BUILT_IN_GAMES, Metadata
 from netconv.model.net import Net
+from netconv.model.scheme import Arithmetic
 from netconv.model.thresholds import thresholds_for
 from netconv.passes.quantize.cost import ValidationSet
 from netconv.passes.rescale import rescale
@@ -39,7 +40,9 @@ def prepare(source: Source, plan: Plan[Any]) -> tuple[Net | None, Prepared]:
     if plan.route == "extract" or not (plan.verifies or plan.rescales or plan.quantizes):
         return net, Prepared(plan.metadata)
     original = Original(source.as_reference, plan.encoding, net, source.parameters)
-    reference = Reference.measure(original)
+    # Rare positions show where fp16 overflows, and test a model's own encoder. Without either, half will do.
+    needs_few = plan.floats is Arithmetic.FP32 and not plan.metadata.interface
+    reference = Reference.measure(original, -(-original.positions_for_faults // 2) if needs_few else None)
     net, rescaled = fit_fp16(net, reference) if net and plan.rescales else (net, ())
     compressed, notes = compress(net, original, plan) if net and plan.quantizes else (None, ())
 

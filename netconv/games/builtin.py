@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib import resources
 from itertools import zip_longest
 from typing import TypeVar
@@ -16,6 +17,7 @@ Moves = tuple[str, ...]
 T = TypeVar("T")
 
 _PLIES_APART = 5  # Neighbouring positions are much alike. An odd step alternates the colours.
+_move_of = cache(chess.Move.from_uci)
 
 
 def calibration_positions(count: int | None = None) -> list[chess.Board]:
@@ -33,6 +35,7 @@ def measuring_positions(count: int | None = None) -> list[chess.Board]:
     return _boards(_parts()[1][:count])
 
 
+@cache
 def _parts() -> list[list[tuple[int, Moves, int]]]:
     """Lists each position as its game and its ply, in an order that makes any first few a fair sample."""
     text = resources.files(__package__).joinpath("builtin_games.txt").read_text()
@@ -40,10 +43,9 @@ def _parts() -> list[list[tuple[int, Moves, int]]]:
     seen: set[Moves] = set()
     picks = []
     for number, game in enumerate(games):
-        plies = [
-            ply for ply in range(number % _PLIES_APART, len(game), _PLIES_APART) if game[:ply] not in seen
-        ]
-        seen.update(game[:ply] for ply in plies)
+        beginnings = {game[:ply] for ply in range(number % _PLIES_APART, len(game), _PLIES_APART)} - seen
+        seen |= beginnings
+        plies = sorted(map(len, beginnings))
         # Start each game at a different ply, or the first positions would all be openings.
         first = number // 2 % max(len(plies), 1)
         picks.append([(number, game, ply) for ply in plies[first:] + plies[:first]])
@@ -61,7 +63,7 @@ def _boards(picks: list[tuple[int, Moves, int]]) -> list[chess.Board]:
         wanted[number, moves].add(ply)
     boards: dict[tuple[int, int], chess.Board] = {}
     for (number, moves), plies in wanted.items():
-        game = Game(chess.Board(), list(map(chess.Move.from_uci, moves)), sample_tags(number), number + 1)
+        game = Game(chess.Board(), list(map(_move_of, moves)), sample_tags(number), number + 1)
         board = game.first_position()
         for ply in range(max(plies) + 1):
             if ply in plies:

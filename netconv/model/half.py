@@ -25,9 +25,8 @@ def round_to_fp16(x: NDArray[Any]) -> NDArray[Any]:
 
 def _round_in_place(x: NDArray[Any]) -> None:
     exponents = x.view(np.uint32) & _EXPONENT
-    np.maximum(exponents, _bits(2.0**-14), out=exponents)
-    if may_overflow := exponents.max() >= _bits(2.0**15):
-        np.minimum(exponents, _bits(2.0**15), out=exponents)
+    exponents.clip(_bits(2.0**-14), _bits(2.0**15), out=exponents)
+    may_overflow = exponents.max() == _bits(2.0**15)
     # Adding a number 1.5 * 2**13 times as large pushes out exactly the bits that fp16 lacks.
     exponents += _bits(1.5 * 2**_MANTISSA_GAP) - _bits(1.0)
     x += exponents.view(np.float32)

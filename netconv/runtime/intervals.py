@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from netconv.model.tensor import Array
 
 Interval = tuple[float, float]
 
-_Z = NormalDist().inv_cdf(0.975)
+_Z = 1.9599639845400536  # 95% of a normal distribution lies within so many standard deviations.
 _ROUNDING = 1e-13  # A sum of squares below this share of its terms is only their rounding error.
 _FEW_GAMES_T = (12.706, 4.303, 3.182)  # Student's t at 1 to 3 degrees of freedom, where the series is poor
 

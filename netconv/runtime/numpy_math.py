@@ -24,20 +24,25 @@ def _in_pieces(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
     return whole
 
 
+def relu(x: Array) -> Array:
+    """NumPy clips at two ends more than twice as fast as it takes a maximum with a number."""
+    return x.clip(0, np.inf)
+
+
 def sigmoid(x: Array) -> Array:
     result: Array = 1 / (1 + np.exp(-x))
     return result
 
 
 def softplus(x: Array) -> Array:
-    result: Array = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    result: Array = relu(x) + np.log1p(np.exp(-np.abs(x)))
     return result
 
 
 @_in_pieces
 def mish(x: Array) -> Array:
     """`x * tanh(softplus(x))` with one exp: the tanh is `n / (n + 2)`, where `n = e * (e + 2)`."""
-    n: Array = np.exp(np.minimum(x, 20))  # from there on the tanh is 1 in float32
+    n: Array = np.exp(x.clip(-np.inf, 20))  # from there on the tanh is 1 in float32
     n *= n + 2
     n /= n + 2
     n *= x

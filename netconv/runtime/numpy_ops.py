@@ -16,12 +16,12 @@ from netconv.model.net import Net
 from netconv.model.relative import OFFSETS, SIDE
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
-from netconv.runtime.numpy_math import convolve, elu, gelu, mish, sigmoid, softmax, standardize
+from netconv.runtime.numpy_math import convolve, elu, gelu, mish, relu, sigmoid, softmax, standardize
 from netconv.support import progress
 
 _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
-    Activation.RELU: lambda x: np.maximum(x, 0),
-    Activation.RELU_SQUARED: lambda x: np.square(np.maximum(x, 0)),
+    Activation.RELU: relu,
+    Activation.RELU_SQUARED: lambda x: np.square(relu(x)),
     Activation.MISH: mish,
     Activation.SWISH: lambda x: x * sigmoid(x),
     Activation.SELU: lambda x: SELU_SCALE * elu(x, SELU_ALPHA),

@@ -14,6 +14,7 @@ from netconv.model.scheme import Scheme
 from netconv.model.tensor import Array
 from netconv.model.walk import Layer, tensors_of
 from netconv.passes.rescale import MARGIN, NORM_LIMIT
+from netconv.runtime.numpy_batches import BatchOps
 from netconv.runtime.numpy_math import peak
 from netconv.runtime.numpy_ops import NumpyOps
 from netconv.runtime.runnable import NUMPY, Runnable, rows_of, runnable_net
@@ -48,6 +49,24 @@ class Original:
         return min(max(int(seconds * _WORK_OF_A_SECOND) // max(self.parameters, 1), fewest), most)
 
     @property
+    def for_many_positions(self) -> Runnable:
+        """It may be faster and a little less exact, which does not show beside a lossy model's errors."""
+        return (
+            runnable_net(self.net, BatchOps())
+            if self.net and self.runnable.runtime == NUMPY
+            else self.runnable
+        )
+
+    @property
+    def probe_count(self) -> int:
+        return self.affordable(0.1, _FEWEST_PROBES, _MOST_PROBES)
+
+    @property
+    def positions_for_faults(self) -> int:
+        """On how many positions a conversion can afford to look for faults."""
+        return self.affordable(1, _FEWEST_INPUTS, _MOST_INPUTS) - self.probe_count
+
+    @property
     def positions_for_a_cost(self) -> int:
         """On how many positions of games the cost of a lossy model is measured."""
         return self.affordable(10, 128, 4096)
@@ -70,8 +89,7 @@ class Reference:
     def measure(original: Original, rare_positions: int | None = None) -> "Reference":
         """By default it takes as many inputs as a conversion can afford."""
         progress.report("running the source")
-        probe_count = original.affordable(0.1, _FEWEST_PROBES, _MOST_PROBES)
-        count = original.affordable(1, _FEWEST_INPUTS, _MOST_INPUTS) - probe_count
+        count, probe_count = original.positions_for_faults, original.probe_count
         rare = Batch.of(builtin_positions(rare_positions or count), original.encoding)
         games = Batch.of(measuring_positions(count // 2), original.encoding)
         source = original.runnable

@@ -148,13 +148,12 @@ def _play(
     advance = progress.counter("playing", len(boards)) if isinstance(boards, list) else lambda _: None
 
     comparison = Comparison(thresholds, is_played=bool(model.play or original.runnable.play))
-    both_in_numpy = all(x.runtime == NUMPY or x.simulated for x in (model, original.runnable))
+    source = original.for_many_positions if thresholds.is_lossy else original.runnable
+    both_in_numpy = all(x.runtime == NUMPY or x.simulated for x in (model, source))
     for chunk in in_chunks(boards, batch_size_for(model.batches)):
         batch, done = Batch.of(chunk, original.encoding), comparison.value.count
         runs = [
-            partial(rows_of, known, slice(done, done + len(chunk)))
-            if known
-            else partial(original.runnable.run, batch),
+            partial(rows_of, known, slice(done, done + len(chunk))) if known else partial(source.run, batch),
             partial(run_for_verification, model, batch),
         ]
         with progress.listening(lambda *_: None):

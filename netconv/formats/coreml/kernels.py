@@ -12,7 +12,7 @@ import numpy as np
 from netconv.errors import NetconvError
 from netconv.model.packed import unpack_bits
 from netconv.model.tensor import Array
-from netconv.runtime.numpy_math import convolve, elu, erf, gelu, sigmoid, softmax, softplus, standardize
+from netconv.runtime.numpy_math import convolve, elu, erf, gelu, relu, sigmoid, softmax, softplus, standardize
 
 Kernel = Callable[..., Any]
 
@@ -178,7 +178,7 @@ EXACT: dict[str, Kernel] = {
     "maximum": lambda x, y: np.maximum(x, y),
     "minimum": lambda x, y: np.minimum(x, y),
     "pad": _pad,
-    "relu": lambda x: np.maximum(x, 0),
+    "relu": relu,
     "reshape": _reshape,
     "select": lambda cond, a, b: np.where(cond, a, b),
     "shape": lambda x: np.array(x.shape, np.int32),
