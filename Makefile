@@ -32,7 +32,7 @@ test-quick: $(VENV)/.installed
 	$(VENV)/bin/python -m pytest -n 2 --dist worksteal -m "not repeat" tests/games tests/encoding tests/lc0 \
 	    --ignore tests/lc0/test_limits.py tests/formats/coreml/test_coreml.py tests/formats/onnx
 
-# The checks of `make test` again, on the nets, formats and options that it leaves out.
+# The checks of `make test` again: at full size, and on the nets, formats and options that it leaves out.
 test-repeats: $(VENV)/.installed
 	$(VENV)/bin/python -m pytest -n 2 --dist worksteal -m repeat
 

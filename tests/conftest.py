@@ -19,7 +19,8 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.repeat)
 
 
-def pytest_collection_finish():
-    # Every Core ML conversion collects garbage, and would walk all of TensorFlow's objects each time.
+def pytest_runtest_setup():
+    # Every conversion collects garbage, and would walk TensorFlow's objects and all that earlier tests kept.
+    gc.collect()
     gc.freeze()
     gc.set_threshold(200_000)

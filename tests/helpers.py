@@ -14,6 +14,7 @@ from functools import cache
 from importlib.metadata import distributions
 from itertools import zip_longest
 from pathlib import Path
+from unittest import mock
 
 import chess
 import numpy as np
@@ -24,6 +25,7 @@ import netconv
 from netconv.cli.main import cli
 from netconv.formats.opening import open_source
 from netconv.lc0.schema import new_net
+from netconv.support import frameworks
 from netconv.support.wire import Stream
 
 ROOT = Path(__file__).parent.parent
@@ -157,7 +159,7 @@ def edited(source, destination, edit):
     """A copy of a net whose protobuf message `edit` has changed."""
     message = message_of(source)
     edit(message)
-    destination.write_bytes(gzip.compress(message.SerializeToString()))
+    destination.write_bytes(gzip.compress(message.SerializeToString(), compresslevel=0))
     return destination
 
 
@@ -184,7 +186,10 @@ def names_in(folder):
 
 def call(*arguments):
     """Runs the command line in this process, which has the frameworks loaded."""
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    # As in the real command, workers then start without TensorFlow. This process must keep it.
+    hidden = list(frameworks.FRONT_ENDS) if "coremltools" in sys.modules else []
+    with mock.patch.object(frameworks, "HIDDEN_FROM_COREMLTOOLS", hidden):
+        return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
 
 
 def call_json(*arguments):

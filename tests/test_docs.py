@@ -20,6 +20,7 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
+@pytest.mark.sample("*-sh*", "recipes-*", "python-python1")
 def test_examples_run(language, code, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     environment = os.environ | {"PATH": f"{Path(NETCONV).parent}{os.pathsep}{os.environ['PATH']}"}

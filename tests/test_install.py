@@ -27,7 +27,7 @@ def copy_project(project):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.sample("wheel")
+@pytest.mark.repeat
 def test_installed(source, tmp_path):
     project, environment, work = tmp_path / "project", tmp_path / "environment", tmp_path / "work"
     copy_project(project)

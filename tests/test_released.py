@@ -18,6 +18,7 @@ NEW_METADATA = {"fen.onnx": ("fen", ""), "maia3-interface.onnx": ("maia3", ""), 
 
 
 @pytest.mark.parametrize(("archive", "name"), STORED)
+@pytest.mark.sample("*.onnx", "*-swift", "*-web", "*fixed-batches*", "*.aimodel")
 def test_a_stored_model_opens_whole(archive, name, tmp_path):
     if name.endswith(".aimodel") and not HAS_CORE_AI:
         pytest.skip("run `make test-coreai`")

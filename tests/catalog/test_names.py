@@ -92,6 +92,7 @@ def test_a_launcher_may_have_the_name_of_its_net(publish):
 
 
 @pytest.mark.parametrize("line", ["web demo-1500 -o demo-1500", "onnx demo-1500 -o demo-1500/"])
+@pytest.mark.sample("onnx *")
 def test_an_output_folder_may_have_the_name_of_its_net(line, publish):
     publish()
     for _ in range(2):
@@ -147,7 +148,7 @@ def test_a_published_net_is_recognised_by_its_hash(publish, server):
         )
     stored = {entry.key: entry.value for entry in onnx.load("mine.bin.onnx").metadata_props}
     assert (stored["netconv.origin_url"], stored["model_license"]) == (net.url, "GPL-3.0")
-    assert call("web", "mine.bin", PLAIN, "-o", "kit").exit_code == 0
+    assert call("web", "mine.bin", PLAIN, "-o", "kit", "--precision=fp16").exit_code == 0
     notice = Path("kit/NOTICE.txt").read_text()
     assert (
         f"Origin: demo-1500, from {net.url}\n  Licence: GPL-3.0\n" in notice and notice.count("Origin") == 1

@@ -72,7 +72,7 @@ def test_clashing_outputs_are_refused_before_any_work(nets, tmp_path):
     "arguments",
     [["coreml"], ["coreml", "--batch=1,4", "--compress=int8"], ["onnx", "--precision=fp16"], ["wrap"]],
 )
-@pytest.mark.sample("arguments0")
+@pytest.mark.sample("arguments2")
 def test_the_same_bytes_whatever_the_folder_date_or_jobs(arguments, tmp_path):
     sources = [MULTIHEAD, OVERFLOWING, SE]
     run(
@@ -92,6 +92,7 @@ def test_the_same_bytes_whatever_the_folder_date_or_jobs(arguments, tmp_path):
     assert contents(tmp_path / "together") == contents(tmp_path / "alone")
 
 
+@pytest.mark.repeat
 def test_the_example_makefile(tmp_path):
     net = shutil.copy(SE, tmp_path / "a.pb.gz")
 

@@ -53,6 +53,7 @@ def traces_of(command, folder, **variables):
     ],
     ids=["onnx", "web", "coreml", "keras", "library"],
 )
+@pytest.mark.sample("onnx", "coreml", "library")
 def test_nothing_is_stored_or_sent(command, tmp_path):
     (tmp_path / "games.pgn").write_text(GAMES)
     assert traces_of(f'netconv() {{ {NETCONV} "$@"; }}; {command}', tmp_path) == ([], [])

@@ -28,6 +28,7 @@ def on_terminal(command, columns=80):
 
 
 @pytest.mark.parametrize("closed", ["2>&-", "<&- >&- 2>&-"])
+@pytest.mark.sample("<&-*")
 def test_closed_streams(closed, tmp_path):
     subprocess.run(f"{NETCONV} coreml {SE} -o . {closed}", shell=True, cwd=tmp_path, check=True)
     subprocess.run(f"{NETCONV} onnx {SE} {PLAIN} -o . {closed}", shell=True, cwd=tmp_path, check=True)

@@ -36,7 +36,7 @@ def kinds_of(done):
 
 @pytest.mark.parametrize("name", NETS)
 @pytest.mark.parametrize("format", CONVERTERS)
-@pytest.mark.sample("coreml-se-conv-policy", "onnx-transformer-multihead")
+@pytest.mark.sample("coreml-se-conv-policy")
 def test_auto_keeps_a_budget_and_verify_accepts_it(format, name, tmp_path):
     net, convert = net_path(name), CONVERTERS[format]
     plain = convert(net, tmp_path / f"plain.{format}", verify=False)
@@ -94,7 +94,7 @@ def test_a_model_beyond_its_budget_is_not_written(verify, tmp_path):
     ],
     ids=lambda options: "-".join(map(str, options.values())),
 )
-@pytest.mark.sample("*-13")
+@pytest.mark.sample("int8_1-13")
 def test_onnx_is_standard_and_runs_with_all_optimizations(options, opset, tmp_path):
     net, planes = net_path("hybrid-conv-transformer"), Batch.of(BOARDS[:16], CLASSICAL).planes
     done = netconv.to_onnx(net, tmp_path, opset=opset, positions=BOARDS, **options)
@@ -176,7 +176,7 @@ def peoples_positions(name, games=120):
     [({"compress": "auto"}, 0.002), ({"precision": "int8"}, 0.005)],
     ids=["auto", "int8"],
 )
-@pytest.mark.sample("int8")
+@pytest.mark.repeat
 def test_the_budget_holds_on_peoples_games(options, max_kl, tmp_path):
     net = net_path("meangirl-8")
     done = netconv.to_onnx(net, tmp_path, verify=False, **options)

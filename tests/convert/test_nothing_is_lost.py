@@ -110,6 +110,7 @@ def test_a_killed_worker_costs_one_net(slow_net, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.sample("2", "9")
 def test_workers_end_with_their_parent(number, slow_net, tmp_path):
     process = start_writing(tmp_path, slow_net, SE, "-o", tmp_path)
     process.send_signal(number)

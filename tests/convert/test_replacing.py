@@ -100,6 +100,7 @@ def test_a_rerun_with_other_options_does_too(flags, tmp_path):
 
 
 @pytest.mark.parametrize("archive", sorted((DATA / "released").glob("*.zip")), ids=lambda path: path.stem)
+@pytest.mark.sample("0.3.0")
 def test_a_rerun_replaces_the_outputs_of_a_release(archive, tmp_path):
     zipfile.ZipFile(archive).extractall(tmp_path)
     for output in sorted(tmp_path.iterdir()):

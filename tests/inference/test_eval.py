@@ -31,6 +31,7 @@ ENDING = "8/8/8/4k3/8/8/4P3/4K3 w - - 7 50"
 @pytest.mark.parametrize(
     "name", ["se-canonical-input", *(pytest.param(x, marks=needs_reference) for x in TRAINED)]
 )
+@pytest.mark.sample("se-canonical-input-*", "maia-1100-None")
 def test_gives_lc0s_probabilities(name, command, tmp_path):
     model, expected = net_path(name), Case(name).expected
     if command:

@@ -55,7 +55,7 @@ HOSTILE = {
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 @pytest.mark.parametrize("name", HOSTILE)
-@pytest.mark.sample("a *", "zeros*", "nested archives", "endless weights", "endless lines")
+@pytest.mark.sample("a length*", "a million blocks", "a crowded zip", "zeros", "nested*", "endless lines")
 def test_refused_under_a_memory_cap(name, tmp_path):
     make, cause = HOSTILE[name]
     (tmp_path / "net").write_bytes(make())

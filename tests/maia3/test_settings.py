@@ -25,6 +25,7 @@ def saved_with(extra, folder, source=POOLED):
 
 
 @pytest.mark.parametrize("command", [None, "onnx", "coreml", "keras", *["coreai"] * HAS_CORE_AI])
+@pytest.mark.sample("None", "onnx", "coreai")
 def test_a_recorded_relu_is_computed(command, tmp_path):
     path = saved_with({"config": {"model": {"activation": "relu"}}}, tmp_path, TRAINED)
     if command:

@@ -23,6 +23,7 @@ MIXES = [
 
 @pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 @pytest.mark.parametrize("shape", MIXES)
+@pytest.mark.sample("shape0")
 def test_every_format_agrees_with_the_reference(shape, tmp_path):
     net = netconv.load(write_random_net(tmp_path / "net", shape))
     expected = run_net(net, PLANES).policy

@@ -33,6 +33,7 @@ HOT = {
 
 @pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 @pytest.mark.parametrize("layer", HOT)
+@pytest.mark.sample("*_ffn", "*_attention")
 def test_rescues_fp16_and_leaves_the_fp32_result_as_it_was(layer, tmp_path):
     net = netconv.load(edited(HOT[layer][0], tmp_path / "net", HOT[layer][1]))
     before, peaks = run_net(net, PLANES), reference_of(net).peaks

@@ -165,6 +165,7 @@ def test_it_can_be_written_into_a_new_repository(tmp_path):
         (f"{MODELS}/transformer-plain.mlpackage", "needs its place"),
     ],
 )
+@pytest.mark.sample("Package.swift-*", "*.mlpackage-*")
 def test_a_rerun_replaces_the_users_work_only_by_force(name, words, package):
     are_kept = add_files(package)
     (package / name).write_text("[]")

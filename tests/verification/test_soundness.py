@@ -36,7 +36,7 @@ MAIA = pytest.param("maia-1100", marks=needs_reference)
 
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("name", ["se-conv-policy", "transformer-multihead"])
-@pytest.mark.sample("se-conv-policy-ONNX fp16", "transformer-multihead-Core ML fp16")
+@pytest.mark.sample("transformer-multihead-Core ML fp16")
 def test_seeded_mutations(name, kind, tmp_path):
     net = netconv.load(net_path(name))
     reference, path = reference_of(net), MODELS[kind](net, tmp_path)
@@ -100,6 +100,7 @@ def test_the_parts_of_the_games_are_disjoint():
 
 
 @needs_reference
+@pytest.mark.repeat
 def test_a_lossy_model_is_called_so_and_still_proved(tmp_path):
     right, other = net_path("maia-2200"), net_path("maia-1100")
     path, games = tmp_path / "net.mlpackage", measuring_positions(64)

@@ -7,7 +7,6 @@ from onnx import numpy_helper
 
 import netconv
 from helpers import (
-    FEW_NETS,
     MULTIHEAD,
     OVERFLOWING,
     PLAIN,
@@ -39,7 +38,7 @@ from random_nets import Shape, write_random_net
 
 @pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 @pytest.mark.parametrize("case", cases(every_head=False))
-@pytest.mark.sample(*FEW_NETS)
+@pytest.mark.sample("se-conv-policy", "transformer-multihead", "hybrid-conv-transformer")
 def test_right_models_pass(case, tmp_path):
     for convert in (netconv.to_coreml, netconv.to_onnx):
         report = netconv.verify(case.load(), convert(case.load(), tmp_path, verify=False))
@@ -93,7 +92,7 @@ def faults(first_layer, inner_layer):
         pytest.param("maia-1100", ("input_conv_weight", "block3_conv1_weight"), marks=needs_reference),
     ],
 )
-@pytest.mark.sample("se-conv-policy-*-fp16", "transformer-smolgen-*-fp32")
+@pytest.mark.sample("se-conv-policy-*-fp16")
 def test_planted_faults_fail(name, layers, fault, precision, tmp_path):
     path = netconv.to_onnx(net_path(name), tmp_path, precision=precision, verify=False).path
     model = onnx.load(path)

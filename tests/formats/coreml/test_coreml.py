@@ -42,7 +42,9 @@ def predict(path, planes):
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("case", cases())
-@pytest.mark.sample("*-fp16", *(f"{name}-fp32" for name in FEW_NETS))
+@pytest.mark.sample(
+    *(f"{name}-fp16" for name in FEW_NETS), "*-soft-*fp16", "se-conv-policy-fp32", "maia-1100-fp16"
+)
 def test_matches_lc0(case, precision, tmp_path):
     path = netconv.to_coreml(case.load(), tmp_path / "net.mlpackage", precision=precision, verify=False).path
     case.assert_matches(simulate(Simulator(Package(path))).run(case.planes), precision)
@@ -155,7 +157,9 @@ def test_targets(target, version, tmp_path):
 
 
 def test_an_option_raises_the_target_unless_one_was_named(tmp_path):
-    assert "Target raised to iOS 16" in call("coreml", SE, "-o", tmp_path, "--compress", "int8").stdout
+    (fens := tmp_path / "fens").write_text("startpos")
+    result = call("coreml", SE, "-o", tmp_path, "--compress", "int8", "--positions", fens)
+    assert "Target raised to iOS 16" in result.stdout
     assert_refused(call("coreml", SE, "-o", tmp_path, "--compress=int8", "--target=ios15"), "ios16", code=2)
     assert_refused(call("coreml", SE, "-o", tmp_path, "--target=ios14"), "choose from ios15", code=2)
 

@@ -113,6 +113,7 @@ def test_check_tries_every_unit(mac, package):
 
 
 @pytest.mark.parametrize("error", [1, np.nan])
+@pytest.mark.sample("1")
 def test_check_finds_a_unit_that_is_wrong_in_one_row_of_one_batch_size(error, mac, package):
     def spoil(units, policy):
         policy = policy.copy()

@@ -58,7 +58,7 @@ def test_each_enumerated_batch(tmp_path):
         ("palette8", "ios18", "constexpr_lut_to_dense"),
     ],
 )
-@pytest.mark.sample("int8-ios16-*", "palette8-ios18-*")
+@pytest.mark.sample("palette8-ios18-*")
 def test_compressed(compress, target, kind, tmp_path):
     case = Case("se-conv-policy")
     judge = Judge(convert(case, tmp_path, compress=compress, target=target, batch=4))

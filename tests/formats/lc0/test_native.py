@@ -45,7 +45,7 @@ def assert_within_linear16(case, path):
 
 
 @pytest.mark.parametrize("case", cases(every_head=False))
-@pytest.mark.sample(*FEW_NETS)
+@pytest.mark.sample("se-conv-policy", "transformer-multihead", "transformer-rpe-smolgen")
 def test_to_keras_and_back_and_after_tuning(case, tmp_path):
     model = netconv.to_keras(case.load())
     assert_within_linear16(case, netconv.to_lc0(model, tmp_path / "net.pb.gz", verify=False))
@@ -61,6 +61,7 @@ def test_to_keras_and_back_and_after_tuning(case, tmp_path):
 
 
 @pytest.mark.parametrize("case", cases())
+@pytest.mark.sample(*FEW_NETS, "*-soft-*", "se-layer-encodings", "classical-*")
 def test_a_net_keeps_every_head_in_the_modern_form(case, tmp_path):
     source = net_path(case.name)
     path = netconv.to_lc0(case.load(), tmp_path).path

@@ -214,6 +214,7 @@ def test_options(net, options, tmp_path):
 
 
 @pytest.mark.parametrize("net", [SE, MAIA3], ids=lambda net: net.name)
+@pytest.mark.sample("se-*")
 def test_the_commands_open_it(net, model_of, tmp_path):
     path = model_of(net)
     facts = call_json("info", path)

@@ -30,7 +30,7 @@ from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predi
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("case", cases())
-@pytest.mark.sample("*-fp32", *(f"{name}-fp16" for name in FEW_NETS))
+@pytest.mark.sample(*(f"{name}-fp*" for name in FEW_NETS), "*-soft-*fp32", "maia-1100-fp32")
 def test_matches_lc0(case, precision, tmp_path):
     net, path = case.load(), tmp_path / "net.onnx"
     for opset, interface in ((13, "netconv"), (17, "lc0"), (21, "netconv")):

@@ -36,7 +36,7 @@ def test_matches_lc0(case, tmp_path):
 @pytest.mark.parametrize(
     "options", [{}, {"batch": 5}, *({"compress": x} for x in ("fp16", "int8", "auto"))], ids=str
 )
-@pytest.mark.sample("{}", "*batch*", "*fp16*")
+@pytest.mark.sample("{}", "*batch*")
 def test_it_stores_the_same_weights_and_the_runtime_transforms_them_once(options, tmp_path):
     import onnxruntime
 

@@ -11,7 +11,6 @@ import tensorflow as tf
 import netconv
 from helpers import (
     MULTIHEAD,
-    PLAIN,
     SE,
     Case,
     assert_refused,
@@ -26,7 +25,7 @@ from helpers import (
 from netconv.formats.coreml.check import check_package
 from netconv.formats.coreml.package import Package
 from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predict
-from random_nets import Shape, write_random_net
+from random_nets import Shape, random_net
 
 # Between them they have every kind of layer. test_native.py holds each net's Keras model to Lc0.
 SAMPLE = ("classical-text-v2", "se-policy-encoder", "transformer-rpe-smolgen", "trainer-rms-no-qkv-bias")
@@ -35,7 +34,7 @@ SAMPLE = ("classical-text-v2", "se-policy-encoder", "transformer-rpe-smolgen", "
 @pytest.mark.parametrize(
     "case", sample_cases(*SAMPLE, "se-conv-policy", "hybrid-conv-transformer", "maia-1100")
 )
-@pytest.mark.sample("se-conv-policy", "transformer-rpe-smolgen")
+@pytest.mark.sample("transformer-rpe-smolgen")
 def test_reloaded_files_match_lc0(case, tmp_path):
     assert call("keras", net_path(case.name), "-o", tmp_path / "net.keras", "--no-verify").exit_code == 0
     model = keras.models.load_model(tmp_path / "net.keras", safe_mode=True)
@@ -58,6 +57,7 @@ def test_via_keras_matches_lc0(case, tmp_path):
     assert check_package(path).passed
 
 
+@pytest.mark.repeat
 def test_via_keras_takes_the_same_options(tmp_path):
     case = Case("transformer-multihead", "soft", "st")
     direct = netconv.to_coreml(case.load(), tmp_path / "a.mlpackage", precision="fp32", batch=[2, 1])
@@ -76,6 +76,7 @@ def test_via_keras_takes_the_same_options(tmp_path):
         assert_lc0_interface_matches(Case(name), predict(path, Case(name).planes), "fp16")
 
 
+@pytest.mark.repeat
 def test_files_load_without_netconv(tmp_path):
     assert call("keras", MULTIHEAD, "-o", tmp_path / "net.keras", "--no-verify").exit_code == 0
     netconv.to_savedmodel(MULTIHEAD, tmp_path / "net.savedmodel", verify=False)
@@ -200,7 +201,8 @@ def test_departures_from_the_contract_are_named(tmp_path):
 
 @pytest.mark.filterwarnings("error::netconv.NetconvWarning")
 def test_via_keras_warns_before_it_needs_gigabytes(tmp_path):
-    net = write_random_net(tmp_path / "net", Shape(blocks=1, policy="dense", policy_width=300))
+    net = tmp_path / "net"
+    net.write_bytes(random_net(Shape(blocks=1, policy="dense", policy_width=300), seed=0).SerializeToString())
     with pytest.raises(netconv.NetconvWarning, match="about 3 GB"):
         netconv.to_onnx(net, via="keras")
 
@@ -208,7 +210,7 @@ def test_via_keras_warns_before_it_needs_gigabytes(tmp_path):
 @pytest.mark.parametrize(
     "arguments", [["coreml", "--via=keras"], ["onnx", "--via=keras"], ["savedmodel"], ["keras"]]
 )
-@pytest.mark.sample("arguments0")
+@pytest.mark.repeat
 def test_no_framework_talks(arguments, tmp_path):
     result = run(*arguments, SE, "-o", tmp_path, env={"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)})
     assert (result.returncode, result.stderr) == (0, "")
@@ -222,6 +224,6 @@ def test_the_library_never_prints(tmp_path):
         netconv.to_onnx(sys.argv[1], "b", via="keras")
     """
     result = subprocess.run(
-        [sys.executable, "-c", script, PLAIN], cwd=tmp_path, capture_output=True, env={"HOME": str(tmp_path)}
+        [sys.executable, "-c", script, SE], cwd=tmp_path, capture_output=True, env={"HOME": str(tmp_path)}
     )
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
