@@ -74,7 +74,7 @@ class Expression:
     __truediv__, __floordiv__, __mod__ = _operator("Div"), _operator("Div"), _operator("Mod")
     __lt__, __le__ = _operator("Less"), _operator("LessOrEqual")
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
-    __and__, __matmul__ = _operator("And"), _operator("MatMul")
+    __or__, __matmul__ = _operator("Or"), _operator("MatMul")
     equals, at_least, at_most = _operator("Equal"), _operator("Max"), _operator("Min")
 
     def __getitem__(self, key: "slice | tuple[slice, slice] | Operand") -> "Expression":
@@ -90,21 +90,21 @@ class Expression:
     def column(self, index: "Operand") -> "Expression":
         return self.apply("Gather", index, axis=1)
 
-    def in_each_row(self, columns: "Expression") -> "Expression":
-        """As NumPy's `take_along_axis`."""
-        return self.apply("GatherElements", columns, axis=1)
+    def in_each_row(self, columns: "Expression", row_starts: "Operand") -> "Expression":
+        """As NumPy's `take_along_axis`. ONNX Runtime's own operator wakes its threads, which is slower."""
+        return self.reshape(-1)[columns + row_starts]
 
     def look_up(self, table: ArrayLike) -> "Expression":
         """The table's row for each of these numbers."""
         return self.arrays.of(table)[self]
 
-    def look_up_many(self, table: ArrayLike) -> "Expression":
-        """As `look_up`, but both arrays must be flat. On thousands of numbers it is ten times as fast."""
+    def look_up_many(self, table: "Operand") -> "Expression":
+        """As `look_up`, but both arrays must be flat. It takes a tenth of the time for each number."""
         return self.arrays.node("GatherElements", table, self)
 
-    def shifted(self) -> "Expression":
-        """Gives each number of a flat array the one before it, and the first a 0."""
-        return self.apply("Pad", self.arrays.sizes(1, -1))
+    def following(self) -> "Expression":
+        """Gives each number of a flat array the one after it, and the last a 0."""
+        return self.arrays.join(self[1:], [0])
 
     def where(self, if_true: "Operand", if_false: "Operand") -> "Expression":
         return self.apply("Where", if_true, if_false)
@@ -123,9 +123,9 @@ class Expression:
             return self.apply(f"Reduce{kind}", self.arrays.sizes(axis), keepdims=int(keepdims))
         return self.apply(f"Reduce{kind}", axes=[axis], keepdims=int(keepdims))
 
-    def running_sum(self, **attributes: int) -> "Expression":
-        """Sums along the last axis."""
-        return self.apply("CumSum", -1, **attributes)
+    def sums_before(self) -> "Expression":
+        """Gives each number of a flat array the sum of those before it."""
+        return self.apply("CumSum", 0, exclusive=1)
 
     def output(self, name: str, *shape: int | str) -> Port:
         """Makes this float32 array an output of the model."""

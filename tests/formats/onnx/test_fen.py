@@ -100,7 +100,7 @@ def test_the_planes_are_exact(random_games, model_of):
         *(START.replace("NR w", new) for new in ("N w", "NRR w", "NR/ w", "NR[] w", "NR W", "NR wb", "NR -")),
         *(START.replace("KQkq", new) for new in ("KQkx", "KK", "KH", "-K", "K-", "B", "KQkq -")),
         *(START.replace("- 0", f"{new} 0") for new in ("e6", "e3", "e4", "e", "i6", "6", "--", "e66")),
-        *(START.replace("0 1", new) for new in ("-1 1", "0.5 1", "x 1", "0 x", "10000 1", "3+3 0 1")),
+        *(START.replace("0 1", new) for new in ("-1 1", "0.5 1", "x 1", "0 x", "1000 1", "3+3 0 1", " 5")),
         "8/8/8/8/8/8/P7/K7 w - - 0 1",
         "k7/8/8/8/8/8/P7/8 w - - 0 1",
         "k7/8/8/8/8/8/P7/K6K w - - 0 1",
@@ -133,7 +133,8 @@ def test_a_bad_move_gives_nan(move, session):
 
 
 def test_fens_that_are_not_one_game_give_nan(session):
-    game = board_of_line(START, "e4 e5 Nf3 Nc6 Ng1 Nb8 Nf3 Nc6 Bb5 a6 Ba4 b5 Bb3 Nf6 Nc3 Bc5")
+    # No capture or pawn move comes before the last eight positions, so the net depends on all the FENs.
+    game = board_of_line(START, "Nf3 Nc6 Ng1 Nb8 Nf3 Nc6 Nc3 Nf6 e4 e5 Bb5 a6 Ba4 b5")
     fens = fens_of(positions_of(game))
     bare = [fen.rsplit(" ", 2)[0] for fen in fens]
     for own in (fens, bare):
@@ -142,13 +143,35 @@ def test_fens_that_are_not_one_game_give_nan(session):
         assert is_nan(ask(session, own[::2], ["a2a3"]))
         assert is_nan(ask(session, [*own, own[-1]], ["a2a3"]))
         assert is_nan(ask(session, [*own, START], ["a2a3"]))
-        assert is_nan(ask(session, ["", *own], ["a2a3"]))
-        assert is_nan(ask(session, [own[0].replace("/8/", "/7/", 1), *own[1:]], ["a2a3"]))
         for first in range(1, len(own) - 2):
             assert is_nan(ask(session, own[:first] + own[first + 1 :], ["a2a3"]))
         assert is_nan(ask(session, own[:10] + own[12:], ["a2a3"]))
     # Only the fifty-move count shows that a repetition is missing.
-    assert is_nan(ask(session, fens[:3] + fens[7:9], ["a2a3"]))
+    assert is_nan(ask(session, fens[:1] + fens[5:9], ["a2a3"]))
+
+
+def test_a_fault_early_in_a_long_game_gives_nan_or_changes_nothing(session):
+    game = board_of_line(START, "e4 e5 Nf3 Nc6 Bb5 a6 Ba4 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Nc3 Bc5")
+    fens = fens_of(positions_of(game))
+    (expected,) = netconv.evaluate(SE, [game])
+    moves = [move.uci for move in expected.moves]
+    for row, fen in enumerate(fens):
+        before, after = fens[:row], fens[row + 1 :]
+        for misspelt in ("", fen.replace("P", "", 1), fen.replace("k", "x", 1), "p" + fen[1:]):
+            assert is_nan(ask(session, [*before, misspelt, *after], moves))
+        # A wrong count must not hide the earlier occurrence of a position.
+        recounted = [[f"{fen.rsplit(' ', 2)[0]} {count} 1"] for count in range(15)]
+        for changed in ([], [fen, fen], [START], *recounted):
+            if after and not is_nan(results := ask(session, [*before, *changed, *after], moves)):
+                assert_equals(results, expected)
+    assert_equals(ask(session, fens, moves), expected)
+
+
+@pytest.mark.parametrize("count", [0, 9, 10, 99, 100, 149, 999])
+def test_the_fifty_move_count_is_read(count, session):
+    fen = f"k7/8/8/8/8/8/P7/K7 w - - {count} 600"
+    (expected,) = netconv.evaluate(SE, [fen])
+    assert_equals(ask(session, [fen], [move.uci for move in expected.moves]), expected)
 
 
 @pytest.mark.parametrize("cases", [400, pytest.param(2000, marks=pytest.mark.repeat)])

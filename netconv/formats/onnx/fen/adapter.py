@@ -4,6 +4,7 @@ import numpy as np
 
 from netconv.encoding.encoding import Encoding
 from netconv.errors import NetconvError
+from netconv.formats.onnx.arrays import Expression
 from netconv.formats.onnx.fen.game import read_game
 from netconv.formats.onnx.fen.moves import read_moves
 from netconv.formats.onnx.fen.planes import PLANES_OF
@@ -38,18 +39,28 @@ class FenAdapter:
 
         planes = PLANES_OF[encoding.number](reader, game, position, ratings)
         net = add_net(planes.cast(ops.dtype).name)
-        policy, value, *moves_left = (reader.named(x.name).cast(FLOAT).reshape(-1) for x in net if x)
+        logits = _logits_at(reader, net.policy.name, indices).cast(FLOAT).reshape(-1)
+        value, *moves_left = (reader.named(x.name).cast(FLOAT).reshape(-1) for x in net[1:] if x)
 
         # No net has been trained on mate or stalemate, so there the rules give the value.
         is_over, is_mate = indices.size().equals(0), is_check(position)
         if net.value.channels == 3:
-            name, value, by_rules = FEN.wdl, value.apply("Softmax"), [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+            name, value, by_rules = FEN.wdl, value.apply("Softmax"), ([0.0, 0.0, 1.0], [0.0, 1.0, 0.0])
         else:
-            name, by_rules = FEN.value, [[0.0], [-1.0]]
+            name, by_rules = FEN.value, ([-1.0], [0.0])
         fault = reader.is_right().look_up([np.nan, 0.0])
         outputs = [
-            (policy[indices].apply("Softmax") + fault).output(FEN.policy, MOVES.shape[0]),
-            (is_over.where(is_mate.look_up(by_rules), value) + fault).output(name, net.value.channels),
+            (logits.apply("Softmax") + fault).output(FEN.policy, MOVES.shape[0]),
+            (is_over.where(is_mate.where(*by_rules), value) + fault).output(name, net.value.channels),
             *((is_over.where(0.0, plies) + fault).output(FEN.moves_left, 1) for plies in moves_left),
         ]
         return Ports([FENS, MOVES, *rating_ports], outputs)
+
+
+def _logits_at(reader: Reader, policy: str, indices: Expression) -> Expression:
+    """Most nets end by picking their 1858 logits from more scores. It is faster to pick only these."""
+    node = reader.graph.nodes[policy]
+    if node.op_type != "Gather":
+        return reader.named(policy).column(indices)
+    scores, table = map(reader.named, node.input)
+    return scores.column(indices.look_up_many(table))

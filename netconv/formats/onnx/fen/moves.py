@@ -1,97 +1,95 @@
 """Reads moves in UCI in the graph, and checks that each piece could make its move on an empty board."""
 
+from collections.abc import Iterator
+
 import chess
 import numpy as np
 
 from netconv.formats.onnx.arrays import Expression
-from netconv.formats.onnx.fen.position import CASTLING_ROOK, Position
-from netconv.formats.onnx.fen.text import (
-    CODES,
-    EMPTY,
-    KINDS,
-    MOVE_BYTES,
-    PADDING,
-    Reader,
-    by_turn,
-    byte_table,
-    numbered,
-)
+from netconv.formats.onnx.fen.grammar import CODES, EMPTY, KINDS, PADDING, byte_table, numbered
+from netconv.formats.onnx.fen.position import KINGS_LANDING, MAY_CASTLE, TARGET_CODES, Position
+from netconv.formats.onnx.fen.text import MOVE_BYTES, Reader
 from netconv.model.contract import POLICY_SIZE
 from netconv.model.moves import all_moves
 from netconv.model.tensor import Array
 
-_PAIRS = 64 * 64  # A pair of squares is `64 * origin + destination`.
-# A promotion's letter moves its pair from the seventh rank to a rank of its own, beyond the board.
-_LETTERS = numbered("qrbn", first=2 * 8 * 64, step=8 * 64)
-# What a move may do is a set of these bits. A promotion's bits are the first two, moved up.
-_STEP, _CAPTURE, _CASTLE, _PROMOTING, _NEVER = 1, 2, 4, 8, 256
+# A move's key is `64 * origin + destination`, plus this for a promotion's letter.
+_LETTERS = numbered("qrbn", first=64 * 64, step=64 * 64)
+_MISSPELT = 5 * 64 * 64
+# A move's kind follows from what its two squares hold. Unless it is one of these, it is that of its piece.
+_NEVER, _PAWNS_CAPTURE, _ONTO_ROOK, _ONTO_LANDING = 0, 7, 8, 9
 
 
 def read_moves(reader: Reader, moves: Expression, position: Position) -> Expression:
     """Returns each move's index among the 1858 logits."""
     places = 256 * np.arange(2 * MOVE_BYTES).reshape(2, -1)
-    parts = (moves.cast() + position.turn.look_up(by_turn(*places))).look_up(_meanings())
-    reader.require(parts.reshape(-1) >= 0)
-    parts = parts.at_least(0)
+    parts = (moves.cast() + position.is_black.look_up(places)).look_up(_meanings())
     # Older runtimes cannot multiply an empty matrix by a vector, so the factors are a matrix too.
-    pair, letter = (parts @ [[64], [64], [1], [1], [0]]).reshape(-1), parts.column(4)
-    piece = position.squares[pair // 64]
+    keys = (parts @ np.ones((MOVE_BYTES, 1), int)).at_most(_MISSPELT)
+    contents = position.targets[keys // [64, 1] % 64] @ [[TARGET_CODES], [1]]
 
-    # The policy has castling as the king's move onto its rook.
-    onto_rook = np.zeros((64, 64), int)
-    onto_rook[chess.E1, [chess.C1, chess.G1]] = chess.A1 - chess.C1, chess.H1 - chess.G1
-    is_kings_step = piece.equals(chess.KING) & position.squares[pair % 64].equals(EMPTY)
-    pair += pair.look_up(onto_rook.ravel()) * is_kings_step.cast()
+    table = _indices()
+    # Few keys are moves, so the table leaves out the columns that are the same.
+    columns, column_of_key = np.unique(table, axis=1, return_inverse=True)
+    cells = contents.look_up(_kinds() * columns.shape[1]) + keys.look_up(column_of_key.ravel())
+    indices = cells.reshape(-1).look_up_many(columns.ravel())
 
-    first_pairs = [code * _PAIRS if code <= KINDS else 0 for code in range(CODES)]
-    abilities = (piece.look_up(first_pairs) + pair).look_up(_abilities().ravel())
-    action = (letter.at_most(CODES) + position.targets[pair % 64]).look_up(_actions())
-    is_able, indices = abilities // action % 2, (pair + letter).look_up(_indices())
     # A move that is there twice, perhaps as e1g1 and e1h1, would get two shares of the probability.
-    is_named = reader.node("ScatterElements", np.zeros(POLICY_SIZE, int), indices, is_able)
+    is_named = reader.node("ScatterElements", np.zeros(POLICY_SIZE, int), indices, (indices >= 0).cast())
     reader.require(is_named.reduce("Sum", keepdims=True).equals(indices.size()))
     return indices
 
 
 def _meanings() -> Array:
-    """For White and for Black, what each byte means in each of a move's places, or else -1."""
-    files, letters = byte_table(numbered("abcdefgh"), -1), byte_table(_LETTERS | {PADDING: 0}, -1)
-    ranks = [byte_table(numbered(digits, step=8), -1) for digits in ("12345678", "87654321")]
-    return np.concatenate([table for own in ranks for table in (files, own, files, own, letters)])
+    """For White and for Black, what each byte adds to the key in each of a move's places."""
+    parts = []
+    for ranks in ("12345678", "87654321"):
+        for step in (64, 1):
+            parts += [numbered("abcdefgh", step=step), numbered(ranks, step=8 * step)]
+        parts.append(_LETTERS | {PADDING: 0})
+    return np.concatenate([byte_table(part, otherwise=_MISSPELT) for part in parts])
 
 
-def _actions() -> Array:
-    """What it is to move onto a square that holds each code, without a promotion and then with one."""
-    actions = np.full(CODES, _NEVER)
-    actions[KINDS + chess.PAWN : KINDS + chess.KING] = _CAPTURE
-    actions[[EMPTY, CASTLING_ROOK]] = _STEP, _CASTLE
-    return np.concatenate([actions, actions * _PROMOTING])
-
-
-def _abilities() -> Array:
-    """What each of our pieces may do from one square to another."""
-    table = np.zeros((KINDS + 1, 64, 64), int)
-    board = chess.BaseBoard.empty()
-    for origin in chess.SQUARES:
-        for kind in chess.PIECE_TYPES:
-            board.set_piece_at(origin, chess.Piece(kind, chess.WHITE))
-            table[kind, origin, list(board.attacks(origin))] = _STEP | _CAPTURE
-        board.remove_piece_at(origin)
-    pawns = table[chess.PAWN]
-    pawns[: chess.A5] &= _CAPTURE  # Only from the fifth rank can it take en passant.
-    pawns[chess.A6 :] &= _CAPTURE
-    pawns[range(chess.A2, chess.A8), range(chess.A3, 64)] = _STEP
-    pawns[range(chess.A2, chess.A3), range(chess.A4, chess.A5)] = _STEP
-    pawns[chess.A7 :] *= _PROMOTING
-    table[chess.KING, : chess.A2, : chess.A2] |= _CASTLE
-    return table
+def _kinds() -> Array:
+    """The kind of a move, for what its origin and its destination hold."""
+    kinds = np.full((TARGET_CODES // CODES, CODES, TARGET_CODES // CODES, CODES), _NEVER)
+    victims = range(KINDS + chess.PAWN, KINDS + chess.KING)
+    for piece in chess.PIECE_TYPES:
+        kinds[:, piece, :, [EMPTY, *victims]] = piece
+    kinds[:, chess.PAWN, :, victims] = _PAWNS_CAPTURE
+    kings = kinds.reshape(TARGET_CODES, TARGET_CODES)[chess.KING :: CODES]
+    kings[:, [MAY_CASTLE + chess.ROOK, MAY_CASTLE + KINGS_LANDING + chess.ROOK]] = _ONTO_ROOK
+    kings[:, KINGS_LANDING + EMPTY] = _ONTO_LANDING
+    return kinds.ravel()
 
 
 def _indices() -> Array:
-    table = np.zeros(_PAIRS + max(_LETTERS.values()), int)
+    """The index for each kind of move and each key, or else -1."""
+    table = np.full((_ONTO_LANDING + 1, _MISSPELT + 1), -1)
     for index, (origin, destination, letter) in enumerate(all_moves()):
-        pair = 64 * origin + destination
-        table[pair + _LETTERS.get(letter, 0)] = index
-        if not letter and origin in range(chess.A7, chess.A8):  # The plain move promotes to a knight.
-            table[pair + _LETTERS["n"]] = index
+        for kind in _able_kinds(origin, destination):
+            promotes = kind in (chess.PAWN, _PAWNS_CAPTURE) and destination >= chess.A8
+            if promotes or not letter:  # The plain move promotes to a knight.
+                table[kind, 64 * origin + destination + (_LETTERS[letter or "n"] if promotes else 0)] = index
+    # The policy has castling as the king's move onto its rook.
+    from_e1 = table[:, 64 * chess.E1 :]
+    from_e1[_ONTO_LANDING, [chess.C1, chess.G1]] = from_e1[_ONTO_ROOK, [chess.A1, chess.H1]]
     return table
+
+
+def _able_kinds(origin: chess.Square, destination: chess.Square) -> Iterator[int]:
+    """The policy has only the moves of a queen and of a knight."""
+    files, ranks = abs(destination % 8 - origin % 8), destination // 8 - origin // 8
+    if files * abs(ranks) == 2:
+        yield chess.KNIGHT
+        return
+    yield from (chess.QUEEN, chess.BISHOP if files and ranks else chess.ROOK)
+    if max(files, abs(ranks)) == 1:
+        yield from (chess.KING, _ONTO_LANDING)
+    if max(origin, destination) < chess.A2:
+        yield _ONTO_ROOK
+    if (files, ranks) == (1, 1):
+        yield _PAWNS_CAPTURE
+    # From its second rank a pawn may take two steps, and from its fifth it may take en passant.
+    if (files, ranks) == (0, 1) or (origin // 8, files, ranks) in ((1, 0, 2), (4, 1, 1)):
+        yield chess.PAWN

@@ -7,8 +7,8 @@ import numpy as np
 from netconv.encoding.planes import PLANES_PER_SLOT, SLOTS
 from netconv.formats.onnx.arrays import Arrays, Expression
 from netconv.formats.onnx.fen.game import Game
-from netconv.formats.onnx.fen.position import SEEN_PIECES, SEEN_SLOTS, Position
-from netconv.formats.onnx.fen.text import TURN_SLOT, by_turn
+from netconv.formats.onnx.fen.position import SEEN_PIECES, SEEN_SQUARES, Position
+from netconv.formats.onnx.fen.text import BOARD_SLOTS, TURN_SLOT, is_black
 from netconv.formats.onnx.maia3 import rating_share
 from netconv.model.contract import MAIA3, PLANES_SHAPE, RATING_PLANES
 
@@ -17,25 +17,25 @@ _NO_PIECE = -100
 
 
 def _classical(arrays: Arrays, game: Game, position: Position, ratings: Sequence[Expression]) -> Expression:
-    is_black = position.turn.look_up(by_turn([0], [1]))
-    numbers = arrays.join(game.is_repetition, position.rights, is_black, game.fifty_move_count, [0, 1])
+    side = position.is_black.reshape(1)
+    numbers = arrays.join(game.is_repetition, position.rights, side, game.fifty_move_count, [0, 1])
     planes = [*range(PLANES_PER_SLOT - 1, _HISTORY_PLANES, PLANES_PER_SLOT), *range(_HISTORY_PLANES, 112)]
-    viewers = position.turn + np.zeros(SLOTS, int)
+    viewers = side + np.zeros(SLOTS, int)
     return _stack(arrays, game.filled_as_by_lc0, viewers, numbers.cast(np.float32), planes)
 
 
 def _maia3(arrays: Arrays, game: Game, position: Position, ratings: Sequence[Expression]) -> Expression:
     boards = game.repeating_the_first
-    return _stack(
-        arrays, boards, boards.column(TURN_SLOT), rating_share(arrays.join(*ratings)), RATING_PLANES
-    )
+    viewers = is_black(boards.column(TURN_SLOT))
+    return _stack(arrays, boards, viewers, rating_share(arrays.join(*ratings)), RATING_PLANES)
 
 
 def _stack(
     arrays: Arrays, boards: Expression, viewers: Expression, numbers: Expression, planes: Sequence[int]
 ) -> Expression:
     """Each board is seen by its viewer, and each of the `numbers` fills one of these `planes`."""
-    squares = boards.in_each_row(viewers.look_up(SEEN_SLOTS)).reshape(SLOTS, 1, 64)
+    row_starts = BOARD_SLOTS * np.arange(SLOTS).reshape(-1, 1, 1)
+    squares = boards.in_each_row(viewers.look_up(SEEN_SQUARES[:, None]), row_starts)
     pieces = viewers.look_up(np.pad(SEEN_PIECES, [(0, 0), (0, 1)], constant_values=_NO_PIECE)[..., None])
     history = squares.equals(pieces).cast(np.float32).reshape(-1, 8, 8)
     others = np.zeros((PLANES_SHAPE[0] - _HISTORY_PLANES, 8, 8))

@@ -9,26 +9,18 @@ import chess
 import numpy as np
 
 from netconv.formats.onnx.arrays import Expression
-from netconv.formats.onnx.fen.text import (
-    BLACK_TO_MOVE,
-    BOARD_SLOTS,
-    CODES,
-    EMPTY,
-    WHITE_TO_MOVE,
-    Reader,
-    code_of,
-    slot_of,
-)
+from netconv.formats.onnx.fen.grammar import BLACK_TO_MOVE, CODES, EMPTY, RIGHTS, WHITE_TO_MOVE
+from netconv.formats.onnx.fen.text import BOARD_SLOTS, Reader, code_of
 
 
 class Steps(NamedTuple):
-    """Each array has 1 or 0 for the move that led to each FEN. The first has 0."""
+    """Each array tells of the move that led to each FEN. No move led to the first."""
 
     resets_count: Expression
-    allows_en_passant: Expression
+    en_passant_flag: Expression  # This is `RIGHTS` if a pawn attacks the skipped square, and otherwise 0.
 
 
-def read_steps(reader: Reader, before: Expression, boards: Expression) -> Steps:
+def read_steps(reader: Reader, before: Expression, boards: Expression, row_starts: Expression) -> Steps:
     """Each change of a slot has a random number. The sum of those must be the sum of some kind of move."""
     draw = random.Random(0).random  # Python promises the same numbers in every version.
     numbers = np.array([[int(draw() * 2**24) * (old != new) for new in range(CODES)] for old in range(CODES)])
@@ -42,9 +34,12 @@ def read_steps(reader: Reader, before: Expression, boards: Expression) -> Steps:
     changes = before * CODES + boards
     sums = changes.reshape(-1).look_up_many(numbers.ravel()).reshape(-1, BOARD_SLOTS).reduce("Sum")
     places = sums % size
-    reader.require(places.look_up(known_sums).equals(sums)[1:])
+    reader.require(places.look_up_many(known_sums).equals(sums)[1:])
     landing = (boards - before).apply("ArgMax", axis=1, keepdims=0)
-    return Steps(places.look_up(resets_count), _allows_en_passant(changes, landing))
+    return Steps(
+        places.look_up_many(reader.of(resets_count).cast(bool)),
+        _en_passant_flag(changes, landing, row_starts),
+    )
 
 
 def _all_moves() -> Iterator[tuple[list[tuple[int, int]], bool]]:
@@ -68,14 +63,15 @@ def _all_moves() -> Iterator[tuple[list[tuple[int, int]], bool]]:
             yield [turn, *castling], False
 
 
-def _allows_en_passant(changes: Expression, landing: Expression) -> Expression:
+def _en_passant_flag(changes: Expression, landing: Expression, row_starts: Expression) -> Expression:
     """A pawn must have left its home and landed two ranks on, next to a pawn of the other side."""
     slots, expected = np.zeros((BOARD_SLOTS, 4), int), np.full((BOARD_SLOTS, 4), -1)
     for color, rank, forward in ((chess.WHITE, chess.BB_RANK_4, 8), (chess.BLACK, chess.BB_RANK_5, -8)):
         pawn, standing = code_of(chess.PAWN, color), code_of(chess.PAWN, not color) * (CODES + 1)
         for square in chess.SquareSet(rank):
-            slot = slot_of(square)
-            slots[slot] = slot_of(square - 2 * forward), slot, slot - 1, slot + 1
-            expected[slot] = pawn * CODES, pawn, standing, standing
-    matches = changes.in_each_row(landing.look_up(slots)).equals(landing.look_up(expected))
-    return matches.cast() @ [2, 2, 1, 1] // 5  # Five points need the first two, and one of the others.
+            file = chess.square_file(square)  # At the edge, the pawn stands in for its missing neighbour.
+            slots[square] = square - 2 * forward, square, square - (file > 0), square + (file < 7)
+            expected[square] = pawn * CODES, pawn, standing, standing
+    matches = changes.in_each_row(landing.look_up(slots), row_starts).equals(landing.look_up(expected))
+    points = matches.cast() @ [2, 2, 1, 1]  # Five points need the first two, and one of the others.
+    return points.look_up_many(RIGHTS * (np.arange(7) >= 5))
