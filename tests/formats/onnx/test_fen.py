@@ -91,7 +91,7 @@ def test_the_planes_are_exact(random_games, model_of):
         *(START[:length] for length in (20, 42, 43, 45, 48, 50)),
         START.ljust(95) + "1",
         START + "1" * 50,
-        START.replace(" w", "  b"),
+        *(START.replace(field, f" {field}") for field in (" w", " KQkq", " -", " 0", " 1")),
         START.replace("/pppppppp/", "/ppppppp/"),
         START.replace("/pppppppp/", "/ppppppppp/"),
         START.replace("/pppppppp/8", "/ppppppp/p8"),
