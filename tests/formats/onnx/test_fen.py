@@ -151,7 +151,7 @@ def test_fens_that_are_not_one_game_give_nan(session):
 
 
 def test_a_fault_early_in_a_long_game_gives_nan_or_changes_nothing(session):
-    game = board_of_line(START, "e4 e5 Nf3 Nc6 Bb5 a6 Ba4 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 Nc3 Bc5")
+    game = board_of_line(START, "e4 e5 Nf3 Nc6 Bb5 a6 Ba4 Nf6 Ng1 Ng8 Nf3 Nf6 Ng1 Ng8 Nf3 Nf6 d3 Bc5")
     fens = fens_of(positions_of(game))
     (expected,) = netconv.evaluate(SE, [game])
     moves = [move.uci for move in expected.moves]
