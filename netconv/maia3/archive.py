@@ -25,20 +25,15 @@ _OLDER_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 _PIECE_BYTES = 2**22
 
 
-def is_checkpoint(path: Path) -> bool:
+def is_from_pytorch(path: Path) -> bool:
     """Whether PyTorch wrote this file, even if it is cut off or in the older container."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            head = file.read(1024)
-            if not head.startswith(ZIP):
-                return _is_older_container(head)
-            return bool(_FIRST_MEMBER.match(head)) or any(
-                map(_PICKLE.fullmatch, zipfile.ZipFile(file).namelist())
-            )
-    except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
-        return False  # Whoever opens the file will say why that fails.
+    with path.open("rb") as file:
+        head = file.read(1024)
+        if not head.startswith(ZIP):
+            return _is_older_container(head)
+        if _FIRST_MEMBER.match(head):
+            return True
+        return any(map(_PICKLE.fullmatch, zipfile.ZipFile(file).namelist()))
 
 
 def _is_older_container(head: bytes) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -18,17 +18,10 @@ from netconv.model.tensor import Array
 MAX_PICKLE_BYTES = 64 * 2**20
 MAX_DIMENSIONS = 8
 
+Sections = list[tuple[str, Object]]  # Each dictionary or namespace comes with the key that it is under.
+
 _TENSORS = ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
 _PARAMETERS = ("torch._utils._rebuild_parameter", "torch._utils._rebuild_parameter_with_state")
-# What trainers save beside the weights, such as settings and the optimizer. It is read as data, never built.
-_USUAL_GLOBALS = re.compile(
-    r"torch\.(_utils\._rebuild_\w+|_tensor\._rebuild_\w+|storage\.UntypedStorage|torch_version\.TorchVersion)"
-    r"|torch\.(\w+Storage|Tensor|Size|device|b?float\w+|u?int\d+|bool|serialization\._get_layout)"
-    r"|numpy\.(dtype|ndarray|_?core\.(multiarray\.(scalar|_reconstruct)|numeric\._frombuffer))"
-    r"|(builtins|__builtin__)\.(set|frozenset|dict|list|tuple|int|long|float|complex|bytes|bytearray|x?range)"
-    r"|collections\.(OrderedDict|defaultdict|Counter|deque)|argparse\.Namespace|types\.SimpleNamespace"
-    r"|pathlib\.(_local\.)?\w*Path|datetime\.\w+|_codecs\.encode|__main__\.\w+"
-)
 BFLOAT16 = "u2"  # NumPy has no such type: it is the upper half of a float32
 _FLOAT_TYPES = {
     "torch.FloatStorage": "f4",
@@ -75,15 +68,6 @@ class View:
             return values.astype(np.float32, copy=False)
 
 
-class Tensors(Protocol):
-    """A file with tensors by name, and the sections that may hold settings."""
-
-    entries: dict[str, Any]
-    sections: list[tuple[str, Object]]
-
-    def view(self, name: str) -> View: ...
-
-
 class Checkpoint:
     """The model's tensors by name. One is checked only when it is asked for."""
 
@@ -92,7 +76,7 @@ class Checkpoint:
         if "constants.pkl" in self._archive:
             raise NetconvError("a TorchScript program, not a checkpoint; save the model's state_dict()")
         self._byte_order = ">" if "byteorder" in self._archive and self._whole("byteorder") == b"big" else "<"
-        top = parse_pickle(self._whole("data.pkl"), _require_usual)
+        top = parse_pickle(self._whole("data.pkl"))
         self.entries = without_wrappers(_weights_in(top))
         self.sections = sections_of(top, beside=_weights_in(top))
 
@@ -133,14 +117,6 @@ class Checkpoint:
         return view
 
 
-def _require_usual(name: str) -> None:
-    if not _USUAL_GLOBALS.fullmatch(name):
-        raise NetconvError(
-            f"the checkpoint asks for {name[:80]!r}, which is code and not a tensor, and netconv runs none; "
-            "if you trust the file, save only the model's state_dict()"
-        )
-
-
 def _unwrapped(entry: Any) -> Any:
     """The tensor inside a parameter, or inside a tensor that was given attributes."""
     match entry:
@@ -157,7 +133,7 @@ def _weights_in(top: Any) -> dict[str, Any]:
     return next(filter(None, inner), items)
 
 
-def sections_of(top: Any, beside: object = None) -> list[tuple[str, Object]]:
+def sections_of(top: Any, beside: object = None) -> Sections:
     """Finds each dictionary or object that may hold settings, with its key. `beside` is left out."""
     sections = [("", top)] if isinstance(top, Object) else []
     seen = {id(section.fields) for _, section in sections} | {id(beside)}

@@ -5,7 +5,7 @@ as the file asks for. So `pickletools` splits the pickle into instructions, and 
 """
 
 import pickletools
-from collections.abc import Callable
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,15 @@ _LITERALS = {
     *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8", "BINSTRING", "SHORT_BINSTRING"),
     *("BINBYTES", "SHORT_BINBYTES", "BINBYTES8", "BYTEARRAY8"),
 }
+# What trainers save beside the weights, such as settings and the optimizer. It is read as data, never built.
+_USUAL_GLOBALS = re.compile(
+    r"torch\.(_utils\._rebuild_\w+|_tensor\._rebuild_\w+|storage\.UntypedStorage|torch_version\.TorchVersion)"
+    r"|torch\.(\w+Storage|Tensor|Size|device|b?float\w+|u?int\d+|bool|serialization\._get_layout)"
+    r"|numpy\.(dtype|ndarray|_?core\.(multiarray\.(scalar|_reconstruct)|numeric\._frombuffer))"
+    r"|(builtins|__builtin__)\.(set|frozenset|dict|list|tuple|int|long|float|complex|bytes|bytearray|x?range)"
+    r"|collections\.(OrderedDict|defaultdict|Counter|deque)|argparse\.Namespace|types\.SimpleNamespace"
+    r"|pathlib\.(_local\.)?\w*Path|datetime\.\w+|_codecs\.encode|__main__\.\w+"
+)
 
 
 @dataclass(frozen=True)
@@ -42,9 +51,9 @@ class Object:
         return self.items or (self.state.items if isinstance(self.state, Object) else {})
 
 
-def parse_pickle(data: bytes, require_allowed: Callable[[str], None]) -> Any:
-    """`require_allowed` gets each global's name. A persistent id becomes an object made by "persistent"."""
-    machine = _Machine(require_allowed)
+def parse_pickle(data: bytes) -> Any:
+    """A persistent id becomes an object made by "persistent"."""
+    machine = _Machine()
     try:
         for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
             if count == MAX_INSTRUCTIONS:
@@ -56,8 +65,7 @@ def parse_pickle(data: bytes, require_allowed: Callable[[str], None]) -> Any:
 
 
 class _Machine:
-    def __init__(self, require_allowed: Callable[[str], None]) -> None:
-        self.require_allowed = require_allowed
+    def __init__(self) -> None:
         self.stack: list[Any] = []
         self.below_marks: list[list[Any]] = []
         self.memo: dict[int, Any] = {}
@@ -120,7 +128,11 @@ class _Machine:
     def _global(self, *parts: Any) -> Global:
         if not all(isinstance(part, str) for part in parts):
             raise ValueError("a name is not text")
-        self.require_allowed(name := ".".join(parts))
+        if not _USUAL_GLOBALS.fullmatch(name := ".".join(parts)):
+            raise NetconvError(
+                f"the checkpoint asks for {name[:80]!r}, which is code and not a tensor, "
+                "and netconv runs none; if you trust the file, save only the model's state_dict()"
+            )
         return Global(name)
 
     def _object(self, maker: Any, arguments: Any) -> Object:

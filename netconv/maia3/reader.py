@@ -1,6 +1,7 @@
 """Reads a checkpoint of Maia-3 into a `Net`, or says why not. Every size comes from the tensors' shapes."""
 
 import re
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from netconv.errors import NetconvError, about, warn
-from netconv.maia3 import archive
+from netconv.maia3.archive import is_from_pytorch
 from netconv.maia3.checkpoint import Checkpoint
 from netconv.maia3.safetensors_file import SafetensorsFile, is_safetensors
-from netconv.maia3.settings import Settings
+from netconv.maia3.settings import recorded_activation, require_followed
 from netconv.maia3.unsupported import BOARDS, PIECES, listed, require_published_input, require_published_kind
 from netconv.maia3.weights import Weights, lazy
-from netconv.model.contract import MAIA3, RATING_PLANES
+from netconv.model.contract import MAIA3, PLANES_SHAPE, RATING_PLANES
+from netconv.model.describe import encoder_parts
 from netconv.model.layers import (
     Activation,
     Attention,
@@ -32,25 +34,28 @@ from netconv.model.tensor import Array, Tensor
 from netconv.support.digest import file_sha256
 
 POLICY_HEAD, VALUE_HEAD = "vanilla", "winner"  # Lc0's names for a net's only heads
-_PLANES, _PLANES_PER_SLOT = 112, 13
+_PLANES, _PLANES_PER_SLOT = PLANES_SHAPE[0], 13
 _SHARED = "gab_shared_weight"
 
 
 def is_checkpoint(path: Path) -> bool:
     """Whether PyTorch or safetensors wrote this file, whatever model it holds."""
-    return archive.is_checkpoint(path) or is_safetensors(path)
+    try:
+        return path.is_file() and (is_safetensors(path) or is_from_pytorch(path))
+    except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False  # Whoever opens the file will say why that fails.
 
 
 def read_maia3(path: Path, policy_head: str | None = None, value_head: str | None = None) -> Net:
     with about(path), ThreadPoolExecutor(1) as background:
         checkpoint = SafetensorsFile(path) if is_safetensors(path) else Checkpoint(path)
-        weights, settings = Weights(checkpoint), Settings(checkpoint.sections)
+        weights = Weights(checkpoint)
         require_published_kind(weights.names)
         for kind, name, only in (("policy", policy_head, POLICY_HEAD), ("value", value_head, VALUE_HEAD)):
             if name not in (None, only):
                 raise NetconvError(f"has no {kind} head {name!r}; its {kind} heads are: {only}")
         digest = background.submit(file_sha256, path)
-        activation = settings.activation()
+        activation = recorded_activation(checkpoint.sections)
         body = _transformer(weights, activation)
         width = body.embedding.outputs
         policy, value = _policy(weights, width), _value(weights, width)
@@ -60,7 +65,7 @@ def read_maia3(path: Path, policy_head: str | None = None, value_head: str | Non
         copies = _copies_of_shared(weights)
         if unknown := [name for name in weights.unused() if name.startswith("transformer.")]:
             raise NetconvError(f"its encoders have tensors that netconv does not know: {listed(unknown)}")
-        settings.require_followed(_sizes(weights, body, policy))
+        require_followed(checkpoint.sections, _sizes(weights, body, policy))
         weights.require_finite()
         _require_one_shared(weights, copies)
         parameters = weights.parameters(copies)
@@ -72,9 +77,9 @@ def read_maia3(path: Path, policy_head: str | None = None, value_head: str | Non
 
 def _sizes(weights: Weights, body: Transformer, policy: PairPolicy) -> dict[str, int]:
     """The net's sizes, under the names of the settings that decide them."""
-    attention, feed_forward = body.encoders[0].attention.branch, body.encoders[0].feed_forward.branch
-    assert isinstance(attention, Attention) and attention.smolgen and isinstance(feed_forward, FeedForward)
+    attention, feed_forward = encoder_parts(body.encoders[0])
     smolgen = attention.smolgen
+    assert smolgen
     return {
         "dim_emb": weights.view("elo_embedding_low.weight", 1, None).size,
         "dim_vit": body.embedding.outputs,

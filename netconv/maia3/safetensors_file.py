@@ -16,13 +16,8 @@ _FLOAT_TYPES = {"F32": "f4", "F16": "f2", "BF16": BFLOAT16, "F64": "f8"}
 
 def is_safetensors(path: Path) -> bool:
     """Such a file begins with the length of its header in eight bytes, and the header is a JSON object."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(9)[4:] == b"\0\0\0\0{"
-    except OSError:
-        return False  # Whoever opens it will say why.
+    with path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
 
 
 class SafetensorsFile:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from netconv.errors import NetconvError
+from netconv.maia3.checkpoint import Sections
 from netconv.maia3.pickles import Object
 from netconv.maia3.unsupported import BOARDS, listed
 from netconv.model.layers import Activation
@@ -25,42 +26,39 @@ _ONLY_FOR_TRAINING = {"dropout", "use_padding"}
 _MODEL_SECTIONS = ("model", "model_config", "model_cfg")
 
 
-class Settings:
-    def __init__(self, sections: list[tuple[str, Object]]) -> None:
-        """`sections` has each dictionary or namespace of the checkpoint, with the key that it is under."""
-        self._sections = sections
+def recorded_activation(sections: Sections) -> Activation:
+    """Returns the feed-forward layers' activation. The published nets record none, and use GELU."""
+    names = {_shown(value).lower() for value in _recorded(sections, "activation")} or {"gelu"}
+    if len(names) > 1 or not names <= _ACTIVATIONS.keys():
+        raise NetconvError(
+            f"the checkpoint records the activation {listed(sorted(names))}; "
+            "netconv needs either 'gelu' or 'relu'"
+        )
+    return _ACTIVATIONS[names.pop()]
 
-    def activation(self) -> Activation:
-        """Returns the feed-forward layers' activation. The published nets record none, and use GELU."""
-        names = {_shown(value).lower() for value in self._recorded("activation")} or {"gelu"}
-        if len(names) > 1 or not names <= _ACTIVATIONS.keys():
+
+def require_followed(sections: Sections, sizes: dict[str, int]) -> None:
+    """Refuses a setting that the net would not follow. `sizes` are those that the tensors have."""
+    for name, actual in (_ONLY_SUPPORTED | sizes).items():
+        for value in _recorded(sections, name):
+            # A list or a dictionary is something else of that name, such as the history of the loss.
+            if isinstance(value, int | float) and _resolved(name, value, sizes) != actual:
+                cause = "its tensors do not fit" if name in sizes else "netconv does not support"
+                raise NetconvError(f"the checkpoint records {name}={_shown(value)}, which {cause}")
+    # Elsewhere the model's settings lie among the trainer's, so an unknown name says nothing.
+    known = {"activation", *_ONLY_SUPPORTED, *_ONLY_FOR_TRAINING, *sizes}
+    for key, section in sections:
+        names = {name for name, value in section.fields.items() if not isinstance(value, Object)}
+        if key in _MODEL_SECTIONS and (unknown := sorted(names - known)):
             raise NetconvError(
-                f"the checkpoint records the activation {listed(sorted(names))}; "
-                "netconv needs either 'gelu' or 'relu'"
+                f"the checkpoint records model settings that netconv does not know: {listed(unknown)}; "
+                "if they do not change what the net computes, save it without them"
             )
-        return _ACTIVATIONS[names.pop()]
 
-    def require_followed(self, sizes: dict[str, int]) -> None:
-        """Refuses a setting that the net would not follow. `sizes` are those that the tensors have."""
-        for name, actual in (_ONLY_SUPPORTED | sizes).items():
-            for value in self._recorded(name):
-                # A list or a dictionary is something else of that name, such as the history of the loss.
-                if isinstance(value, int | float) and _resolved(name, value, sizes) != actual:
-                    cause = "its tensors do not fit" if name in sizes else "netconv does not support"
-                    raise NetconvError(f"the checkpoint records {name}={_shown(value)}, which {cause}")
-        # Elsewhere the model's settings lie among the trainer's, so an unknown name says nothing.
-        known = {"activation", *_ONLY_SUPPORTED, *_ONLY_FOR_TRAINING, *sizes}
-        for key, section in self._sections:
-            names = {name for name, value in section.fields.items() if not isinstance(value, Object)}
-            if key in _MODEL_SECTIONS and (unknown := sorted(names - known)):
-                raise NetconvError(
-                    f"the checkpoint records model settings that netconv does not know: {listed(unknown)}; "
-                    "if they do not change what the net computes, save it without them"
-                )
 
-    def _recorded(self, name: str) -> Iterator[Any]:
-        values = (section.fields.get(name) for _, section in self._sections)
-        return (value for value in values if value is not None)
+def _recorded(sections: Sections, name: str) -> Iterator[Any]:
+    values = (section.fields.get(name) for _, section in sections)
+    return (value for value in values if value is not None)
 
 
 def _resolved(name: str, value: float, sizes: dict[str, int]) -> float:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from netconv.errors import NetconvError
-from netconv.maia3.checkpoint import Tensors, View
+from netconv.maia3.checkpoint import Checkpoint, View
+from netconv.maia3.safetensors_file import SafetensorsFile
 from netconv.model.layers import Dense, Norm
 from netconv.model.tensor import Tensor
 from netconv.support import progress
@@ -17,7 +18,7 @@ MAX_PARAMETERS = 500_000_000  # With strides of 0, a small file can claim any nu
 class Weights:
     """Tensors go by their current names. Older files say `smolgen` where newer ones say `gab`."""
 
-    def __init__(self, checkpoint: Tensors) -> None:
+    def __init__(self, checkpoint: Checkpoint | SafetensorsFile) -> None:
         self._checkpoint = checkpoint
         self._stored_names = {name.replace("smolgen", "gab"): name for name in checkpoint.entries}
         if len(self._stored_names) < len(checkpoint.entries):
