@@ -6,7 +6,6 @@ nesting is followed here, where limits apply and fields have names, and the libr
 
 import io
 from dataclasses import dataclass, field
-from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -104,16 +103,17 @@ class _Parser:
         elif not known.message_type:
             self.merge(message, header + self.take_small(size, path), path)
         elif wire_type == wire.DELIMITED:
-            self.read_message(getattr(message, known.name), known.message_type, size, path)
+            self.read_message(getattr(message, known.name), size, path)
         else:
             raise _damaged(f"{path} holds a number instead of a message")
 
-    def read_message(self, message: Message, descriptor: Any, size: int, path: str) -> None:
+    def read_message(self, message: Message, size: int, path: str) -> None:
         if hasattr(message, "add"):
             if len(message) == MAX_LAYERS:
                 raise NetconvError(f"{path} has more than {MAX_LAYERS:,} layers, which is the limit")
             message, path = message.add(), f"{path}[{len(message) - 1}]"
         message.SetInParent()
+        descriptor = message.DESCRIPTOR
         if descriptor.name == "OnnxModel":
             self.merge(message, self.take(size, path), path)
         elif descriptor.name != "Layer" and not any(child.message_type for child in descriptor.fields):

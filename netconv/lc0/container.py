@@ -64,10 +64,9 @@ def open_net(path: Path) -> Iterator[io.BufferedReader]:
         raise NotANet("a folder, not a net; name the net's file")
     if path.exists() and not path.is_file():
         raise NotANet("a pipe or a device, not a file; save the net first")
-    with ExitStack() as stack, _naming_damage():
-        file = stack.enter_context(path.open("rb"))
+    with _opened(path) as unpacker:
         try:
-            stream = _Unpacker(stack, file, path.stat().st_size).unpack(file, depth=0)
+            stream = unpacker.unpack(unpacker.file, depth=0)
         except NotANet:
             if _CHECKPOINT_PART.fullmatch(path.name):  # bare numbers, which only their name explains
                 raise NotANet(_CHECKPOINT) from None
@@ -83,11 +82,8 @@ def refuse_checkpoint(path: Path) -> None:
 
 def read_gzipped(path: Path) -> bytes:
     """Reads all that a gzip file holds, within the same limit as a net."""
-    with ExitStack() as stack, _naming_damage():
-        file = stack.enter_context(path.open("rb"))
-        unpacked = stack.enter_context(igzip.IGzipFile(fileobj=file, mode="rb"))
-        unpacker = _Unpacker(stack, file, path.stat().st_size)
-        return unpacker.hold(io.BufferedReader(_Metered(unpacked, unpacker))).getvalue()
+    with _opened(path) as unpacker:
+        return unpacker.hold(unpacker.metered(igzip.IGzipFile(fileobj=unpacker.file, mode="rb"))).getvalue()
 
 
 def is_gzipped(path: Path) -> bool:
@@ -96,9 +92,11 @@ def is_gzipped(path: Path) -> bool:
 
 
 @contextmanager
-def _naming_damage() -> Iterator[None]:
+def _opened(path: Path) -> Iterator["_Unpacker"]:
+    """Closes the file and its archives afterwards, and names their damage wherever the reading meets it."""
     try:
-        yield
+        with ExitStack() as stack:
+            yield _Unpacker(stack, path)
     except EOFError as error:
         raise NetconvError("the file is truncated: its archive ends early; download it again") from error
     except _DAMAGE as error:
@@ -106,8 +104,8 @@ def _naming_damage() -> Iterator[None]:
 
 
 class _Unpacker:
-    def __init__(self, stack: ExitStack, file: IO[bytes], size: int) -> None:
-        self.stack, self.file, self.size = stack, file, size
+    def __init__(self, stack: ExitStack, path: Path) -> None:
+        self.stack, self.file, self.size = stack, stack.enter_context(path.open("rb")), path.stat().st_size
         self.members_seen = 0
         self.bytes_held = 0
 
@@ -121,15 +119,14 @@ class _Unpacker:
         if depth == MAX_ARCHIVE_DEPTH:
             raise NetconvError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep, which is the limit")
         if head.startswith(GZIP):
-            return self._descend(igzip.IGzipFile(fileobj=stream, mode="rb"), depth)
+            return self.unpack(self.metered(igzip.IGzipFile(fileobj=stream, mode="rb")), depth + 1)
         try:
             return self._only_net(zipfile.ZipFile(stream if depth == 0 else self.hold(stream)), depth)
         except (RuntimeError, ValueError) as error:  # encrypted, an exotic method, or a mangled index
             raise NetconvError(f"the zip archive cannot be read ({error}); unpack it first") from error
 
-    def _descend(self, unpacked: Any, depth: int) -> io.BufferedReader:
-        self.stack.enter_context(unpacked)
-        return self.unpack(io.BufferedReader(_Metered(unpacked, self)), depth + 1)
+    def metered(self, unpacked: Any) -> io.BufferedReader:
+        return io.BufferedReader(_Metered(self.stack.enter_context(unpacked), self))
 
     def hold(self, stream: IO[bytes]) -> io.BytesIO:
         """A zip's index is at its end, so a zip inside another archive has to be read whole."""
@@ -150,7 +147,7 @@ class _Unpacker:
         nets = []
         for member in archive.infolist():
             try:
-                nets.append((member.filename, self._descend(archive.open(member), depth)))
+                nets.append((member.filename, self.unpack(self.metered(archive.open(member)), depth + 1)))
             except NotANet:
                 continue
         if not nets:

@@ -30,10 +30,9 @@ def entries_of(net: Message) -> dict[str, str]:
 
 def read_entries(path: Path) -> dict[str, str]:
     """Reads only the start of the file."""
-    entries: dict[str, str] = {}
     with suppress(NetconvError), open_net(path) as stream:  # The rest of the file may be damaged.
-        entries = entries_of(read_first_fields(stream, 2))
-    return entries
+        return entries_of(read_first_fields(stream, 2))
+    return {}
 
 
 def is_as_netconv_wrote_it(path: Path) -> bool:

@@ -22,6 +22,7 @@ from netconv.lc0.text import parse_text
 from netconv.lc0.wrapped import WrappedNet, read_wrapped
 from netconv.model.net import Net, NetFile
 from netconv.support.digest import file_sha256
+from netconv.support.text import some
 
 _NEWEST_VERSION = (0, 33, 0)
 _JUNK_VERSION = (97, 98, 99)  # "abc" as numbers: some published files have it, and Lc0 accepts it
@@ -112,10 +113,9 @@ def _min_version(net: Message) -> tuple[int, ...]:
 def _check_version(parsed: Parsed) -> str | None:
     """A newer version or an unknown weights field deserves a warning; together they mean a new format."""
     version = _min_version(parsed.net)
-    unknown = [path for path in parsed.unknown_fields if path.startswith("weights.")]
     needs = f"asks for Lc0 {'.'.join(map(str, version))}, a newer version than netconv knows"
-    if unknown:
-        fields = f"the unknown field {unknown[0]}" + (f" and {len(unknown) - 1} more" if unknown[1:] else "")
+    if unknown := [path for path in parsed.unknown_fields if path.startswith("weights.")]:
+        fields = f"the unknown field {some(unknown, shown=1)}"
         if version > _NEWEST_VERSION:
             raise NetconvError(f"{needs}, and has {fields}; a newer netconv may read it")
         return f"ignoring {fields}, as Lc0 does"
