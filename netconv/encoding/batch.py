@@ -55,8 +55,7 @@ class Batch:
     def is_move(self) -> Array:
         """A row has a column for each legal move, and then padding. This tells the two apart."""
         counts = np.array([len(moves) for moves in self.legal_moves])
-        is_move: Array = np.arange(counts.max(initial=1)) < counts[:, None]
-        return is_move
+        return np.arange(counts.max(initial=1)) < counts[:, None]
 
     @cached_property
     def indices(self) -> Array:

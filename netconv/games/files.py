@@ -88,10 +88,8 @@ def _games_of_files(paths: Sequence[Path], reading: Reading, fingerprints: dict[
         with reading.file(name):
             for member, lines in texts_in(path, reading.warn, on_progress):
                 with reading.file(f"{name}: {member!r}" if member else name):
-                    earlier_faults, games = (
-                        len(reading.faults),
-                        _games_of_text(_passing(lines, digest.update), reading),
-                    )
+                    earlier_faults = len(reading.faults)
+                    games = _games_of_text(_passing(lines, digest.update), reading)
                     if first := next(games, None):
                         yield from chain([first], games)
                     elif len(reading.faults) == earlier_faults:

@@ -47,5 +47,4 @@ class BatchOps(NumpyOps):
             np.matmul(FORTH, x, out=tiles.swapaxes(1, 2))
             y = tiles.reshape(36, -1, channels) @ weights.swapaxes(1, 2)
             y = BACK @ (BACK @ y.reshape(6, 12, 2, -1).swapaxes(1, 2)).reshape(12, -1)
-        result: Array = y.reshape(8, 8, batch, -1).transpose(2, 3, 0, 1)
-        return result
+        return y.reshape(8, 8, batch, -1).transpose(2, 3, 0, 1)

@@ -35,8 +35,7 @@ def sigmoid(x: Array) -> Array:
 
 
 def softplus(x: Array) -> Array:
-    result: Array = relu(x) + np.log1p(np.exp(-np.abs(x)))
-    return result
+    return relu(x) + np.log1p(np.exp(-np.abs(x)))
 
 
 @_in_pieces
@@ -57,8 +56,7 @@ def erf(x: Array) -> Array:
         tail += np.float32(coefficient)
         tail *= t
     tail *= np.exp(-np.square(x))
-    result: Array = np.copysign(1 - tail, x)
-    return result
+    return np.copysign(1 - tail, x)
 
 
 @_in_pieces

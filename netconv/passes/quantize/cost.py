@@ -55,8 +55,7 @@ class ValidationSet:
         count = len(actual.policy)
         batch = self.batch if count == len(self.games) else self.batch.first(count)
         differences = Differences.of(batch, rows_of(self.expected, slice(count)), actual)
-        errors: Array = np.minimum([differences.kl, differences.value], _BROKEN)
-        return errors
+        return np.minimum([differences.kl, differences.value], _BROKEN)
 
 
 def limits_of(budget: Budget) -> Array:
