@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 
-@dataclass
+@dataclass(frozen=True)
 class Draw:
     """The defaults are those of the kits' `chooseMove`."""
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import dropwhile, takewhile
 
 import chess
@@ -19,8 +18,8 @@ from netconv.uci.thinking import think
 from netconv.version import VERSION
 
 NO_MOVE = "0000"
-_COMMANDS = {"uci", "debug", "isready", "setoption", "register", "ucinewgame", "position", "go"}
-_COMMANDS |= {"stop", "ponderhit", "quit"}
+_ENDING_A_SEARCH = {"ucinewgame", "position", "go", "stop"}
+_COMMANDS = {"uci", "debug", "isready", "setoption", "register", "ponderhit", "quit", *_ENDING_A_SEARCH}
 _GO_WORDS = {"ponder", "infinite", "wtime", "btime", "winc", "binc", "movestogo", "movetime"}
 _GO_WORDS |= {"depth", "nodes", "mate"}
 _SETOPTION = re.compile(r"name (.*?)(?: value(?: (.*))?)?", re.IGNORECASE)
@@ -28,15 +27,12 @@ _SETOPTION = re.compile(r"name (.*?)(?: value(?: (.*))?)?", re.IGNORECASE)
 
 class Engine:
     def __init__(self, name: str, load: Callable[[], Model], options: Options) -> None:
+        """`load` gives the same model each time, and is first called when the model is needed."""
         self._name, self._load, self._options = name, load, options
         self._positions = Positions()
         # `go infinite` and `go ponder` must keep their move back until the GUI asks for it.
         self._held_move: str | None = None
         self._is_infinite = False
-
-    @cached_property
-    def _model(self) -> Model:
-        return self._load()
 
     def answers(self, commands: Iterable[str]) -> Iterator[list[str]]:
         """Gives the lines that answer each command. It raises if the net cannot be loaded."""
@@ -57,33 +53,28 @@ class Engine:
         yield list(self._release())
 
     def _answer(self, command: str, words: list[str]) -> Iterator[str]:
+        if command in _ENDING_A_SEARCH or (command == "ponderhit" and not self._is_infinite):
+            yield from self._release()
         match command:
             case "uci":
                 yield _ascii(f"id name {self._name} (netconv {VERSION})")
                 yield "id author the net's authors, and netconv"
-                yield from self._options.declarations
+                yield from map(str, self._options.offered)
                 yield "uciok"
             case "isready":
-                _ = self._model
+                self._load()
                 yield "readyok"
             case "setoption":
                 yield from self._set_option(" ".join(words))
             case "ucinewgame":
-                yield from self._release()
                 self._positions = Positions()
             case "position":
-                yield from self._release()
                 try:
-                    self._positions.set(words, self._options.is_chess960)
+                    self._positions.set(words, bool(self._options["UCI_Chess960"]))
                 except NetconvError as error:
                     yield _remark(str(error))
             case "go":
-                yield from self._release()
                 yield from self._go([word.lower() for word in words])
-            case "stop":
-                yield from self._release()
-            case "ponderhit" if not self._is_infinite:
-                yield from self._release()
 
     def _set_option(self, text: str) -> Iterator[str]:
         found = _SETOPTION.fullmatch(text)
@@ -104,10 +95,10 @@ class Engine:
         elif not (among := set(_legal(board, named))) and named:
             yield _remark("none of the searchmoves is legal")
         else:
-            model = self._model
+            model = self._load()
             if options.ratings.mover != DEFAULT_RATING and not model.takes_ratings:
                 yield _remark("this net has one level, and ignores the rating")
-            draws = not (self._is_infinite or options.is_analysing)
+            draws = not (self._is_infinite or options["UCI_AnalyseMode"])
             try:
                 self._held_move, lines = think(model, board, among, options, draws)
             except NetconvError as error:  # The net has loaded, so it may well answer for the next position.

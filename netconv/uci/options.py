@@ -1,7 +1,6 @@
 """The engine's UCI options: which it offers, and what setting one does."""
 
 import random
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from netconv.errors import NetconvError, OptionError
@@ -25,20 +24,21 @@ class _Option:
         limits = f" min {self.low} max {self.high}" if self.kind == "spin" else ""
         return f"option name {self.name} type {self.kind} default {self.default}{limits}"
 
-    def number(self, text: str) -> float:
+    def parse(self, text: str) -> float:
+        if self.kind == "check":
+            if text.lower() not in ("true", "false", "1", "0"):
+                raise NetconvError(f"{self.name} must be true or false, not {text!r}")
+            return text.lower() in ("true", "1")
+        if self.high is None:  # UCI_Opponent has a title, a rating, "human" or "computer", and a name.
+            return parse_rating("".join(text.split()[1:2])) or 0
         try:
             # A GUI may write a decimal comma, by the rules of its user's language.
             number = float(text.replace(",", ".") if self.kind == "string" else text)
         except ValueError:
             number = float("nan")
-        if self.high is None or not self.low <= number <= self.high:
+        if not self.low <= number <= self.high:
             raise NetconvError(f"{self.name} must be a number from {self.low} to {self.high}, not {text!r}")
         return number
-
-    def truth(self, text: str) -> bool:
-        if text.lower() not in ("true", "false", "1", "0"):
-            raise NetconvError(f"{self.name} must be true or false, not {text!r}")
-        return text.lower() in ("true", "1")
 
 
 class Options:
@@ -47,76 +47,52 @@ class Options:
             raise OptionError(f"--rating must be from 0 to {HIGHEST_RATING}, not {rating}")
         if temperature is not None and not 0 <= temperature <= _HIGHEST_TEMPERATURE:
             raise OptionError(f"--temperature must be from 0 to {_HIGHEST_TEMPERATURE}, not {temperature:g}")
-        self.draw = Draw() if temperature is None else Draw(temperature)
         self.generator = random.Random()
-        self.lines = 1
-        self.shows_wdl = self.is_chess960 = self.is_analysing = self._limits_strength = False
         self._default_elo = DEFAULT_RATING if rating is None else rating
-        self._elo = self._uci_elo = float(self._default_elo)
-        self._self_elo = self._oppo_elo = 0.0  # At 0, they follow the level.
-        self._real_opponent: float | None = None
-        self._offered = {option.name.lower(): option for option in self._options(abilities)}
+        temperature = Draw.temperature if temperature is None else temperature
+        for_ratings = [
+            _Option("Elo", "spin", self._default_elo, high=HIGHEST_RATING),
+            _Option("SelfElo", "spin", 0, high=HIGHEST_RATING),  # At 0, this and the next follow the level.
+            _Option("OppoElo", "spin", 0, high=HIGHEST_RATING),
+            _Option("UCI_Elo", "spin", self._default_elo, high=HIGHEST_RATING),
+            _Option("UCI_LimitStrength", "check", "false"),
+            _Option("UCI_Opponent", "string", "<empty>"),
+        ]
+        for_all = [
+            _Option("Temperature", "string", temperature, high=_HIGHEST_TEMPERATURE),
+            _Option("TopP", "string", Draw.top_p, high=1),
+            _Option("MinProbability", "string", Draw.floor, high=1),
+            _Option("Seed", "spin", 0, high=2**31 - 1),
+            _Option("MultiPV", "spin", 1, low=1, high=_MOST_LINES),
+            _Option("UCI_AnalyseMode", "check", "false"),
+            _Option("UCI_Chess960", "check", "false"),
+        ]
+        for_wdl = [_Option("UCI_ShowWDL", "check", "false")]
+        self.offered = (for_ratings if abilities.takes_ratings else []) + for_all
+        self.offered += for_wdl if abilities.has_wdl else []
+        self._values = {x.name: x.parse(str(x.default)) for x in for_ratings + for_all + for_wdl}
 
-    def _options(self, abilities: Abilities) -> Iterator[_Option]:
-        if abilities.takes_ratings:
-            yield _Option("Elo", "spin", self._default_elo, high=HIGHEST_RATING)
-            yield _Option("SelfElo", "spin", 0, high=HIGHEST_RATING)
-            yield _Option("OppoElo", "spin", 0, high=HIGHEST_RATING)
-            yield _Option("UCI_Elo", "spin", self._default_elo, high=HIGHEST_RATING)
-            yield _Option("UCI_LimitStrength", "check", "false")
-            yield _Option("UCI_Opponent", "string", "<empty>")
-        yield _Option("Temperature", "string", self.draw.temperature, high=_HIGHEST_TEMPERATURE)
-        yield _Option("TopP", "string", self.draw.top_p, high=1)
-        yield _Option("MinProbability", "string", self.draw.floor, high=1)
-        yield _Option("Seed", "spin", 0, high=2**31 - 1)
-        yield _Option("MultiPV", "spin", self.lines, low=1, high=_MOST_LINES)
-        yield _Option("UCI_AnalyseMode", "check", "false")
-        yield _Option("UCI_Chess960", "check", "false")
-        if abilities.has_wdl:
-            yield _Option("UCI_ShowWDL", "check", "false")
+    def __getitem__(self, name: str) -> float:
+        """An option that is not offered keeps its default."""
+        return self._values[name]
 
     @property
-    def declarations(self) -> list[str]:
-        return list(map(str, self._offered.values()))
+    def draw(self) -> Draw:
+        return Draw(self["Temperature"], self["MinProbability"], self["TopP"])
 
     @property
     def ratings(self) -> Ratings:
         """Some GUIs send every option, changed or not. So one at its default never undoes another."""
-        level = self._uci_elo if self._limits_strength or self._elo == self._default_elo else self._elo
-        own = level if self._limits_strength else self._self_elo or level
-        return Ratings(own, self._oppo_elo or self._real_opponent or level)
+        is_limited = self["UCI_LimitStrength"]
+        level = self["UCI_Elo"] if is_limited or self["Elo"] == self._default_elo else self["Elo"]
+        own = level if is_limited else self["SelfElo"] or level
+        return Ratings(own, self["OppoElo"] or self["UCI_Opponent"] or level)
 
     def set(self, name: str, text: str) -> None:
         """Raises, and changes nothing, if the option is not offered or the value is wrong."""
-        option = self._offered.get(name.lower())
+        option = next((x for x in self.offered if x.name.lower() == name.lower()), None)
         if not option:
             raise NetconvError(f"this net has no option {name!r}")
-        match option.name:
-            case "Elo":
-                self._elo = option.number(text)
-            case "SelfElo":
-                self._self_elo = option.number(text)
-            case "OppoElo":
-                self._oppo_elo = option.number(text)
-            case "UCI_Elo":
-                self._uci_elo = option.number(text)
-            case "UCI_LimitStrength":
-                self._limits_strength = option.truth(text)
-            case "UCI_Opponent":  # The value is a title, a rating, "human" or "computer", and a name.
-                self._real_opponent = parse_rating("".join(text.split()[1:2]))
-            case "Temperature":
-                self.draw.temperature = option.number(text)
-            case "TopP":
-                self.draw.top_p = option.number(text)
-            case "MinProbability":
-                self.draw.floor = option.number(text)
-            case "Seed":
-                self.generator.seed(int(option.number(text)) or None)
-            case "MultiPV":
-                self.lines = int(option.number(text))
-            case "UCI_AnalyseMode":
-                self.is_analysing = option.truth(text)
-            case "UCI_Chess960":
-                self.is_chess960 = option.truth(text)
-            case "UCI_ShowWDL":
-                self.shows_wdl = option.truth(text)
+        self._values[option.name] = option.parse(text)
+        if option.name == "Seed":
+            self.generator.seed(int(self["Seed"]) or None)

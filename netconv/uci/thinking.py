@@ -28,15 +28,16 @@ def think(
     logits, ranked = zip(*sorted(legal, key=lambda pair: -pair[0]), strict=True)
     chosen = ranked[options.draw.choose(logits, options.generator) if draws else 0]
 
-    if options.lines == 1:
-        shown, scores = [chosen], [_score(result, 0, options.shows_wdl, side=1)]
+    lines, shows_wdl = int(options["MultiPV"]), bool(options["UCI_ShowWDL"])
+    if lines == 1:
+        shown, scores = [chosen], [_score(result, 0, shows_wdl, side=1)]
     else:  # The net values positions and not moves, so each line is scored by the position after its move.
-        shown = list(ranked[: options.lines])
+        shown = list(ranked[:lines])
         after = model.run(model.encode(_after_each(board, shown), Ratings(ratings.opponent, ratings.mover)))
-        scores = [_score(after, row, options.shows_wdl, side=-1) for row in range(len(shown))]
+        scores = [_score(after, row, shows_wdl, side=-1) for row in range(len(shown))]
 
     def spelled(move: chess.Move) -> str:
-        return board.uci(move, chess960=board.chess960 or options.is_chess960)
+        return board.uci(move, chess960=board.chess960 or bool(options["UCI_Chess960"]))
 
     return spelled(chosen), [
         f"info depth 1 nodes 1 multipv {rank} score {score} pv {spelled(move)}"
