@@ -10,7 +10,7 @@ import chess
 
 from netconv.games.game import Position
 from netconv.runtime.intervals import GameSums, Interval
-from netconv.scoring.guesses import Entrant, Guess
+from netconv.scoring.guesses import Entrant, Results
 
 Fit = Literal["best", "within noise", "worse"]
 By = Literal["rating", "ply"]
@@ -80,56 +80,53 @@ class Score:
         return {key: value for key, value in fields.items() if value is not None}
 
 
-class Tally:
-    """Its sums have a column for each entrant's log-probability, then for each top-1, then for each top-3."""
-
-    def __init__(self, entrants: Sequence[Entrant], grouping: Grouping | None) -> None:
-        self._entrants, self._grouping = entrants, grouping
-        self._all = GameSums(3 * len(entrants))
-        self._groups: dict[int | None, GameSums] = defaultdict(lambda: GameSums(3 * len(entrants)))
-        self._last_games: dict[chess.Color, object] = {}
-        self._rating_sum, self._rating_count = 0.0, 0
-
-    def add(self, position: Position, guesses: Sequence[Guess]) -> None:
+def score_games(entrants: Sequence[Entrant], results: Results, grouping: Grouping | None) -> list[Score]:
+    # The sums have a column for each entrant's log-probability, then for each top-1, then for each top-3.
+    count = len(entrants)
+    total = GameSums(3 * count)
+    groups: dict[int | None, GameSums] = defaultdict(lambda: GameSums(3 * count))
+    last_games: dict[chess.Color, object] = {}
+    rating_sum, rating_count = 0.0, 0
+    for position, guesses in results:
         # The rows of a table, each with one move, may say which game they are from.
         game = (position.game.is_one_move and position.game.tags.get("gameid")) or position.game
         numbers = [x.log_probability for x in guesses]
         numbers += [x.rank <= top for top in (1, 3) for x in guesses]
-        self._all.add(game, numbers)
-        if self._grouping:
-            self._groups[self._grouping.start_of(position)].add(game, numbers)
-        if self._last_games.get(position.turn) != game:  # A player's rating counts once in each game.
-            self._last_games[position.turn] = game
+        total.add(game, numbers)
+        if grouping:
+            groups[grouping.start_of(position)].add(game, numbers)
+        if last_games.get(position.turn) != game:  # A player's rating counts once in each game.
+            last_games[position.turn] = game
             if rating := position.game.rating(position.turn):
-                self._rating_sum, self._rating_count = self._rating_sum + rating, self._rating_count + 1
+                rating_sum, rating_count = rating_sum + rating, rating_count + 1
 
-    def scores(self) -> list[Score]:
-        starts = sorted(self._groups, key=lambda start: math.inf if start is None else start)
-        scores = [
-            Score(
-                str(entrant.model.name),
-                entrant.rating,
-                **self._figures(self._all, column),
-                mean_rating=self._rating_sum / self._rating_count if self._rating_count else None,
-                groups=tuple(Group(x, **self._figures(self._groups[x], column)) for x in starts) or None,
-            )
-            for column, entrant in enumerate(self._entrants)
-        ]
-        return with_fits(scores, self._all)
+    starts = sorted(groups, key=lambda start: math.inf if start is None else start)
+    scores = [
+        Score(
+            str(entrant.model.name),
+            entrant.rating,
+            **_figures(total, column, count),
+            mean_rating=rating_sum / rating_count if rating_count else None,
+            groups=tuple(Group(x, **_figures(groups[x], column, count)) for x in starts) or None,
+        )
+        for column, entrant in enumerate(entrants)
+    ]
+    return with_fits(scores, total)
 
-    def _figures(self, sums: GameSums, column: int) -> dict[str, Any]:
-        top_1, top_3 = column + len(self._entrants), column + 2 * len(self._entrants)
-        low, high = sums.interval({column: 1})
-        return {
-            "games": sums.games,
-            "moves": sums.moves,
-            "top_1": sums.mean(top_1),
-            "top_1_interval": sums.share_interval(top_1),
-            "top_3": sums.mean(top_3),
-            "top_3_interval": sums.share_interval(top_3),
-            "mean_log_probability": sums.mean(column),
-            "mean_log_probability_interval": _if_finite((low, min(high, 0))),
-        }
+
+def _figures(sums: GameSums, column: int, entrants: int) -> dict[str, Any]:
+    top_1, top_3 = column + entrants, column + 2 * entrants
+    low, high = sums.interval({column: 1})
+    return {
+        "games": sums.games,
+        "moves": sums.moves,
+        "top_1": sums.mean(top_1),
+        "top_1_interval": sums.share_interval(top_1),
+        "top_3": sums.mean(top_3),
+        "top_3_interval": sums.share_interval(top_3),
+        "mean_log_probability": sums.mean(column),
+        "mean_log_probability_interval": _if_finite((low, min(high, 0))),
+    }
 
 
 def with_fits(scores: list[Score], sums: GameSums) -> list[Score]:

@@ -36,6 +36,9 @@ class Guess(NamedTuple):
     log_probability: float
 
 
+Results = Iterator[tuple[Position, Sequence[Guess]]]
+
+
 def open_model(
     given: Model | SourceLike,
     input_format: int | None,
@@ -50,9 +53,7 @@ def open_model(
     return Model(source, input_format=input_format, policy_head=policy_head, value_head=value_head)
 
 
-def guess(
-    entrants: Sequence[Entrant], positions: Iterator[Position]
-) -> Iterator[tuple[Position, Sequence[Guess]]]:
+def guess(entrants: Sequence[Entrant], positions: Iterator[Position]) -> Results:
     """Gives each position, which must have a legal move, with every entrant's guess."""
     size = max(x.model.batch_size for x in entrants)
     while chunk := list(islice(positions, size)):

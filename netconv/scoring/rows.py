@@ -12,9 +12,7 @@ from netconv.games.game import Position
 from netconv.model.contract import storable
 from netconv.output.files import writing_file
 from netconv.output.staging import naming_output
-from netconv.scoring.guesses import Entrant, Guess
-
-AddRow = Callable[[Position, Sequence[Guess]], None]
+from netconv.scoring.guesses import Entrant, Guess, Results
 
 _OF_THE_MOVE = ("game", "ply", "white", "black", "mover", "rating", "clock", "fen", "played")
 _OF_EACH_MODEL = ("first_choice", "rank", "log_probability")
@@ -26,19 +24,21 @@ _ENCODING = "utf-8-sig"  # Without a byte order mark, Excel assumes the system's
 @contextmanager
 def writing_rows(
     path: Path, entrants: Sequence[Entrant], inputs: Sequence[Path | None], force: bool
-) -> Iterator[AddRow]:
-    """The file appears whole once the work has ended."""
+) -> Iterator[Callable[[Results], Results]]:
+    """Gives a function that writes results as it passes them on. The file appears whole at the end."""
     if str(path) == "-":
         raise OptionError("the rows cannot go to standard output; --csv must name a file")
     with writing_file(path, inputs, force) as new, new.open("w", encoding=_ENCODING, newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(map(_as_text, _header(entrants)))
 
-        def add_row(position: Position, guesses: Sequence[Guess]) -> None:
-            with naming_output(path):  # The caller would blame the file of games.
-                writer.writerow(_row(position, guesses))
+        def written(results: Results) -> Results:
+            for position, guesses in results:
+                with naming_output(path):  # The caller would blame the file of games.
+                    writer.writerow(_row(position, guesses))
+                yield position, guesses
 
-        yield add_row
+        yield written
 
 
 def _header(entrants: Sequence[Entrant]) -> list[str]:

@@ -17,13 +17,10 @@ from netconv.games.selection import Selection
 from netconv.inference.model import Model
 from netconv.output.plots import writing_plot
 from netconv.runtime.intervals import GameSums
-from netconv.scoring.figures import GROUPINGS, By, Grouping, Score, Tally, with_fits
-from netconv.scoring.guesses import Entrant, Guess, guess
-from netconv.scoring.overlap import warn_of_training_files
+from netconv.scoring.figures import GROUPINGS, By, Grouping, Score, score_games, with_fits
+from netconv.scoring.guesses import Entrant, Results, guess
 from netconv.scoring.plot import draw_groups
-from netconv.scoring.rows import AddRow, writing_rows
-
-_Results = Iterable[tuple[Position, Sequence[Guess]]]
+from netconv.scoring.rows import writing_rows
 
 
 def score(
@@ -51,23 +48,29 @@ def score(
     inputs = [*paths, *(x.source.path for x in models)]
     with ExitStack() as outputs:
         figure = outputs.enter_context(writing_plot(plot, inputs, force)) if plot else None
-        add_row = outputs.enter_context(writing_rows(csv, entrants, inputs, force)) if csv else None
+        # Without a file for the rows, the results are only passed on.
+        written = outputs.enter_context(writing_rows(csv, entrants, inputs, force)) if csv else iter
         fingerprints: dict[str, str] = {}
         with about(", ".join(map(str, paths))):
-            are_puzzles, games = _of_one_kind(read_games(paths, on_fault, fingerprints=fingerprints))
+            others = _with_answers(read_games(paths, on_fault, fingerprints=fingerprints))
+            first = next(others)
+            games = chain([first], others)
             takes_ratings = any(model.takes_ratings for model in models)
-            if not are_puzzles:
+            if not _is_puzzle(first):
                 results = guess(entrants, selection.positions(games, takes_ratings))
-                scores = _score_games(entrants, _written(results, add_row), grouping)
+                scores = score_games(entrants, written(results), grouping)
             elif grouping or selection != Selection(rating=selection.rating):
                 flags = "--player, --from-ply, --min-clock, --by and --plot"
                 raise OptionError(f"{flags} are for games, and these are puzzles")
             else:
                 results = guess(entrants, _puzzle_positions(selection.games(games, takes_ratings)))
-                scores = _score_puzzles(entrants, _written(results, add_row))
+                scores = _score_puzzles(entrants, written(results))
         if figure and grouping:
             draw_groups(figure, scores, grouping)
-    warn_of_training_files([model.source for model in models], fingerprints)
+    for model in models:
+        known = model.metadata.tuned_files.split(",")
+        if seen := ", ".join(name for name, fingerprint in fingerprints.items() if fingerprint in known):
+            warn(f"{model.name}: was tuned on {seen}, so its score is too high; score it on other games")
     return scores
 
 
@@ -87,21 +90,7 @@ def _entrants(models: Sequence[Model], ratings: Sequence[float]) -> list[Entrant
     return entrants
 
 
-def _written(results: _Results, add_row: AddRow | None) -> _Results:
-    for position, guesses in results:
-        if add_row:
-            add_row(position, guesses)
-        yield position, guesses
-
-
-def _score_games(entrants: list[Entrant], results: _Results, grouping: Grouping | None) -> list[Score]:
-    tally = Tally(entrants, grouping)
-    for position, guesses in results:
-        tally.add(position, guesses)
-    return tally.scores()
-
-
-def _score_puzzles(entrants: list[Entrant], results: _Results) -> list[Score]:
+def _score_puzzles(entrants: list[Entrant], results: Results) -> list[Score]:
     sums = GameSums(len(entrants))
     for game, steps in groupby(results, key=lambda result: result[0].game):
         verdicts: list[bool | None] = [None] * len(entrants)  # None while a model follows the solution
@@ -141,30 +130,19 @@ def _is_puzzle(game: Game) -> bool:
     return game.is_puzzle or bool(game.best_moves or game.avoided_moves)
 
 
-def _of_one_kind(games: Iterable[Game]) -> tuple[bool, Iterator[Game]]:
-    """Tells whether the games are puzzles, and passes on those that have an answer to score."""
-
-    def with_answers() -> Iterator[Game]:
-        left_out = kept = 0
-        for game in games:
-            if game.moves or _is_puzzle(game):
-                kept += 1
-                yield game
-            else:
-                left_out += game.number is None
-        if not kept:
-            raise NetconvError(
-                "holds nothing to score: no game with moves, no puzzle, and no EPD with bm or am"
-            )
-        if left_out:
-            warn(f"left out {left_out:,} position(s) without bm or am")
-
-    def checked(first: Game, others: Iterator[Game]) -> Iterator[Game]:
-        for game in chain([first], others):
-            if _is_puzzle(game) != _is_puzzle(first):
-                raise NetconvError("games and puzzles have different scores; give them in separate calls")
-            yield game
-
-    remaining = with_answers()
-    first = next(remaining)
-    return _is_puzzle(first), checked(first, remaining)
+def _with_answers(games: Iterable[Game]) -> Iterator[Game]:
+    """Passes on the games that have an answer to score. Either all of them are puzzles, or none is."""
+    kinds: set[bool] = set()
+    left_out = 0
+    for game in games:
+        if not game.moves and not _is_puzzle(game):
+            left_out += game.number is None
+            continue
+        kinds.add(_is_puzzle(game))
+        if len(kinds) > 1:
+            raise NetconvError("games and puzzles have different scores; give them in separate calls")
+        yield game
+    if not kinds:
+        raise NetconvError("holds nothing to score: no game with moves, no puzzle, and no EPD with bm or am")
+    if left_out:
+        warn(f"left out {left_out:,} position(s) without bm or am")
