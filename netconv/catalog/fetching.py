@@ -1,9 +1,7 @@
 """Downloads a net into the cache. pooch does every transfer, so that one set of rules holds for all."""
 
-import logging
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.client import responses
 from pathlib import Path
@@ -84,14 +82,15 @@ def _retrieve(download: Download, request: _Request, require_readable: Callable[
         # Without a hash, only reading shows a log-in page, or a transfer that ended early without a length.
         require_readable(path)
 
+    # Otherwise pooch logs each download to standard error.
+    pooch.get_logger().addFilter(drop := lambda record: False)
     try:
-        with _without_log():
-            pooch.retrieve(
-                str(download), request.sha256, download.name, Path(download).parent, None, transfer
-            )
+        pooch.retrieve(str(download), request.sha256, download.name, Path(download).parent, None, transfer)
     except NetconvError as error:
         error.path = str(download)  # The temporary file that it may name is gone.
         raise
+    finally:
+        pooch.get_logger().removeFilter(drop)
 
 
 class _Meter:
@@ -136,17 +135,3 @@ def _with_advice(error: Exception, download: Download) -> NetconvError:
     what = "it" if address == str(download) else address
     advice = f"fetch {what} by hand, and give netconv that file"
     return NetconvError(f"cannot be downloaded: {_cause_of(error)}; {advice}", str(download))
-
-
-@contextmanager
-def _without_log() -> Iterator[None]:
-    """pooch logs each download to standard error."""
-
-    def drop(record: logging.LogRecord) -> bool:
-        return False
-
-    pooch.get_logger().addFilter(drop)
-    try:
-        yield
-    finally:
-        pooch.get_logger().removeFilter(drop)
