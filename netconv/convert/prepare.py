@@ -29,10 +29,10 @@ class Prepared:
     metadata: Metadata
     quick_check: Callable[[Runnable], Report | None] | None = None
     rescaled: tuple[str, ...] = ()
-    cost: Quantization | None = None
-    measuring: ValidationSet | None = None  # The cost was measured on these positions.
     notes: tuple[str, ...] = ()
     unscaled_peaks: Mapping[str, float] = field(default_factory=dict)
+    cost: Quantization | None = None
+    measuring: ValidationSet | None = None  # The cost was measured on these positions.
 
 
 def prepare(source: Source, plan: Plan[Any]) -> tuple[Net | None, Prepared]:
@@ -46,20 +46,16 @@ def prepare(source: Source, plan: Plan[Any]) -> tuple[Net | None, Prepared]:
     net, rescaled = fit_fp16(net, reference) if net and plan.rescales else (net, ())
     compressed, notes = compress(net, original, plan) if net and plan.quantizes else (None, ())
 
-    peaks = {} if plan.rescales else reference.peaks
-    prepared = Prepared(
-        _metadata(plan, rescaled, compressed), None, rescaled, notes=notes, unscaled_peaks=peaks
-    )
+    metadata, peaks = _metadata(plan, rescaled, compressed), {} if plan.rescales else reference.peaks
     if compressed:
         check = partial(quick_check_compressed, original, compressed.net, compressed.cost)
-        prepared = replace(
-            prepared, quick_check=check, cost=compressed.summary, measuring=compressed.measuring
-        )
-        return compressed.net, prepared
+        cost, measuring = compressed.summary, compressed.measuring
+        return compressed.net, Prepared(metadata, check, rescaled, notes, peaks, cost, measuring)
+    # These need many positions, which only the full check runs.
     is_lossy = thresholds_for(plan.scheme, reference.scheme).is_lossy
-    if is_lossy or plan.must_keep_budget or plan.positions is not None:
-        return net, prepared  # These need many positions, which only the full check runs.
-    return net, replace(prepared, quick_check=partial(quick_check, reference))
+    needs_many = is_lossy or plan.must_keep_budget or plan.positions is not None
+    quick = None if needs_many else partial(quick_check, reference)
+    return net, Prepared(metadata, quick, rescaled, notes, peaks)
 
 
 def fit_fp16(net: Net, reference: Reference) -> tuple[Net, tuple[str, ...]]:
