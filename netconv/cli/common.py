@@ -83,6 +83,7 @@ def flags_of(kind: type[Options], *names: str) -> Callable[[F], F]:
     return decorate
 
 
+force_option = flags_of(Options, "force")
 head_options = flags_of(Options, "policy_head", "value_head")
 input_format_option = flags_of(MeasuredOptions, "input_format")
 

@@ -88,11 +88,15 @@ def _place_in_game(position: "Position") -> dict[str, object]:
 
 def _picture(board: "chess.Board", evaluation: "Evaluation") -> list[str]:
     """Draws the board, with the results beside it."""
-    side = "White" if board.turn else "Black"
+    facts = ["Checkmate" if board.is_check() else "Stalemate"]
     if evaluation.moves:
-        facts = [f"{side} to move", *_chances(evaluation), ""]
-    else:
-        facts = ["Checkmate" if board.is_check() else "Stalemate"]
+        wdl, value, plies = evaluation.wdl, evaluation.value, evaluation.moves_left
+        facts = [
+            f"{'White' if board.turn else 'Black'} to move",
+            "win {:.1%}  draw {:.1%}  loss {:.1%}".format(*wdl) if wdl else f"value {value:+.3f}",
+            *([] if plies is None else [f"moves left: {plies:.0f} plies"]),
+            "",
+        ]
     for move in evaluation.moves[:_BEST_MOVES]:
         facts.append(f"{board.san(board.parse_uci(move.uci)):<7} {move.uci:<6}{move.probability:6.1%}")
 
@@ -100,13 +104,3 @@ def _picture(board: "chess.Board", evaluation: "Evaluation") -> list[str]:
     rows = [*ranks, "   a b c d e f g h"]
     facts += [""] * (len(rows) - len(facts))
     return [evaluation.fen, *(f"{row}    {fact}".rstrip() for row, fact in zip(rows, facts, strict=True))]
-
-
-def _chances(evaluation: "Evaluation") -> list[str]:
-    wdl = evaluation.wdl
-    value = "win {:.1%}  draw {:.1%}  loss {:.1%}".format(*wdl) if wdl else f"value {evaluation.value:+.3f}"
-    return (
-        [value]
-        if evaluation.moves_left is None
-        else [value, f"moves left: {evaluation.moves_left:.0f} plies"]
-    )

@@ -7,7 +7,6 @@ import click
 
 from netconv.catalog.locating import Place
 from netconv.cli import common, process, terminal
-from netconv.formats.options import Options
 from netconv.tuning.result import OPENING_PLIES, Change, Tuning
 
 _PARTS = {"all": "all", "opening": f"before ply {OPENING_PLIES}", "later": f"from ply {OPENING_PLIES}"}
@@ -34,7 +33,7 @@ _WARNINGS = {
 )
 @click.option("--rate", type=float, metavar="X", help="The highest learning rate.  [default: 0.0002]")
 @click.option("--seed", type=int, default=0, metavar="N", help="The seed for shuffling.  [default: 0]")
-@common.flags_of(Options, "force")
+@common.force_option
 @common.quiet_option
 @common.json_option("Print the result as JSON.")
 def tune(

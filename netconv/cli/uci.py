@@ -9,7 +9,6 @@ import click
 
 from netconv.catalog.locating import Download, Place
 from netconv.cli import common, terminal
-from netconv.formats.options import Options as ConversionOptions
 from netconv.support.streams import reserve_standard_output
 
 
@@ -24,7 +23,7 @@ from netconv.support.streams import reserve_standard_output
 @click.option(
     "--launcher", type=common.PATH, metavar="FILE", help="Write a script that starts this engine, and exit."
 )
-@common.flags_of(ConversionOptions, "force")
+@common.force_option
 @common.head_options
 @common.input_format_option
 def uci(

@@ -10,7 +10,6 @@ import click
 
 from netconv.catalog.locating import Place
 from netconv.cli import common
-from netconv.formats.options import Options
 
 _OWN_FIRST_LINE = re.compile(rb'{"source": ".*", "source_sha256": ".*, "positions": \[\r?\n')
 _CHECKSUM = re.compile(rb', "checksum": "(\w+)"}')
@@ -25,7 +24,7 @@ _CHECKSUM = re.compile(rb', "checksum": "(\w+)"}')
 @click.option(
     "-o", "--output", type=common.PATH, metavar="FILE", help="The JSON file.  [default: standard output]"
 )
-@common.flags_of(Options, "force")
+@common.force_option
 @common.positions_option
 @common.head_options
 @common.input_format_option
