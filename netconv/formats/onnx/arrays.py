@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from netconv.formats.onnx.graph import Graph
-from netconv.formats.onnx.ops import FIRST_OPSET_WITH_AXES_AS_INPUT
 from netconv.formats.onnx.ports import FLOAT, Port
 from netconv.formats.onnx.proto import tensor_type
 
@@ -44,7 +43,7 @@ class Arrays:
 
     def node(self, kind: str, *inputs: "Operand", **attributes: Any) -> "Expression":
         names = [self.of(x).name for x in inputs]
-        return self.named(self.graph.node(kind, names, self._new_name(kind.lower()), **attributes))
+        return self.named(self.graph.node(kind, names, self.new_name(kind.lower()), **attributes))
 
     def sizes(self, *sizes: int) -> "Expression":
         """Shapes and axes are int64."""
@@ -54,10 +53,10 @@ class Arrays:
         return self.node("Concat", *parts, axis=axis)
 
     def _constant(self, array: np.ndarray[Any, Any]) -> "Expression":
-        name = self._new_name("table") if array.ndim else f"interface_{array.dtype.name}_{array}"
+        name = self.new_name("table") if array.ndim else f"interface_{array.dtype.name}_{array}"
         return self.named(self.graph.constant(name, array))
 
-    def _new_name(self, kind: str) -> str:
+    def new_name(self, kind: str) -> str:
         return f"interface_{kind}_{next(self._numbers)}"
 
 
@@ -119,9 +118,8 @@ class Expression:
         return self.apply("Size").cast()
 
     def reduce(self, kind: str, axis: int = -1, keepdims: bool = False) -> "Expression":
-        if kind == "Sum" or self.arrays.graph.opset >= FIRST_OPSET_WITH_AXES_AS_INPUT:
-            return self.apply(f"Reduce{kind}", self.arrays.sizes(axis), keepdims=int(keepdims))
-        return self.apply(f"Reduce{kind}", axes=[axis], keepdims=int(keepdims))
+        graph, name = self.arrays.graph, self.arrays.new_name(f"reduce{kind.lower()}")
+        return self.arrays.named(graph.reduce(kind, self.name, [axis], name, keepdims=int(keepdims)))
 
     def sums_before(self) -> "Expression":
         """Gives each number of a flat array the sum of those before it."""

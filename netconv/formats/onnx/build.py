@@ -30,11 +30,12 @@ def build_model(net: Net, settings: OnnxSettings) -> OnnxModel:
     inputs, outputs = settings.adapter.surround(
         ops, encoding_of(net.input_format), lambda planes: forward(ops, net, Value(planes, PLANES_SHAPE[0]))
     )
+    names = [port.name for port in outputs]
     if settings.winograd:
-        winograd.rewrite(ops, net, [port.name for port in outputs])
+        winograd.rewrite(ops, net, names)
     graph = proto.GraphProto(
         name="lc0",
-        node=ops.nodes_for([port.name for port in outputs]),
+        node=ops.nodes_for(names),
         input=[_declare(port, settings.batch) for port in inputs],
         output=[_declare(port, settings.batch) for port in outputs],
     )

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netconv.formats.onnx.proto import make_node, proto
+from netconv.formats.onnx.proto import proto
 from netconv.model.tensor import Array, Tensor
+
+_FIRST_OPSET_WITH_AXES_AS_INPUT = 18  # ReduceSum takes them so from opset 13 on.
 
 
 class Weight(NamedTuple):
@@ -21,12 +23,26 @@ class Graph:
         self.nodes: dict[str, proto.NodeProto] = {}
         self.weights: dict[str, Weight] = {}
 
-    def node(self, kind: str, inputs: list[str], name: str, **attributes: Any) -> str:
-        """A shared layer asks for the same node several times, and gets it once."""
-        node = make_node(kind, inputs, name, **attributes)
+    def node(self, kind: str, inputs: list[str], name: str, **attributes: float | str | list[int]) -> str:
+        """The one output has the node's name. A shared layer may ask for a node again, and gets it once."""
+        node = proto.NodeProto(op_type=kind, name=name, input=inputs, output=[name])
+        for key, value in attributes.items():
+            if isinstance(value, list):
+                node.attribute.add(name=key, type=proto.AttributeProto.INTS, ints=value)
+            elif isinstance(value, str):
+                node.attribute.add(name=key, type=proto.AttributeProto.STRING, s=value.encode())
+            elif isinstance(value, int):
+                node.attribute.add(name=key, type=proto.AttributeProto.INT, i=value)
+            else:
+                node.attribute.add(name=key, type=proto.AttributeProto.FLOAT, f=value)
         first = self.nodes.setdefault(name, node)
         assert first is node or first == node, name
         return name
+
+    def reduce(self, kind: str, x: str, axes: list[int], name: str, **attributes: int) -> str:
+        if kind == "Sum" or self.opset >= _FIRST_OPSET_WITH_AXES_AS_INPUT:
+            return self.node(f"Reduce{kind}", [x, self.integers(axes)], name, **attributes)
+        return self.node(f"Reduce{kind}", [x], name, axes=axes, **attributes)
 
     def constant(self, name: str, values: Array) -> str:
         self.weights[name] = Weight(Tensor.of(name, values), values.dtype)

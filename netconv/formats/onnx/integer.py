@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from netconv.formats.onnx.graph import Graph, Weight
+from netconv.formats.onnx.graph import Graph
 from netconv.formats.onnx.proto import proto
 from netconv.model.layers import Conv, Dense
 from netconv.model.packed import Steps
-from netconv.model.tensor import Tensor
 
 
 def is_integer(layer: Conv | Dense) -> bool:
@@ -25,9 +24,6 @@ class IntegerLayers:
     @property
     def is_used(self) -> bool:
         return bool(self.as_bytes)
-
-    def is_never_negative(self, x: str) -> bool:
-        return x in self.never_negative
 
     def conv(self, board: str, layer: Conv) -> str:
         graph, name, packed, size = self.graph, layer.name, layer.weight.packed, layer.kernel_size
@@ -55,8 +51,7 @@ class IntegerLayers:
         """ONNX Runtime fuses these nodes into one."""
         graph, packed = self.graph, layer.weight.packed
         assert packed and packed.scales is not None and packed.input_steps
-        weight = f"{layer.name}_weight_columns"
-        graph.weights[weight] = Weight(Tensor.of(weight, packed.codes.T), packed.codes.dtype)
+        weight = graph.constant(f"{layer.name}_weight_columns", packed.codes.T)
         size, zero = self._constants(packed.input_steps)
         sums = graph.node(
             "MatMulInteger", [self._bytes(x, packed.input_steps, name), weight, zero], f"{name}_sums"

@@ -20,8 +20,7 @@ from netconv.model.moves import places
 from netconv.model.relative import Cut, offsets_to_squares, squares_to_offsets
 from netconv.model.tensor import Array, Tensor
 
-FIRST_OPSET_WITH_LAYER_NORM = 17
-FIRST_OPSET_WITH_AXES_AS_INPUT = 18
+_FIRST_OPSET_WITH_LAYER_NORM = 17
 
 
 class Value(NamedTuple):
@@ -48,14 +47,14 @@ class OnnxOps(Graph):
     def dense(self, x: Value, layer: Dense) -> Value:
         name = layer.name
         if not layer.has_square_bias:
-            return Value(self._product(x.name, layer, name, with_bias=True), layer.outputs)
-        product = self._product(x.name, layer, f"{name}_product", with_bias=False)
+            return Value(self._product(x.name, layer, name), layer.outputs)
+        product = self._product(x.name, layer, f"{name}_product")
         squares = self._reshape(product, [64, layer.outputs], f"{name}_squares")
         bias = self._parameters(name, bias=layer.bias)
         return self._rows(self.node("Add", [squares, *bias], f"{name}_biased"), layer.outputs, name)
 
-    def _product(self, x: str, layer: Dense, name: str, with_bias: bool) -> str:
-        bias = layer.bias if with_bias else None
+    def _product(self, x: str, layer: Dense, name: str) -> str:
+        bias = None if layer.has_square_bias else layer.bias
         if is_integer(layer):
             return self.in_integers.product(x, layer, self._parameters(layer.name, bias=bias), name)
         return self.node(
@@ -65,7 +64,7 @@ class OnnxOps(Graph):
     def layer_norm(self, x: Value, layer: Norm) -> Value:
         name = layer.name
         gamma, beta = self._parameters(name, gamma=layer.gamma, beta=layer.beta)
-        if self.opset >= FIRST_OPSET_WITH_LAYER_NORM:
+        if self.opset >= _FIRST_OPSET_WITH_LAYER_NORM:
             # The attribute is float32, but ONNX Runtime's Core ML provider narrows it to the model's type.
             epsilon = fitted_epsilon(layer.epsilon, self.dtype)
             self.node("LayerNormalization", [x.name, gamma, beta], name, axis=1, epsilon=epsilon)
@@ -85,8 +84,8 @@ class OnnxOps(Graph):
         name, is_half = layer.name, self.dtype == np.float16
         y = self.node("Cast", [x.name], f"{name}_wide", to=proto.TensorProto.FLOAT) if is_half else x.name
         if layer.beta:
-            y = self.node("Sub", [y, self._mean(y, [1], f"{name}_mean")], f"{name}_centered")
-        variance = self._mean(self.node("Mul", [y, y], f"{name}_squares"), [1], f"{name}_variance")
+            y = self.node("Sub", [y, self.reduce("Mean", y, [1], f"{name}_mean")], f"{name}_centered")
+        variance = self.reduce("Mean", self.node("Mul", [y, y], f"{name}_squares"), [1], f"{name}_variance")
         epsilon = self.constant(f"{name}_epsilon", np.array([layer.epsilon], "<f4"))
         deviation = self.node(
             "Sqrt", [self.node("Add", [variance, epsilon], f"{name}_floor")], f"{name}_root"
@@ -95,7 +94,7 @@ class OnnxOps(Graph):
         return self.node("Cast", [y], f"{name}_narrow", to=proto.TensorProto.FLOAT16) if is_half else y
 
     def activate(self, x: Value, activation: Activation, name: str) -> Value:
-        if activation is Activation.RELU and self.in_integers.is_never_negative(x.name):
+        if activation is Activation.RELU and x.name in self.in_integers.never_negative:
             return x
         # ONNX Runtime's Core ML provider has neither Mish nor Selu, and Softplus is slow everywhere.
         return Value(spell_out(self._step, x.name, activation, name), x.channels)
@@ -120,12 +119,12 @@ class OnnxOps(Graph):
     def board_mean(self, board: Value, name: str) -> Value:
         if self.in_integers.is_used:
             # ONNX Runtime puts the channels last for integer convolutions, and a pool would undo that.
-            return Value(self._mean(board.name, [2, 3], name, keepdims=0), board.channels)
+            return Value(self.reduce("Mean", board.name, [2, 3], name, keepdims=0), board.channels)
         return self._rows(self.node("GlobalAveragePool", [board.name], f"{name}_pool"), board.channels, name)
 
     def token_mean(self, tokens: Value, name: str) -> Value:
         squares = self._reshape(tokens.name, [64, tokens.channels], f"{name}_squares")
-        return Value(self._mean(squares, [1], name, keepdims=0), tokens.channels)
+        return Value(self.reduce("Mean", squares, [1], name, keepdims=0), tokens.channels)
 
     def excite(self, board: Value, gate: Value, shift: Value, name: str) -> Value:
         factor, offset = (self._reshape(x.name, [x.channels, 1, 1], f"{x.name}_board") for x in (gate, shift))
@@ -145,10 +144,7 @@ class OnnxOps(Graph):
         return Value(self._slice(tokens.name, [0], [count], [1], name), count)
 
     def append_runs(self, tokens: Value, vector: Value, name: str) -> Value:
-        runs = self._rows(vector.name, vector.channels // 64, f"{name}_runs")
-        return Value(
-            self.node("Concat", [tokens.name, runs.name], name, axis=1), tokens.channels + runs.channels
-        )
+        return self.join(tokens, self._rows(vector.name, vector.channels // 64, f"{name}_runs"), name)
 
     def gate(self, tokens: Value, layer: Gates) -> Value:
         name = layer.name
@@ -161,13 +157,12 @@ class OnnxOps(Graph):
 
     def attention_bias(self, vector: Value, heads: int, layer: Dense, name: str) -> Value:
         runs = self._rows(vector.name, vector.channels // heads, f"{name}_runs")
-        pairs = self._product(runs.name, layer, f"{name}_pairs", with_bias=False)
+        pairs = self._product(runs.name, layer, f"{name}_pairs")
         return Value(self._reshape(pairs, [heads, 64, 64], name), heads)
 
     def relative_bias(self, tokens: Value, layer: Relative, is_key: bool) -> Value:
         name, heads = layer.name, layer.heads
-        runs = self._reshape(tokens.name, [64, heads, tokens.channels // heads], f"{name}_runs")
-        by_head = self.node("Transpose", [runs], f"{name}_heads", perm=[0, 2, 1, 3])
+        by_head = self._by_head(tokens, heads, name)
         products = self.node("MatMul", [by_head, *self._parameters(name, weight=layer.weight)], name)
         bias = offsets_to_squares(Value(products, heads), self._cut, name)
         if is_key:
@@ -178,17 +173,13 @@ class OnnxOps(Graph):
         self, query: Value, key: Value, value: Value, bias: Value | None, layer: Attention
     ) -> Value:
         heads, name, relative = layer.heads, layer.name, layer.relative_value
-
-        def by_head(x: Value, order: list[int]) -> str:
-            runs = self._reshape(x.name, [64, heads, x.channels // heads], f"{x.name}_runs")
-            return self.node("Transpose", [runs], f"{x.name}_heads", perm=order)
-
-        factors = [by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1])]
-        logits = self.node("MatMul", factors, f"{name}_logits")
+        queries = self._by_head(query, heads, query.name)
+        keys = self._by_head(key, heads, key.name, order=(0, 2, 3, 1))
+        logits = self.node("MatMul", [queries, keys], f"{name}_logits")
         if bias:
             logits = self.node("Add", [logits, bias.name], f"{name}_biased")
         weights = self.node("Softmax", [logits], f"{name}_weights", axis=3)
-        mixed = self.node("MatMul", [weights, by_head(value, [0, 2, 1, 3])], f"{name}_mixed")
+        mixed = self.node("MatMul", [weights, self._by_head(value, heads, value.name)], f"{name}_mixed")
         if relative:
             by_offset = squares_to_offsets(Value(weights, heads), self._cut, relative.name)
             factors = [by_offset.name, *self._parameters(relative.name, weight=relative.weight)]
@@ -226,6 +217,10 @@ class OnnxOps(Graph):
         table = self.constant(f"{name}_table", indices.astype("<i8"))
         return Value(self.node("Gather", [vector.name, table], name, axis=1), len(indices))
 
+    def _by_head(self, tokens: Value, heads: int, name: str, order: Sequence[int] = (0, 2, 1, 3)) -> str:
+        runs = self._reshape(tokens.name, [64, heads, tokens.channels // heads], f"{name}_runs")
+        return self.node("Transpose", [runs], f"{name}_heads", perm=list(order))
+
     def _cut(self, x: Value, cut: Cut, name: str) -> Value:
         y = self._reshape(x.name, [x.channels, cut.rows, cut.width], f"{name}_rows")
         if cut.before < 0 or cut.after < 0:
@@ -233,11 +228,6 @@ class OnnxOps(Graph):
         elif cut.before or cut.after:
             y = self.node("Pad", [y, self.integers([0, 0, 0, cut.before, 0, 0, 0, cut.after])], name)
         return Value(y, x.channels)
-
-    def _mean(self, x: str, axes: list[int], name: str, **attributes: int) -> str:
-        if self.opset >= FIRST_OPSET_WITH_AXES_AS_INPUT:
-            return self.node("ReduceMean", [x, self.integers(axes)], name, **attributes)
-        return self.node("ReduceMean", [x], name, axes=axes, **attributes)
 
     def _rows(self, x: str, channels: int, name: str) -> Value:
         return Value(self._reshape(x, [channels], name), channels)

@@ -42,11 +42,7 @@ def _indices(graph: Graph, packed: Packed, name: str) -> str:
     x = graph.node("Cast", [stream], f"{name}_bytes", to=proto.TensorProto.INT32)
     if word_bits > 8:
         places = whole_numbers("byte_places", [2**shift for shift in range(0, word_bits, 8)])
-        x = graph.node(
-            "ReduceSum",
-            [graph.node("Mul", [x, places], f"{name}_placed"), graph.integers([1])],
-            f"{name}_words",
-        )
+        x = graph.reduce("Sum", graph.node("Mul", [x, places], f"{name}_placed"), [1], f"{name}_words")
     if packed.bits < 8:
         places = whole_numbers("places", [2**shift for shift in range(0, word_bits, packed.bits)])
         x = graph.node("Div", [x, places], f"{name}_shifted")

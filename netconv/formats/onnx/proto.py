@@ -29,26 +29,9 @@ if TYPE_CHECKING:
 else:
     proto = _load_messages()
 
-__all__ = ["make_node", "proto", "tensor_type"]
+__all__ = ["proto", "tensor_type"]
 
 
 def tensor_type(dtype: np.dtype[Any]) -> int:
     name = {"float32": "FLOAT", "float64": "DOUBLE"}.get(dtype.name, dtype.name.upper())
     return int(proto.TensorProto.DataType.Value(name))
-
-
-def make_node(
-    kind: str, inputs: list[str], name: str, **attributes: float | str | list[int]
-) -> "proto.NodeProto":
-    """A node with one output, which has the node's name."""
-    node = proto.NodeProto(op_type=kind, name=name, input=inputs, output=[name])
-    for key, value in attributes.items():
-        if isinstance(value, list):
-            node.attribute.add(name=key, type=proto.AttributeProto.INTS, ints=value)
-        elif isinstance(value, str):
-            node.attribute.add(name=key, type=proto.AttributeProto.STRING, s=value.encode())
-        elif isinstance(value, int):
-            node.attribute.add(name=key, type=proto.AttributeProto.INT, i=value)
-        else:
-            node.attribute.add(name=key, type=proto.AttributeProto.FLOAT, f=value)
-    return node

@@ -5,11 +5,11 @@ the heads, a board is (64, batch, channels), and not (batch, channels, 8, 8).
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from netconv.formats.onnx.graph import Graph
+from netconv.formats.onnx.ops import Value
 from netconv.formats.onnx.proto import proto
 from netconv.model.layers import Conv
 from netconv.model.net import Net
@@ -51,17 +51,11 @@ def _convolutions(net: Net) -> dict[str, Conv]:
     return {x.name: x for x in layers_of(net) if isinstance(x, Conv)}
 
 
-class _Board(NamedTuple):
-    """A value of the shape (64, batch, channels)."""
-
-    name: str
-    channels: int
-
-
 class _Rewriter:
     def __init__(self, graph: Graph, layers: Mapping[str, Conv]) -> None:
         self.graph, self.layers = graph, layers
-        self.boards: dict[str, _Board] = {}  # by the name of the value that each stands for
+        # These have the shape (64, batch, channels), and are found by the value that each stands for.
+        self.boards: dict[str, Value] = {}
         self.matrices = {
             name: graph.constant(f"constant_{name}", matrix.astype(graph.dtype))
             for name, matrix in _matrices().items()
@@ -73,13 +67,13 @@ class _Rewriter:
             self._define(node.name, self._conv(self.layers[node.name], *node.input))
         elif board and node.op_type in _ELEMENTWISE:
             operands = [self._operand(x, board.channels) for x in node.input]
-            self._define(node.name, _Board(self._node(node.op_type, *operands), board.channels))
+            self._define(node.name, Value(self._node(node.op_type, *operands), board.channels))
         elif board and node.op_type == "GlobalAveragePool":
             self._reshape(self._apply("mean", board.name, [64, -1]), [-1, board.channels, 1, 1], node.name)
         else:
             self.graph.nodes[node.name] = node
 
-    def _define(self, name: str, board: _Board) -> None:
+    def _define(self, name: str, board: Value) -> None:
         """Also offers the value in its old layout. Those nodes are dropped unless a head reads them."""
         self.boards[name] = board
         squares_last = self._node("Transpose", self._reshape(board.name, [64, -1]))
@@ -97,12 +91,12 @@ class _Rewriter:
             return x
         return self._reshape(x, [-1, channels])  # a number for each channel, from squeeze-excitation
 
-    def _conv(self, layer: Conv, x: str, weight: str, bias: str) -> _Board:
+    def _conv(self, layer: Conv, x: str, weight: str, bias: str) -> Value:
         outputs, inputs = layer.weight.shape[:2]
         x = self._squares_first(x, inputs)
         if layer.kernel_size == 1:
             y = self._node("MatMul", x, self._node("Transpose", self._reshape(weight, [outputs, inputs])))
-            return _Board(self._node("Add", y, bias), outputs)
+            return Value(self._node("Add", y, bias), outputs)
 
         # Both factors are constants, so a runtime computes this once, as it loads the model.
         weight = self._node("Einsum", self.matrices["kernel"], weight, equation="pyx,oiyx->pio")
@@ -111,7 +105,7 @@ class _Rewriter:
         y = self._node("MatMul", self._reshape(x, [36, -1, inputs]), weight)
         y = self._apply("files_back", y, [6, 24, -1])
         y = self._apply("ranks_back", y, [12, -1])
-        return _Board(self._node("Add", self._reshape(y, [64, -1, outputs]), bias), outputs)
+        return Value(self._node("Add", self._reshape(y, [64, -1, outputs]), bias), outputs)
 
     def _apply(self, matrix: str, x: str, shape: list[int]) -> str:
         return self._node("MatMul", self.matrices[matrix], self._reshape(x, shape))
