@@ -10,9 +10,8 @@ from netconv.errors import NetconvError, explained
 from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.damage import raise_known_damage
 from netconv.formats.onnx.ends import find_ends
-from netconv.formats.onnx.needs import needs_of
 from netconv.formats.onnx.options import OnnxCompression
-from netconv.formats.onnx.stored import StoredWeights, count_weights
+from netconv.formats.onnx.stored import StoredWeights, count_weights, needs_of
 from netconv.formats.onnx.winograd import SMALLEST_FASTER_BATCH, suits_winograd
 from netconv.formats.onnx.write import stamp
 from netconv.lc0.container import is_gzipped, read_gzipped
