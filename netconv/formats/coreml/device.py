@@ -66,14 +66,14 @@ def _macos_version() -> tuple[int, ...]:
 
 
 def _load(package: Package, units: str, function: str | None = None) -> Any:
+    ct = frameworks.load("coremltools")
     # The class is None if coremltools could not import its native library.
-    if not frameworks.load("coremltools").models.model._MLModelProxy:
+    if not ct.models.model._MLModelProxy:
         raise Unavailable("this coremltools lacks the native library that calls Core ML")
     # This comes first, because Core ML refuses a package that is too new in the same way as a bad one.
     _, needed = SYSTEMS_FOR_SPECIFICATION.get(package.spec.specificationVersion, (0, 0))
     if (own := _macos_version()[0]) < needed:
         raise Unavailable(f"the package needs macOS {needed}, and this Mac has {own}")
-    ct = frameworks.load("coremltools")
     chosen = {"function_name": function} if function else {}  # coremltools 7 lacks the argument
     with frameworks.quiet(), explained("Core ML cannot load the package"):
         model = ct.models.MLModel(str(package.path), compute_units=ct.ComputeUnit[units], **chosen)

@@ -37,13 +37,12 @@ def build_model(net: Net, precision: str, name: str, first_layer_name: str, empt
 class KerasOps:
     def __init__(self, policy: str, empty: bool) -> None:
         self.empty = empty
-        self.initializer = "zeros" if empty else "glorot_uniform"  # Keras's default, which takes longer
         self.policy = policy  # given to each layer, so that the global policy is neither read nor set
         self.shared: dict[str, Any] = {}
 
     def apply(self, kind: Any, x: Any, name: str, *weights: Tensor, **settings: Any) -> Value:
-        if weights and kind is not layers.LayerNormalization:
-            settings["kernel_initializer"] = self.initializer
+        if self.empty and weights and kind is not layers.LayerNormalization:
+            settings["kernel_initializer"] = "zeros"  # Keras's default takes longer.
         layer = kind(name=name, dtype=self.policy, **settings)
         y = layer(x)
         self._fill(layer, *weights)
@@ -117,9 +116,6 @@ class KerasOps:
 
     def to_tokens(self, board: Value, name: str) -> Value:
         return self._reshape(board, (64, board.shape[-1]), name)
-
-    def flatten_tokens(self, tokens: Value, name: str) -> Value:
-        return self._flatten(tokens, name)
 
     def first_channels(self, tokens: Value, count: int, name: str) -> Value:
         return self._nested(name, lambda tokens: tokens[:, :, :count], tokens=tokens)
@@ -228,6 +224,8 @@ class KerasOps:
 
     def _flatten(self, x: Value, name: str) -> Value:
         return self._reshape(x, (int(np.prod(x.shape[1:])),), name)
+
+    flatten_tokens = _flatten
 
     def _permute(self, x: Value, order: tuple[int, ...], name: str) -> Value:
         return self.apply(layers.Permute, x, name, dims=order)
