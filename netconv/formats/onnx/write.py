@@ -4,7 +4,6 @@ Building it whole would hold four copies of the weights. Protobuf lets fields be
 message, so the graph is serialized without its weights, and each is decoded as the file reaches it.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from netconv.formats.onnx.graph import Weight
 from netconv.formats.onnx.proto import proto, tensor_type
 from netconv.model.contract import Metadata
 from netconv.support import progress
+from netconv.support.digest import file_sha256
 from netconv.support.wire import MAX_MESSAGE_BYTES, Stream
 from netconv.version import VERSION
 
@@ -51,30 +51,30 @@ class OnnxModel:
         data_path = None
         stream = self.stream()
         if stream.size > limit:
-            # Named by content, so that a model which is being replaced never meets another's data.
-            digest = hashlib.sha256(self.skeleton.SerializeToString()).hexdigest()
-            data_path = path.with_name(f"{final_name}.{digest[:8]}.data")
-            self._move_weights_out(data_path)
+            data_path = self._move_weights_out(path.with_name(final_name))
             stream = self.stream()
         with path.open("wb") as file:
             stream.write_to(file.write)
         return data_path
 
-    def _move_weights_out(self, data_path: Path) -> None:
-        advance = self._counter()
-        with data_path.open("wb") as file:
-            for name, weight in list(self.weights.items()):
+    def _move_weights_out(self, model_path: Path) -> Path:
+        advance, unnamed, places = self._counter(), model_path.with_name("unfinished.data"), {}
+        with unnamed.open("wb") as file:
+            for name, weight in self.weights.items():
                 numbers = _numbers(weight, advance)
-                if numbers.size < _SMALLEST_EXTERNAL_BYTES:
-                    continue
-                file.write(bytes(-file.tell() % _EXTERNAL_ALIGNMENT))
-                header = _header(name, self.weights.pop(name))
-                header.data_location = proto.TensorProto.EXTERNAL
-                place = {"location": data_path.name, "offset": file.tell(), "length": numbers.size}
-                for key, value in place.items():
-                    header.external_data.add(key=key, value=str(value))
-                self.skeleton.graph.initializer.append(header)
-                file.writelines(numbers.chunks)
+                if numbers.size >= _SMALLEST_EXTERNAL_BYTES:
+                    file.write(bytes(-file.tell() % _EXTERNAL_ALIGNMENT))
+                    places[name] = {"offset": file.tell(), "length": numbers.size}
+                    file.writelines(numbers.chunks)
+        # The name follows the content, so that a model which is being replaced never meets another's data.
+        data_path = unnamed.replace(f"{model_path}.{file_sha256(unnamed)[:8]}.data")
+        for name, place in places.items():
+            header = _header(name, self.weights.pop(name))
+            header.data_location = proto.TensorProto.EXTERNAL
+            for key, value in {"location": data_path.name, **place}.items():
+                header.external_data.add(key=key, value=str(value))
+            self.skeleton.graph.initializer.append(header)
+        return data_path
 
     def _counter(self) -> Callable[[int], None]:
         return progress.counter("writing", sum(weight.tensor.size for weight in self.weights.values()))

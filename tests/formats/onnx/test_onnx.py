@@ -24,6 +24,7 @@ from netconv.formats.onnx.build import OnnxSettings, build_model
 from netconv.formats.onnx.options import OPSETS
 from netconv.formats.onnx.write import stamp
 from netconv.model.contract import Metadata
+from netconv.model.tensor import Tensor
 from netconv.output.staging import staged
 from onnx_helpers import assert_lc0_interface_matches, assert_well_formed, predict
 
@@ -96,6 +97,18 @@ def test_a_model_over_the_limit_gets_external_data(tmp_path):
         case.assert_contract_matches(predict(output, case.planes))
     netconv.to_onnx(PLAIN, output)
     assert names_in(tmp_path) == ["net.onnx"]
+
+
+def test_external_data_is_named_by_its_weights(tmp_path):
+    """Two trainings of a Keras model in memory have the same graph and metadata."""
+
+    def data_name(factor):
+        model = build_model(Case("transformer-plain").load(), OnnxSettings())
+        name, weight = max(model.weights.items(), key=lambda item: item[1].tensor.size)
+        model.weights[name] = weight._replace(tensor=Tensor.of(name, weight.tensor.array() * factor))
+        return model.save(tmp_path / "net.onnx", "net.onnx", limit=100_000).name
+
+    assert data_name(1) == data_name(1) != data_name(2)
 
 
 @pytest.mark.parametrize(
